@@ -1,0 +1,61 @@
+# docs/development.md describes each target.
+
+PYTHON ?= python3
+SEED ?= 0
+SHARED ?= ../shared
+PEDFE ?= $(SHARED)/pedfe
+LONDON ?= $(SHARED)/london
+# The notebooks are tested on the corpus's first so many people.
+TEST_PEOPLE ?= 10
+
+# environment.yml sets BROW_CONDA, so that no other conda environment is ever installed into.
+ifneq ($(and $(CONDA_PREFIX),$(or $(BROW_CONDA),$(filter brow,$(CONDA_DEFAULT_ENV)))),)
+ENV := $(CONDA_PREFIX)
+else
+ENV := .venv
+endif
+PY := $(ENV)/bin/python
+READY := $(ENV)/.brow-ready
+
+export JUPYTER_PREFER_ENV_PATH := 1
+
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability
+
+setup: $(READY)
+
+$(READY): pyproject.toml requirements.txt
+	test -x $(PY) || $(PYTHON) -m venv $(ENV)
+	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[notebooks,test]'
+	touch $@
+
+reproduce: setup
+	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)")
+
+test: lint unit-tests notebook-tests
+
+lint: setup
+	$(PY) -m ruff check .
+	$(PY) -m ruff format --check .
+	$(PY) -m mypy
+
+unit-tests: setup
+	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2
+
+notebook-tests: setup
+	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
+	BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) $(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks
+
+lab: setup
+	$(PY) -m jupyterlab notebooks
+
+notebooks: setup
+	$(PY) scripts/reproduce.py --publish
+
+tracks: setup
+	$(PY) scripts/track_pedfe.py "$(PEDFE)"
+
+mean-face: setup
+	$(PY) scripts/learn_mean_face.py "$(LONDON)"
+
+reliability: setup
+	$(PY) scripts/measure_reliability.py "$(PEDFE)"

@@ -1,0 +1,28 @@
+"""The timing of facial movement: events, phases and posed-or-spontaneous verdicts."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Imported on first use: scikit-learn alone takes longer to load than a short clip takes to analyse.
+_HOMES = {
+    "BrowError": "errors",
+    "GentleBoostClassifier": "learn.gentle_boost",
+    "GentleRVM": "learn.gentle_rvm",
+    "RVMClassifier": "learn.rvm",
+    "Track": "tracks",
+    "smooth_t4253h": "measure.smoothing",
+    "track": "tracking.sources",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'brow_lib' has no attribute {name!r}")
+    return getattr(import_module(f"brow_lib.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""General scikit-learn estimators that know nothing of faces."""

@@ -1,0 +1,1 @@
+"""Named choices of stages: the two papers' and ours."""

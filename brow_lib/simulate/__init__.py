@@ -1,0 +1,1 @@
+"""Faces and signals whose true motion is known."""
