@@ -1,0 +1,101 @@
+"""Manifests: which recordings make a corpus, who is in each, and its label."""
+
+import os
+import unicodedata
+from pathlib import Path, PureWindowsPath
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.errors import BrowError, InputError
+from brow_lib.io.inputs import unique_names
+from brow_lib.io.tables import as_typed, open_table, to_numbers, write_table
+from brow_lib.settings import TrackSettings
+
+_REQUIRED = ("path", "subject", "label")
+_NUMBERS = ("fps", "start", "end")
+_LABELS = dict.fromkeys(("posed", "deliberate", "volitional", "simulated", "acted"), "posed") | dict.fromkeys(
+    ("spontaneous", "genuine", "felt"), "spontaneous"
+)
+FEWEST_PEOPLE = 4  # leaving one out must leave enough for folds inside the training set
+
+
+def read_manifest(path: str | os.PathLike[str]) -> pd.DataFrame:
+    """A row a recording, with a unique `recording` name and absolute paths. Every bad row is named at once."""
+    path = Path(path)
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    table = open_table(path, _REQUIRED, "the columns path, subject and label")
+    if absent := [name for name in _REQUIRED if name not in table.columns]:
+        raise InputError(path, f"it has no {absent[0]} column")
+    rows = table.text().map(as_typed)
+    if rows.empty:
+        raise InputError(path, "it has a header but no rows")
+    for name in _NUMBERS:
+        rows[name] = to_numbers(path, rows[name]) if name in rows else np.nan
+    rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
+    for name in ("path", "annotations"):
+        rows[name] = [_locate(cell, path.parent) for cell in rows.get(name, [""] * len(rows))]
+    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in _faults(row)]
+    passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
+    faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
+    if faults:
+        raise InputError(path, "\n  ".join([f"{len(faults)} to correct:", *faults]) if faults[1:] else faults[0])
+    rows["label"] = rows["label"].str.lower().map(_LABELS)
+    # S01 and s01 are one person, who must not sit on both sides of a fold.
+    rows["subject"] = rows.groupby(rows["subject"].str.casefold())["subject"].transform("first")
+    rows["recording"] = unique_names([Path(cell) for cell in rows["path"]])
+    return rows[["recording", *rows.columns.drop("recording")]].reset_index(drop=True)
+
+
+def check_trainable(clips: pd.DataFrame, path: str | os.PathLike[str]) -> None:
+    people = clips.groupby("label")["subject"].nunique()
+    if len(people) < 2:
+        raise InputError(path, "it has only one class; both posed and spontaneous recordings are needed")
+    if people.min() < FEWEST_PEOPLE:
+        raise InputError(
+            path,
+            f"too few people: {people.min()} with {people.idxmin()} recordings, and each class needs {FEWEST_PEOPLE}",
+        )
+
+
+def settings_of(row: pd.Series) -> TrackSettings:
+    fps, start, end = (None if np.isnan(row[name]) else float(row[name]) for name in _NUMBERS)
+    return TrackSettings(fps, start, end)
+
+
+def write_manifest(rows: pd.DataFrame, path: Path) -> None:
+    """Files below the manifest's folder are named from there, so that the two can move together."""
+
+    def portable(cell: str | Path) -> str:
+        file, home = Path(cell).absolute(), path.absolute().parent
+        return (file.relative_to(home) if file.is_relative_to(home) else file).as_posix() if cell else ""
+
+    write_table(
+        rows.assign(**{name: rows[name].map(portable) for name in ("path", "annotations") if name in rows}),
+        path,
+    )
+
+
+def _locate(cell: str, folder: Path) -> str:
+    if not cell:
+        return ""
+    # Windows writes backslashes, and macOS stores an accent apart from its letter.
+    forward = PureWindowsPath(cell).as_posix()
+    spellings = [cell, forward, *(unicodedata.normalize(form, forward) for form in ("NFC", "NFD"))]
+    paths = [os.path.abspath(folder / spelling) for spelling in spellings]  # noqa: PTH100
+    return next((path for path in paths if os.path.exists(path)), paths[1])  # noqa: PTH110
+
+
+def _faults(row: pd.Series) -> list[str]:
+    faults = [f"no {name}" for name in _REQUIRED if not row[name]]
+    faults += [
+        f"{row[name]} does not exist" for name in ("path", "annotations") if row[name] and not Path(row[name]).exists()
+    ]
+    if row["label"] and row["label"].lower() not in _LABELS:
+        faults.append(f"the label {row['label']!r} is neither posed nor spontaneous")
+    try:
+        settings_of(row)
+    except BrowError as error:
+        faults.append(str(error))
+    return faults

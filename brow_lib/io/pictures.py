@@ -1,0 +1,57 @@
+"""A picture, or a folder of numbered pictures, read as a recording."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from brow_lib import limits
+from brow_lib.errors import InputError
+from brow_lib.io.frames import Frame
+
+PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key under which frame_2 comes before frame_10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    found = (p for p in folder.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith("."))
+    return sorted(found, key=natural_order)
+
+
+def read_picture(path: Path) -> np.ndarray:
+    """Upright 8-bit RGB."""
+    try:
+        with Image.open(path) as picture:
+            limits.check_picture(path, *picture.size)
+            upright = ImageOps.exif_transpose(picture)
+            if upright.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
+            return np.asarray(upright.convert("RGB"))
+    except Image.DecompressionBombError as error:
+        raise InputError(path, f"the limit is {limits.PICTURE_SIDE} pixels a side. Scale it down") from error
+    except OSError as error:
+        raise InputError(path, "not a picture that can be read. Copy or export it again") from error
+
+
+class Pictures:
+    """Iterate for the frames, as with a `Video`."""
+
+    def __init__(self, path: Path, fps: float | None = None) -> None:
+        self.files = pictures_in(path) if path.is_dir() else [path]
+        if not self.files:
+            raise InputError(path, "the folder holds no pictures")
+        if fps is None and len(self.files) > 1:
+            raise InputError(path, "a folder of frames holds no times. Give its frame rate with --fps")
+        self.fps = fps or 1.0
+        self.duration: float | None = len(self.files) / self.fps
+        self.notes: list[str] = []
+
+    def __iter__(self) -> Iterator[Frame]:
+        for number, file in enumerate(self.files):
+            yield Frame.from_rgb(number, number / self.fps, read_picture(file))

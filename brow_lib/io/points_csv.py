@@ -1,0 +1,76 @@
+"""The points CSV: a row a frame, with time and each point's x and y."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.errors import InputError
+from brow_lib.io.files import replacing
+from brow_lib.io.tables import Table
+from brow_lib.io.timing import times_of
+from brow_lib.points import MESH_VERTICES, TEN_POINTS
+from brow_lib.tracks import Track
+
+TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
+_POINT_COLUMNS = frozenset(f"{name}_{axis}" for name in MESH_VERTICES for axis in "xyz")
+_SIGNAL = re.compile(r"yaw|pitch|roll|gaze_[xy]|\w+_(wrinkling|shade)|stabilised_\w+_[xy]")
+
+
+def track_columns(track: Track) -> dict[str, np.ndarray]:
+    columns = {"frame": track.frames, "time": track.times, "confidence": track.confidence}
+    for index, name in enumerate(track.names):
+        columns[f"{name}_x"], columns[f"{name}_y"] = track.points[:, index].T
+    if track.depth is not None:
+        columns |= {f"{name}_z": track.depth[:, index] for index, name in enumerate(track.names)}
+    return columns | dict(track.signals)
+
+
+def track_from_columns(columns: Mapping[str, np.ndarray], notes: tuple[str, ...] = ()) -> Track:
+    def stacked(names: list[str]) -> np.ndarray:
+        return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
+
+    times = columns["time"]
+    names = tuple(name for name in MESH_VERTICES if f"{name}_x" in columns and f"{name}_y" in columns)
+    points = stacked([f"{name}_{axis}" for name in names for axis in "xy"]).reshape(len(times), -1, 2)
+    points[(points == 0).all(axis=2) | np.isnan(points).any(axis=2)] = np.nan  # many trackers write 0, 0 for missing
+    depth_columns = [f"{name}_z" for name in names]
+    frames = columns.get("frame")
+    return Track(
+        times=times,
+        names=names,
+        points=points,
+        confidence=columns.get("confidence", np.isfinite(points[:, 0, 0])).astype(np.float32),
+        frames=np.arange(len(times)) if frames is None or np.isnan(frames).any() else frames.astype(int),
+        depth=stacked(depth_columns) if set(depth_columns) <= set(columns) else None,
+        signals={name: values.astype(np.float32) for name, values in columns.items() if _SIGNAL.fullmatch(name)},
+        notes=notes,
+    )
+
+
+def write_points(track: Track, path: Path) -> None:
+    with replacing(path) as draft:
+        pd.DataFrame(track_columns(track), copy=False).to_csv(draft, index=False, lineterminator="\n")
+
+
+def read_points(table: Table, fps: float | None = None) -> Track:
+    if absent := [name for name in TEN_COLUMNS if name not in table.columns]:
+        raise InputError(table.path, f"a points file needs all ten points, but lacks {', '.join(absent)}")
+    known = _POINT_COLUMNS | {"time", "frame", "confidence"}
+    rows = table.numbers([name for name in table.columns if name in known or _SIGNAL.fullmatch(name)])
+    if rows.empty:
+        raise InputError(table.path, "it has a header but no rows")
+    rows["time"] = times_of(table.path, rows.get("time"), rows.get("frame"), rows.index, fps)
+    if not rows["time"].is_monotonic_increasing:
+        rows = rows.sort_values("time", kind="stable")
+    if rows["time"].duplicated().any():
+        rows = rows.drop_duplicates()
+        if (repeated := rows["time"].duplicated()).any():
+            line = repeated.idxmax()
+            raise InputError(
+                table.path,
+                f"line {line} repeats the time {rows['time'][line]:g} s. Give one row a frame, with unrounded times",
+            )
+    return track_from_columns({name: rows[name].to_numpy() for name in rows})

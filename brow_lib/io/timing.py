@@ -1,0 +1,36 @@
+"""The time of each row of a table. A frame rate is asked for, never guessed."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.errors import InputError
+
+_PLAUSIBLE_RATES = (2, 500)  # frames a second; old OpenFace writes 1000 where it cannot read the rate
+
+
+def times_of(
+    path: Path, stamps: pd.Series | None, frames: pd.Series | None, lines: pd.Index, fps: float | None
+) -> np.ndarray:
+    """The file's own times in seconds where they are plausible, and otherwise frame / fps."""
+    numbers = np.arange(len(lines)) if frames is None else frames.to_numpy()
+    count = len(np.unique(numbers))
+    if stamps is not None and stamps.notna().any():
+        if stamps.isna().any():
+            raise InputError(path, f"line {stamps.isna().idxmax()} has no time. Fill it in or delete the row")
+        distinct = np.unique(stamps)
+        if count == 1 or (len(distinct) > max(1, count / 2) and _plausible(float(np.median(np.diff(distinct))))):
+            return stamps.to_numpy()
+        trouble = f"its times are not seconds of a video (from {distinct[0]:g} to {distinct[-1]:g} in {count} frames)"
+    else:
+        trouble = "it holds no exact times"
+    if fps is None and count > 1:
+        raise InputError(path, f"{trouble}. Give the video's frame rate with --fps")
+    if np.isnan(numbers).any():
+        raise InputError(path, f"line {lines[np.isnan(numbers)][0]} has no frame number. Fill it in or delete the row")
+    return (numbers / (fps or 1.0)).round(6)
+
+
+def _plausible(step: float) -> bool:
+    return 0.99 / _PLAUSIBLE_RATES[1] <= step <= 1.01 / _PLAUSIBLE_RATES[0]

@@ -1,0 +1,104 @@
+"""Videos of known facial motion, made by warping a neutral photo. The eyelids stay put."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from brow_lib.io.frames import Frame
+from brow_lib.io.pictures import read_picture
+from brow_lib.io.points_csv import TEN_COLUMNS
+from brow_lib.io.tables import open_table
+
+_PUPILS = [f"{side}_pupil_{axis}" for side in ("right", "left") for axis in "xy"]
+
+
+def ease(share: np.ndarray) -> np.ndarray:
+    """From 0 to 1 along half a cosine, flat beyond."""
+    return (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+
+
+def pulse(times: np.ndarray, start: float, apex_start: float, apex_end: float, end: float) -> np.ndarray:
+    """An action that rises from 0 to 1, holds, and falls back."""
+    return ease((times - start) / (apex_start - start)) * ease((end - times) / (end - apex_end))
+
+
+class WarpedFace:
+    """A frontal photo with its ten points and pupils. Amounts of each action are in eye distances.
+
+    The actions are `raise`, `raise_right`, `draw` (the inner brows together), `lower` and `smile`.
+    """
+
+    def __init__(self, photo: np.ndarray, points: np.ndarray, pupils: np.ndarray) -> None:
+        self.photo, self.points, self.pupils = photo, points, pupils
+        self.eye_distance = float(np.linalg.norm(pupils[1] - pupils[0]))
+
+    def displacement(self, action: str, places: np.ndarray) -> np.ndarray:
+        """How far, in pixels, the skin at `places` moves for one eye distance of `action`."""
+        x, y = np.moveaxis(self._on_face(places), -1, 0)
+        marks = self._on_face(self.points)
+        if action == "smile":
+            corner_x, corner_y = np.abs(marks[8:, 0]).mean(), marks[8:, 1].mean()
+            reach = ease(1.5 - np.abs(y - corner_y) / 0.35) * ease((corner_x + 0.6 - np.abs(x)) / 0.4)
+            sideways = reach * np.clip(x / (0.6 * corner_x), -1, 1)
+            return self._in_picture(0.8 * sideways, -0.6 * np.abs(sideways))
+        lid = -0.11 + 0.1 * ease((np.abs(x) - 0.6) / 0.3)
+        reach = ease((lid - y) / 0.1) * ease((y + 1.3) / 0.6) * ease((1.35 - np.abs(x)) / 0.3)
+        inner = reach * ease((0.95 - np.abs(x)) / 0.5)
+        none = np.zeros_like(x)
+        motions = {
+            "raise": (none, -reach),
+            "raise_right": (none, -reach * ease((0.1 - x) / 0.2)),
+            "draw": (-inner * np.clip(x / 0.1, -1, 1), none),
+            "lower": (none, inner),
+        }
+        return self._in_picture(*motions[action])
+
+    def frames(
+        self, times: np.ndarray, actions: Mapping[str, np.ndarray], noise: float = 2.0, seed: int = 0
+    ) -> Iterator[Frame]:
+        """A frame at each time, with sensor noise of `noise` grey levels."""
+        height, width = self.photo.shape[:2]
+        grid = np.stack(np.meshgrid(np.arange(width), np.arange(height)), axis=-1).astype(np.float32)
+        fields = {action: self.displacement(action, grid).astype(np.float32) for action in actions}
+        rng = np.random.default_rng(seed)
+        grain = rng.normal(0, noise, (2 * height, width, 1)).repeat(3, axis=2).astype(np.float32)
+        shown, warped = [0.0] * len(actions), self.photo
+        for number, time in enumerate(times):
+            amounts = [float(values[number]) for values in actions.values()]
+            if amounts != shown:
+                field = np.sum([a * motion for a, motion in zip(amounts, fields.values(), strict=True)], axis=0)
+                shown, warped = amounts, cv2.remap(self.photo, *_sources(grid, field), cv2.INTER_CUBIC)
+            top = rng.integers(height)
+            yield Frame.from_rgb(number, float(time), cv2.add(warped, grain[top : top + height], dtype=cv2.CV_8U))
+
+    def _on_face(self, places: np.ndarray) -> np.ndarray:
+        return (places - self.pupils.mean(axis=0)) @ self._axes().T / self.eye_distance**2
+
+    def _in_picture(self, across: np.ndarray, down: np.ndarray) -> np.ndarray:
+        return np.stack([across, down], axis=-1) @ self._axes()
+
+    def _axes(self) -> np.ndarray:
+        x, y = self.pupils[1] - self.pupils[0]
+        return np.array([[x, y], [-y, x]])
+
+
+def _sources(grid: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel's skin came from. Steps are damped because the skin above the lids stretches severalfold."""
+    source = grid - field
+    for _ in range(8):
+        source += 0.5 * (grid - cv2.remap(field, source[..., 0], source[..., 1], cv2.INTER_LINEAR) - source)
+    return source[..., 0], source[..., 1]
+
+
+def london_faces(folder: Path, every: int = 1) -> Iterator[WarpedFace]:
+    """The London Set's photos, cut down to the head."""
+    table = open_table(folder / "points.csv", TEN_COLUMNS, "image and the ten points")
+    marks = table.numbers([*TEN_COLUMNS, *_PUPILS])[[*TEN_COLUMNS, *_PUPILS]].to_numpy().reshape(-1, 12, 2)
+    for name, points in list(zip(table.text()["image"], marks, strict=True))[::every]:
+        left, top = np.rint(points[10:].mean(axis=0) - (160, 150)).astype(int)
+        points = points - (left, top)
+        yield WarpedFace(
+            read_picture(folder / name)[top : top + 380, left : left + 320].copy(), points[:10], points[10:]
+        )

@@ -1,0 +1,78 @@
+"""Finding the faces in a frame, small ones too."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from brow_lib.io.frames import Frame
+from brow_lib.tracking.mesh import Mesh, settle_mesh
+from brow_lib.tracking.networks import network
+from brow_lib.tracking.windows import Window, transform
+
+_SIZE = 128
+_SMALLEST_TILE = 200  # pixels; the faces found in smaller tiles would be too coarse to measure
+_SURE_MESH = 5.0  # logit; the detector fires on clutter now and then, and the mesh seldom agrees
+
+
+def _anchor_grid(cells: int, each: int) -> np.ndarray:
+    centres = (np.arange(cells) + 0.5) * _SIZE / cells
+    return np.stack(np.meshgrid(centres, centres), axis=-1).reshape(-1, 2).repeat(each, axis=0)
+
+
+_ANCHORS = np.vstack([_anchor_grid(16, 2), _anchor_grid(8, 6)])
+
+
+def find_faces(frame: Frame) -> list[Mesh]:
+    """Every face in the frame, the largest first."""
+    return sorted(faces_in(frame, tiles(frame.size)), key=lambda face: -face.view.side)
+
+
+def faces_in(frame: Frame, searched: list[Window], but: Window | None = None) -> list[Mesh]:
+    faces: list[Mesh] = []
+    found = [but] if but else []
+    for tile in searched:
+        for window in _detect(frame, tile):
+            if any(same_place(window, other) for other in found):
+                continue
+            mesh = settle_mesh(frame, window)
+            if mesh.score > _SURE_MESH and not any(same_place(mesh.window, other) for other in found):
+                faces.append(mesh)
+                found.append(mesh.window)
+    return faces
+
+
+def tiles(size: tuple[int, int]) -> list[Window]:
+    """The whole frame, then overlapping tiles: the detector misses a face under a seventh of its picture."""
+    width, height = size
+    windows = [Window(width / 2, height / 2, max(size))]
+    for side in (max(size) / 2, max(size) / 4, max(size) / 8):
+        if side >= _SMALLEST_TILE:
+            xs, ys = (_centres(length, side) for length in size)
+            windows += [Window(x, y, side) for y in ys for x in xs]
+    return windows
+
+
+def same_place(one: Window, other: Window) -> bool:
+    return math.hypot(one.x - other.x, one.y - other.y) < 0.25 * max(one.side, other.side)
+
+
+def _centres(length: int, side: float) -> np.ndarray:
+    if length <= side:
+        return np.array([length / 2])
+    return np.linspace(side / 2, length - side / 2, math.ceil((length - side) / (0.75 * side)) + 1)
+
+
+def _detect(frame: Frame, tile: Window) -> Iterator[Window]:
+    outputs = network("face_detection_short_range")(tile.rgb(frame, _SIZE), black=-1.0)
+    scores, boxes = outputs["classificators"].ravel(), outputs["regressors"][0]
+    given: list[Window] = []
+    for anchor in sorted(np.flatnonzero(scores > 0), key=lambda anchor: -scores[anchor]):
+        box = boxes[anchor]
+        x, y = transform(_ANCHORS[anchor] + box[:2] - 0.5, tile.matrix(_SIZE))
+        right_eye, left_eye = box[4:6], box[6:8]
+        angle = tile.angle + math.atan2(left_eye[1] - right_eye[1], left_eye[0] - right_eye[0])
+        window = Window(x, y, 1.5 * float(box[2:4].max()) * tile.side / _SIZE, angle)
+        if not any(same_place(window, other) for other in given):
+            given.append(window)
+            yield window

@@ -1,0 +1,63 @@
+"""Lucas-Kanade flow between two upright views of a face."""
+
+import cv2
+import numpy as np
+
+from brow_lib.tracking.sighting import LOG_BRIGHTNESS
+
+PATCH = 16  # pixels of the view: about 0.3 eye distances, which keeps a brow's patch off the eyelid
+_STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
+_ROUND_TRIP = 0.5  # pixels by which flow forwards and back may miss its start
+_GRID = np.stack(np.meshgrid(*[np.linspace(-7, 7, 8, dtype=np.float32)] * 2)).reshape(2, 1, -1)
+_LOG = np.rint((LOG_BRIGHTNESS - LOG_BRIGHTNESS[0]) * 64).astype(np.uint8)
+_SQUARE = np.ones((5, 5), np.uint8)
+
+
+def texture(view: np.ndarray) -> np.ndarray:
+    """The view's local contrast: flow assumes constant brightness, which light and shadow do not give."""
+    log = cv2.LUT(view, _LOG)
+    corners = sorted(int(corner) for corner in view[[0, 0, -1, -1], [0, -1, 0, -1]])
+    if corners[2] - corners[0] > 1 and corners[3] - corners[1] > 1:
+        return cv2.addWeighted(log, 3, cv2.blur(log, (17, 17)), -3, 128)
+    # A plain backdrop, as round a masked face, has an edge that would hold nearby brows still.
+    plain = cv2.inRange(view, (corners[1] - 5,), (corners[1] + 5,))
+    face = cv2.bitwise_not(cv2.dilate(cv2.erode(plain, _SQUARE), _SQUARE, iterations=2))
+    log = cv2.bitwise_and(log, face)
+    total, share = (cv2.boxFilter(part, cv2.CV_32F, (17, 17)) for part in (log, face))
+    background = cv2.convertScaleAbs(total / (share + 1e-3), alpha=255)
+    return cv2.addWeighted(log, 3, cv2.bitwise_and(background, face), -3, 128)
+
+
+def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray, levels: int) -> np.ndarray:
+    """Where the patches about `points` went, searching from `guess`. NaN for a patch without texture."""
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(
+        before,
+        after,
+        points.astype(np.float32),
+        guess.astype(np.float32),
+        winSize=(PATCH, PATCH),
+        maxLevel=levels,
+        criteria=_STOP,
+        flags=cv2.OPTFLOW_USE_INITIAL_FLOW,
+    )
+    return np.where(found, moved, np.nan)
+
+
+def checked_flow(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The moved points, and whether flow backwards returns each to its start. The others move with the rest."""
+    moved = flow(before, after, points, points, 2)
+    reached = np.where(np.isnan(moved), points, moved)
+    levels = 2 if np.abs(reached - points).max() > 2 else 0  # small steps need no pyramid
+    sound = np.abs(flow(after, before, reached, reached, levels) - points).max(axis=1) < _ROUND_TRIP
+    sound &= ~np.isnan(moved[:, 0])
+    if not sound.all():
+        moved[~sound] = points[~sound] + (np.median((moved - points)[sound], axis=0) if sound.any() else 0)
+    return moved, sound
+
+
+def patches(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The patch about each point as a row of mean 0 and length 1, so that products are correlations."""
+    x, y = points.T.astype(np.float32)[:, :, None] + _GRID
+    rows = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
+    rows -= rows.sum(axis=1, keepdims=True) / rows.shape[1]
+    return rows / (np.sqrt((rows * rows).sum(axis=1, keepdims=True)) + 1e-3)

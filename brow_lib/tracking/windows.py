@@ -1,0 +1,54 @@
+"""Square windows onto a frame: upright, scaled cut-outs for the networks and for optical flow."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from brow_lib.io.frames import Frame, planes_to_rgb
+
+_BLACK, _NO_COLOUR = 16, 128
+
+
+@dataclass(frozen=True)
+class Window:
+    """A square of `side` picture pixels about (`x`, `y`), turned clockwise by `angle` radians."""
+
+    x: float
+    y: float
+    side: float
+    angle: float = 0.0
+
+    def matrix(self, size: int) -> np.ndarray:
+        """The 2 x 3 map from the pixels of a `size`-wide cut-out to the picture's."""
+        cos, sin = (self.side / size * f(self.angle) for f in (math.cos, math.sin))
+        middle = (size - 1) / 2
+        return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
+
+    def grey(self, frame: Frame, size: int) -> np.ndarray:
+        return _cut(frame.luma, self, size, _BLACK)
+
+    def rgb(self, frame: Frame, size: int) -> np.ndarray:
+        """Only the window is converted to colour, which for a face is a small part of the frame."""
+        half = Window(self.x / 2 - 0.25, self.y / 2 - 0.25, self.side / 2, self.angle)
+        cb, cr = (_cut(plane, half, size // 2, _NO_COLOUR) for plane in (frame.cb, frame.cr))
+        return planes_to_rgb(self.grey(frame, size), cb, cr)
+
+
+def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return points @ matrix[:, :2].T + matrix[:, 2]
+
+
+def untransform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    return transform(points, cv2.invertAffineTransform(matrix))
+
+
+def _cut(plane: np.ndarray, window: Window, size: int, outside: int) -> np.ndarray:
+    matrix = window.matrix(size)
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    if window.side <= 1.5 * size:
+        return cv2.warpAffine(plane, matrix, (size, size), flags=flags, borderValue=(outside,))
+    # Sampling twice as densely and averaging keeps the noise and fine texture of a large face from aliasing.
+    dense = cv2.warpAffine(plane, window.matrix(2 * size), (2 * size, 2 * size), flags=flags, borderValue=(outside,))
+    return cv2.resize(dense, (size, size), interpolation=cv2.INTER_AREA)
