@@ -12,8 +12,12 @@ _HOMES = {
     "GentleRVM": "learn.gentle_rvm",
     "RVMClassifier": "learn.rvm",
     "Track": "tracks",
+    "analyze": "analysis",
+    "evaluate": "evaluation",
+    "load_model": "model_files",
     "smooth_t4253h": "measure.smoothing",
     "track": "tracking.sources",
+    "train": "training",
 }
 __all__ = list(_HOMES)
 

@@ -1,26 +1,40 @@
 """The `brow` command. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
 
 import argparse
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, fields
 from pathlib import Path
 
 from brow_lib import __version__
 from brow_lib.errors import BrowError, InputError
-from brow_lib.settings import TrackSettings
+from brow_lib.settings import CORPORA, DETECTORS, RECIPES, TRACKERS, TrackSettings
 
-# The commands import what they need themselves, so that --help and mistakes are answered at once.
+# Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are shared out by recording
     parser = _parser()
     arguments = parser.parse_args(argv)
     try:
+        if "inputs" in arguments:
+            arguments.settings = TrackSettings(
+                **{field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
+            )
+        if getattr(arguments, "within_person", False) and arguments.recipe != RECIPES[0]:
+            raise BrowError(f"--within-person is for the {RECIPES[0]} recipe only")
+        if len(getattr(arguments, "pairs", ())) % 2:
+            raise BrowError("give each recording and then its EMG file")
+    except BrowError as error:
+        parser.error(str(error))
+    try:
         return int(arguments.command(arguments))
     except BrowError as error:
-        print(f"brow: {error}", file=sys.stderr)
+        _warn(f"brow: {error}")
     except OSError as error:
-        print(f"brow: {error.filename or arguments.output}: {error.strerror}", file=sys.stderr)
+        _warn(f"brow: {arguments.output}: cannot write there ({error.strerror}). What was finished is kept")
     except KeyboardInterrupt:
         return 130
     return 1
@@ -30,26 +44,132 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="brow", description="The timing of facial movement.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    track = commands.add_parser("track", help="write each recording's points to <recording>.points.csv")
-    track.add_argument("inputs", nargs="+", type=Path, metavar="INPUT")
-    track.add_argument("-o", "--output", required=True, type=Path, metavar="DIR")
-    track.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")
-    track.set_defaults(command=_track)
+
+    def add(command: Callable[[argparse.Namespace], bool], output: str, summary: str) -> argparse.ArgumentParser:
+        own = commands.add_parser(command.__name__.removeprefix("_"), help=summary, description=summary)
+        own.add_argument("-o", "--output", required=True, type=Path, metavar=output)
+        own.set_defaults(command=command)
+        return own
+
+    analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
+    track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
+    manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
+    evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
+    train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
+    emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
+
+    for own in (analyze, track):
+        own.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
+        own.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
+        own.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
+        own.add_argument("--face", type=int, metavar="N", help="counted from the picture's left (default: the largest)")
+        own.add_argument("--tracker", choices=TRACKERS, default=TRACKERS[0])
+        own.add_argument("--detector", choices=DETECTORS, default=DETECTORS[0], help="what places the first points")
+        own.add_argument(
+            "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
+        )
+        own.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    for own in (analyze, track, emg):
+        own.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")
+    for own in (analyze, track, evaluate, train):
+        own.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help="cores to use (default: all)")
+    for own in (evaluate, train):
+        own.add_argument("manifest", type=Path, metavar="MANIFEST")
+        own.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
+        own.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
+    analyze.add_argument("--model", type=Path, metavar="FILE", help="a model from `brow train`")
+    analyze.add_argument("--neutral", type=float, metavar="SECONDS", help="a time at which the face is at rest")
+    analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
+    evaluate.add_argument("--within-person", action="store_true", help="also report with each person standardised")
+    manifest.add_argument("corpus", choices=CORPORA)
+    manifest.add_argument("folder", type=Path, metavar="FOLDER")
+    manifest.add_argument("--append", action="store_true", help="add to the manifest, to join corpora")
+    emg.add_argument("pairs", nargs="+", type=Path, metavar="RECORDING EMG_CSV")
     return parser
 
 
-def _track(arguments: argparse.Namespace) -> int:
-    from brow_lib.batch import kept_track, run_each
-    from brow_lib.io.inputs import POINTS_SUFFIX, find_recordings
-    from brow_lib.io.points_csv import write_points
+def _at_least(least: int, *also: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if int(text) < least and int(text) not in also:
+            raise argparse.ArgumentTypeError(f"must be at least {least}")
+        return int(text)
 
-    settings = TrackSettings(arguments.fps)
-    recordings = find_recordings(arguments.inputs, arguments.output)
-    tasks = {name: (path, settings, None, len(recordings) == 1) for name, path in recordings.items()}
-    results = run_each(kept_track, tasks, progress=True)
-    for name, result in results.items():
-        if isinstance(result, InputError):
-            print(result, file=sys.stderr)
-        else:
-            write_points(result, arguments.output / f"{name}{POINTS_SUFFIX}")
+    return count
+
+
+def _warn(line: str) -> None:
+    print(line, file=sys.stderr)
+
+
+def _analyze(arguments: argparse.Namespace) -> bool:
+    from brow_lib.analysis import analyze
+
+    options = {name: getattr(arguments, name) for name in ("model", "neutral", "overlay", "jobs", "scheduler")}
+    result = analyze(arguments.inputs, arguments.output, progress=True, **options, **asdict(arguments.settings))
+    for row in result.recordings.itertuples():
+        if message := row.message.partition("undetermined: ")[0].removesuffix("; "):
+            _warn(f"{row.path}: {message}")
+    done = result.recordings["status"] == "ok"
+    print(
+        f"{done.sum()} of {len(done)} recordings, {len(result.events)} events: see {arguments.output / 'report.html'}"
+    )
+    return not done.all()
+
+
+def _track(arguments: argparse.Namespace) -> bool:
+    from brow_lib.exports import write_tracks
+
+    results = write_tracks(
+        arguments.inputs, arguments.output, arguments.settings, arguments.jobs, arguments.scheduler, True
+    )
+    for path, result in results.items():
+        if result:
+            _warn(f"{path}: {result.about(path) if isinstance(result, InputError) else '; '.join(result)}")
     return any(isinstance(result, InputError) for result in results.values())
+
+
+def _manifest(arguments: argparse.Namespace) -> bool:
+    from brow_lib.io.corpora import write_corpus_manifest
+
+    rows = write_corpus_manifest(arguments.corpus, arguments.folder, arguments.output, arguments.append)
+    print(f"{len(rows)} recordings of {rows['subject'].nunique()} people in {arguments.output}")
+    return False
+
+
+def _evaluate(arguments: argparse.Namespace) -> bool:
+    from brow_lib.evaluation import evaluate
+
+    options = {name: getattr(arguments, name) for name in ("recipe", "folds", "within_person", "jobs")}
+    summary = evaluate(arguments.manifest, arguments.output, progress=True, **options).summary
+    if summary["label_follows_dataset"]:
+        _warn("Warning: the label and the dataset coincide, so these figures may only show that the datasets differ")
+    for name, cause in summary["failed"].items():
+        _warn(f"{name}: {cause}")
+    print(
+        f"Balanced accuracy {summary['balanced_accuracy']:.1%}, AUC {summary['auc']:.2f}, "
+        f"verdicts for {summary['coverage']:.0%}: see {arguments.output / 'report.html'}"
+    )
+    return bool(summary["failed"])
+
+
+def _train(arguments: argparse.Namespace) -> bool:
+    from brow_lib.training import train
+
+    options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
+    cards = list(train(arguments.manifest, arguments.output, progress=True, **options).cards.values())
+    for name, cause in cards[0]["failed"].items():
+        _warn(f"{name}: {cause}")
+    for card in cards:
+        print(
+            f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} on people left out"
+        )
+    return bool(cards[0]["failed"])
+
+
+def _emg(arguments: argparse.Namespace) -> bool:
+    from brow_lib.validity import check_against_emg
+
+    pairs = list(zip(arguments.pairs[::2], arguments.pairs[1::2], strict=True))
+    for name, value in check_against_emg(pairs, arguments.output, arguments.fps).items():
+        print(f"{name}: {value:.3g}")
+    return False

@@ -1,6 +1,7 @@
 """Errors that a user can act on."""
 
 from os import PathLike
+from pathlib import Path
 
 
 class BrowError(Exception):
@@ -17,6 +18,14 @@ class InputError(BrowError):
 
     def __str__(self) -> str:
         return f"{self.path}: {self.cause}"
+
+    def about(self, recording: Path) -> str:
+        """The cause, with the name of the file at fault if that is not the recording itself."""
+        return (
+            self.cause
+            if Path(self.path).absolute() == recording.absolute()
+            else f"{Path(self.path).name}: {self.cause}"
+        )
 
 
 class MeasureError(BrowError):

@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent
@@ -17,6 +17,12 @@ def file_digest(path: Path) -> str:
     """SHA-256 of a file, or of a folder's files and their names."""
     if path.is_dir():
         return digest_of({entry.name: file_digest(entry) for entry in path.iterdir() if entry.is_file()})
+    status = path.stat()
+    return _digest_file(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=64)
+def _digest_file(path: Path, *_when_unchanged: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from brow_lib.errors import BrowError
 
+RECIPES = ("wholeface", "valstar2006", "cohn2004")  # the first of each list is the default
+CORPORA = ("pedfe", "mmi", "ck", "disfa", "uva-nemo")
 TRACKERS = ("flow",)
 DETECTORS = ("mesh",)
 

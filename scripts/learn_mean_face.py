@@ -37,7 +37,7 @@ def main(folder: Path) -> None:
         "source": "Face Research Lab London Set, DeBruine and Jones (2017), CC BY 4.0",
         "people": len(photos),
     }
-    write_archive(Path("brow_lib/models/mean_face.npz"), "brow mean face", 1, credit, arrays)
+    write_archive(Path("brow_lib/models/mean_face.npz"), "brow mean face", 1, credit, arrays.items())
 
 
 if __name__ == "__main__":

@@ -15,6 +15,8 @@ HOME = Path("data/pedfe")
 
 def main(folder: Path) -> None:
     clips = pedfe(folder)
+    if clips.empty:
+        raise InputError(folder, "no PEDFE clips, named like 10_fs_1.avi, are in it")
     tasks = {path.stem: (path, TrackSettings(), Path("results/cache")) for path in clips["path"]}
     results = run_each(kept_track, tasks, progress=True)
     tracks = {name: result for name, result in results.items() if not isinstance(result, InputError)}

@@ -5,7 +5,7 @@ import json
 import lzma
 import zipfile
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -28,16 +28,18 @@ _DAMAGE = (
 
 
 def write_archive(
-    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Iterable[tuple[str, np.ndarray]]
 ) -> None:
     """The same content always gives the same bytes."""
-    members = {"header.json": json.dumps({"format": kind, "format_version": version, **header}).encode()}
-    for name, values in arrays.items():
-        np.save(content := io.BytesIO(), values, allow_pickle=False)
-        members[f"{name}.npy"] = content.getvalue()
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
-        for name, data in members.items():
-            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 9)
+
+        def add(name: str, data: bytes) -> None:
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 6)
+
+        add("header.json", json.dumps({"format": kind, "format_version": version, **header}).encode())
+        for name, values in arrays:
+            np.save(content := io.BytesIO(), values, allow_pickle=False)
+            add(f"{name}.npy", content.getvalue())
 
 
 def read_archive(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

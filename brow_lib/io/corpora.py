@@ -1,12 +1,26 @@
 """Manifest rows for the corpora that we know, from their folders as they are distributed."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from brow_lib.errors import InputError
+from brow_lib.io.elan import read_xml
+from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES
+from brow_lib.io.manifest import read_manifest, write_manifest
 from brow_lib.io.pictures import natural_order
+from brow_lib.io.points_csv import write_points
+from brow_lib.io.tables import open_table, write_table
+from brow_lib.marks import ACTIONS, PHASES
+from brow_lib.points import LANDMARKS_68
+from brow_lib.tracks import Track
+
+_CK_RATE, _DISFA_RATE = 30, 20
+_DISFA_MARGIN = 10  # frames of rest on either side of an episode
+Mark = tuple[str, str, int, int]  # action, phase or nothing, and first and last frame from 0
 
 _PEDFE_NAME = re.compile(r"(\d+)_([fsrtpd])([gs])_\d+")
 _PEDFE_EMOTIONS = {
@@ -23,9 +37,170 @@ def pedfe(folder: Path) -> pd.DataFrame:
     """In a name such as 10_fs_1, f is the emotion, and s (simulated) or g (genuine) the kind."""
     rows = [
         (path, name[1], "posed" if name[3] == "s" else "spontaneous", "pedfe", _PEDFE_EMOTIONS[name[2]])
-        for path in sorted(folder.rglob("*"), key=natural_order)
-        if path.suffix.lower() in (".avi", ".mp4") and (name := _PEDFE_NAME.fullmatch(path.stem.strip().lower()))
+        for path in _videos(folder)
+        if (name := _PEDFE_NAME.fullmatch(path.stem.strip().lower()))
     ]
-    if not rows:
-        raise InputError(folder, "no PEDFE clips, named like 10_fs_1.avi, are in it")
     return pd.DataFrame(rows, columns=["path", "subject", "label", "dataset", "emotion"])
+
+
+def mmi(folder: Path, extras: Path) -> pd.DataFrame:
+    """Every session is taken as posed. `view` is passed on, so that profile views can be removed."""
+    rows = []
+    for video in _videos(folder):
+        if not (session := video.with_name("session.xml")).is_file():
+            continue
+        root, coding = read_xml(session), video.with_name(f"{video.stem}-oao_aucs.xml")
+        subjects = [element.get("id") for element in root.iter("subject")]
+        views = [element.get("view", "") for element in root.iter("track")]
+        rows.append(
+            {
+                "path": video,
+                "subject": next(filter(None, subjects), video.stem.partition("-")[0]),
+                "label": "posed",
+                "annotations": _save_marks(_mmi_marks(coding), extras / f"{video.parent.name}_{video.stem}.csv")
+                if coding.is_file()
+                else "",
+                "view": next(iter(views), ""),
+            }
+        )
+    return pd.DataFrame(rows)
+
+
+def _mmi_marks(coding: Path) -> list[Mark]:
+    """A marker opens a phase, which lasts until the next. The last, if it is not neutral, lasts to the clip's end."""
+    marks = []
+    for unit in read_xml(coding).iter("ActionUnit"):
+        action = "AU" + re.sub(r"\D", "", unit.get("Number", ""))  # a number may carry a side, as in 2L
+        markers = sorted(
+            (int(marker.attrib["Frame"]) - 1, int(marker.attrib["Type"])) for marker in unit.iter("Marker")
+        )
+        stops = [frame for frame, _ in markers[1:]] + [10**6]
+        marks += [
+            (action, PHASES[kind], first, stop - 1)
+            for (first, kind), stop in zip(markers, stops, strict=False)
+            if kind and stop > first
+        ]
+    return marks
+
+
+def ck(folder: Path, extras: Path) -> pd.DataFrame:
+    """A sequence's frames or, without them, its landmarks. Its AUs are coded only for the last frame, the apex."""
+    files = sorted(folder.rglob("S[0-9]*_[0-9]*_[0-9]*"), key=natural_order)
+    rows = []
+    for sequence, own in pd.Series(files, dtype=object).groupby(["_".join(file.name.split("_")[:2]) for file in files]):
+        frames = [file for file in own if file.suffix.lower() == ".png"]
+        landmarks = [file for file in own if file.name.endswith("_landmarks.txt")]
+        if not frames and not landmarks:
+            continue
+        path = frames[0].parent if frames else extras / f"{sequence}{POINTS_SUFFIX}"
+        if not frames:
+            numbered = np.array([np.loadtxt(file).reshape(68, 2) for file in landmarks])
+            named = np.stack([numbered[:, list(group)].mean(axis=1) for group in LANDMARKS_68.values()], axis=1)
+            write_points(Track.from_points((np.arange(len(named)) / _CK_RATE).round(6), named, LANDMARKS_68), path)
+        row = {
+            "path": path,
+            "subject": sequence.partition("_")[0],
+            "label": "posed",
+            "fps": _CK_RATE,
+            "annotations": "",
+        }
+        for coding in (file for file in own if file.name.endswith("_facs.txt")):
+            numbers = coding.read_text().split()[::2]  # an intensity of 0 means present but ungraded
+            marks = [(f"AU{float(number):.0f}", "", 0, len(frames or landmarks) - 1) for number in numbers]
+            row["annotations"] = _save_marks(marks, extras / f"{sequence}.csv")
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def disfa(folder: Path, extras: Path) -> pd.DataFrame:
+    """A row for each episode of brow action or smiling, since both papers need short clips that start at rest."""
+    rows = []
+    videos = sorted(_videos(folder), key=lambda video: "left" not in video.name.lower())
+    for subject in sorted({file.name.partition("_")[0] for file in folder.rglob("SN*_au*.txt")}):
+        video = next((video for video in videos if subject in video.name), None)
+        if video is None:
+            raise InputError(folder, f"it has labels for {subject} but no video with {subject} in its name")
+        marks: list[Mark] = []
+        for action in ACTIONS:
+            for file in folder.rglob(f"{subject}_{action.lower()}.txt"):
+                frame, intensity = np.loadtxt(file, delimiter=",", dtype=int, ndmin=2).T
+                active = frame[intensity > 0] - 1
+                marks += [
+                    (action, "", run[0], run[-1])
+                    for run in np.split(active, np.flatnonzero(np.diff(active) > 1) + 1)
+                    if len(run)
+                ]
+        row = {"path": video, "subject": subject, "label": "spontaneous", "fps": _DISFA_RATE}
+        row["annotations"] = _save_marks(marks, extras / f"{subject}.csv")
+        rows += [
+            row | {"start": first / _DISFA_RATE, "end": last / _DISFA_RATE} for first, last in _episodes(marks)
+        ] or [row]
+    return pd.DataFrame(rows)
+
+
+def _episodes(marks: list[Mark]) -> list[tuple[int, int]]:
+    episodes: list[tuple[int, int]] = []
+    for first, last in sorted((max(0, mark[2] - _DISFA_MARGIN), mark[3] + _DISFA_MARGIN) for mark in marks):
+        if episodes and first <= episodes[-1][1]:
+            first, earlier_last = episodes.pop()
+            last = max(last, earlier_last)
+        episodes.append((first, last))
+    return episodes
+
+
+def uva_nemo(folder: Path) -> pd.DataFrame:
+    """The name gives the person and the kind; the details file, where it is found, adds gender and age."""
+    details = {}
+    for file in folder.rglob("*File_Details.txt"):
+        lines = (line.split() for line in file.read_text(encoding="latin-1").splitlines()[5:])
+        details = {
+            Path(cells[0]).stem: {"subject": cells[1], "gender": cells[2], "age": cells[3]}
+            for cells in lines
+            if len(cells) >= 5
+        }
+    return pd.DataFrame(
+        {"path": video, "subject": name[1], "label": "posed" if name[2] == "deliberate" else "spontaneous"}
+        | details.get(video.stem, {})
+        for video in _videos(folder)
+        if (name := re.fullmatch(r"(\d+)_(deliberate|spontaneous)_smile_\d+", video.stem))
+    )
+
+
+def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
+    """Annotations and landmarks are converted into a folder beside the manifest."""
+    if not folder.is_dir():
+        raise InputError(folder, "no such folder")
+    if output.is_file() and not append:
+        open_table(output, ("path", "subject", "label"), "a manifest, since -o would overwrite it. Choose another name")
+    extras = output.with_name(f"{output.stem}_files") / corpus
+    readers: dict[str, Callable[[Path, Path], pd.DataFrame]] = {"mmi": mmi, "ck": ck, "disfa": disfa}
+    try:
+        rows = (
+            readers[corpus](folder, extras)
+            if corpus in readers
+            else {"pedfe": pedfe, "uva-nemo": uva_nemo}[corpus](folder)
+        )
+    except (ValueError, KeyError, IndexError) as error:
+        raise InputError(folder, f"a label file is not laid out as {corpus} lays them out ({error})") from error
+    if rows.empty:
+        raise InputError(folder, f"no recordings of {corpus} are in it. docs/inputs.md gives the layout expected")
+    rows = rows.assign(dataset=corpus, path=[str(path.absolute()) for path in rows["path"]])
+    if append and output.exists():
+        earlier = read_manifest(output).drop(columns="recording")
+        rows = pd.concat([earlier[~earlier["path"].isin(rows["path"])], rows], ignore_index=True).fillna(
+            {"annotations": ""}
+        )
+    write_manifest(rows, output)
+    return rows
+
+
+def _videos(folder: Path) -> list[Path]:
+    return sorted((p for p in folder.rglob("[!.]*") if p.suffix.lower() in VIDEO_SUFFIXES), key=natural_order)
+
+
+def _save_marks(marks: list[Mark], path: Path) -> Path:
+    table = pd.DataFrame(
+        [mark for mark in marks if mark[0] in ACTIONS], columns=["action", "phase", "first_frame", "last_frame"]
+    )
+    write_table(table, path)
+    return path

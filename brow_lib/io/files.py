@@ -1,10 +1,13 @@
 """Writing files so that a reader finds the old one or the new one, never half of either."""
 
 import os
-from collections.abc import Iterator
+import shutil
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
+
+from brow_lib.errors import InputError
 
 
 @contextmanager
@@ -19,3 +22,27 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def staging(folder: Path) -> Iterator[Path]:
+    """Yield a hidden folder whose files move into `folder` together, once every one of them is written."""
+    stage = folder / ".staging"
+    shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
+    stage.mkdir(parents=True)
+    try:
+        yield stage
+        for file in stage.iterdir():
+            file.replace(folder / file.name)
+    finally:
+        shutil.rmtree(stage, ignore_errors=True)
+
+
+def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
+    def identity(path: Path) -> tuple[int, int]:
+        return path.stat().st_dev, path.stat().st_ino
+
+    taken = {identity(target) for target in targets if target.exists()}
+    for path in inputs:
+        if path.exists() and identity(path) in taken:
+            raise InputError(path, "the results would overwrite this input. Choose another place with -o")

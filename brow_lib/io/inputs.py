@@ -13,7 +13,7 @@ VIDEO_SUFFIXES = frozenset(
     ".3gp .264 .265 .asf .avi .dv .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
     ".mts .mxf .nut .ogv .ts .vob .webm .wmv .y4m".split()
 )
-POINTS_SUFFIX = ".points.csv"
+POINTS_SUFFIX, OVERLAY_SUFFIX = ".points.csv", ".overlay.mp4"
 # Tables and videos that are ours, or describe recordings, and so are passed over inside a folder.
 _NOT_RECORDINGS = ("events.csv", "segments.csv", "recordings.csv", "predictions.csv", "manifest.csv")
 
@@ -63,6 +63,9 @@ def stem_of(path: Path) -> str:
 def _search(folder: Path, skip: Path | None) -> Iterator[Path]:
     entries = sorted((entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$"))), key=natural_order)
     files = [entry for entry in entries if not entry.is_dir() and _is_recording(entry)]
+    if folder.resolve() == skip:  # results written beside their videos are not new recordings
+        tracked = {file.stem + POINTS_SUFFIX for file in files}
+        files = [file for file in files if file.name not in tracked]
     yield from files
     if not files and len(pictures_in(folder)) > 1:
         yield folder
@@ -81,6 +84,6 @@ def _search(folder: Path, skip: Path | None) -> Iterator[Path]:
 
 
 def _is_recording(path: Path) -> bool:
-    if path.name.lower() in _NOT_RECORDINGS or path.name.endswith(".overlay.mp4"):
+    if path.name.lower() in _NOT_RECORDINGS or path.name.endswith(OVERLAY_SUFFIX):
         return False
     return path.suffix.lower() in VIDEO_SUFFIXES | {".csv", ".tsv"} or path.name.endswith(PACKED_SUFFIX)

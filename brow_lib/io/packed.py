@@ -1,5 +1,6 @@
 """Packed tracks: the content of a points CSV in about a tenth of the space, for keeping a whole corpus."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from brow_lib.tracks import Track
 
 PACKED_SUFFIX = ".track.npz"
 _KIND, _VERSION = "brow track", 1
+_BLOCK = 2000  # frames; arrays after the first block are named by their first frame
 _DECIMALS = {"time": 6, "frame": 0, "confidence": 2, "x": 2, "y": 2, "z": 1, "yaw": 1, "pitch": 1, "roll": 1}
 
 
@@ -22,23 +24,40 @@ def decimals(column: str) -> int:
 def write_packed(track: Track, path: Path) -> None:
     columns = track_columns(track)
     places = [decimals(name) for name in columns]
-    scaled = np.array([values.astype(float) * 10.0**p for values, p in zip(columns.values(), places, strict=True)])
-    # Second differences are small where motion is smooth, and their high bytes then compress to nothing.
-    steps = np.diff(np.rint(np.nan_to_num(scaled)).astype(np.int64), n=2, prepend=np.zeros((len(scaled), 2), int))
-    folded = np.where(steps < 0, -2 * steps - 1, 2 * steps).astype("<u8")
-    planes = folded[..., None].view(np.uint8).transpose(2, 0, 1)[: max(1, (int(folded.max()).bit_length() + 7) // 8)]
-    header = {"columns": list(columns), "decimals": places, "notes": track.notes}
-    arrays = {"bytes": np.ascontiguousarray(planes), "missing": np.packbits(np.isnan(scaled), axis=1)}
-    write_archive(path, _KIND, _VERSION, header, arrays)
+
+    def blocks() -> Iterator[tuple[str, np.ndarray]]:
+        for first in range(0, len(track), _BLOCK):
+            values = np.array([column[first : first + _BLOCK] for column in columns.values()], float)
+            yield f"bytes{first or ''}", _pack(np.rint(np.nan_to_num(values) * 10.0 ** np.array(places)[:, None]))
+            yield f"missing{first or ''}", np.packbits(np.isnan(values), axis=1)
+
+    write_archive(path, _KIND, _VERSION, {"columns": list(columns), "decimals": places, "notes": track.notes}, blocks())
 
 
 def read_packed(path: Path) -> Track:
     header, arrays = read_archive(path, _KIND, _VERSION)
     try:
-        folded = sum(plane.astype(np.int64) << 8 * place for place, plane in enumerate(arrays["bytes"]))
-        steps = np.where(folded % 2, -(folded + 1) // 2, folded // 2)
-        values = steps.cumsum(axis=1).cumsum(axis=1) / 10.0 ** np.array(header["decimals"])[:, None]
-        values[np.unpackbits(arrays["missing"], axis=1, count=values.shape[1]).astype(bool)] = np.nan
-        return track_from_columns(dict(zip(header["columns"], values, strict=True)), tuple(header["notes"]))
-    except (KeyError, ValueError, IndexError) as error:
+        parts: dict[str, list[np.ndarray]] = {name: [] for name in header["columns"]}
+        for block in [name.removeprefix("bytes") for name in arrays if name.startswith("bytes")]:
+            values = _unpack(arrays.pop(f"bytes{block}")) / 10.0 ** np.array(header["decimals"])[:, None]
+            values[np.unpackbits(arrays[f"missing{block}"], axis=1, count=values.shape[1]).astype(bool)] = np.nan
+            for name, column in zip(parts, values, strict=True):
+                parts[name].append(column.astype(float if name in ("time", "frame") else np.float32))
+        return track_from_columns(
+            {name: np.concatenate(parts.pop(name)) for name in list(parts)}, tuple(header["notes"])
+        )
+    except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
+
+
+def _pack(whole: np.ndarray) -> np.ndarray:
+    """Second differences are small where motion is smooth, and their high bytes then compress to nothing."""
+    steps = np.diff(whole.astype(np.int64), n=2, prepend=np.zeros((len(whole), 2), int))
+    folded = np.where(steps < 0, -2 * steps - 1, 2 * steps).astype("<u8")
+    used = max(1, (int(folded.max()).bit_length() + 7) // 8)
+    return np.ascontiguousarray(folded[..., None].view(np.uint8).transpose(2, 0, 1)[:used])
+
+
+def _unpack(planes: np.ndarray) -> np.ndarray:
+    folded = np.tensordot(256 ** np.arange(len(planes)), planes, 1)
+    return np.where(folded % 2, -(folded + 1) // 2, folded // 2).cumsum(axis=1).cumsum(axis=1)

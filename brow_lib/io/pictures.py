@@ -52,6 +52,10 @@ class Pictures:
         self.duration: float | None = len(self.files) / self.fps
         self.notes: list[str] = []
 
+    def frame_at(self, time: float) -> Frame:
+        number = min(round(time * self.fps), len(self.files) - 1)
+        return Frame.from_rgb(number, number / self.fps, read_picture(self.files[number]))
+
     def __iter__(self) -> Iterator[Frame]:
         for number, file in enumerate(self.files):
             yield Frame.from_rgb(number, number / self.fps, read_picture(file))

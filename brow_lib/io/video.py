@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,21 @@ class Video:
                 raise InputError(self.path, "no picture in it can be decoded. Copy or export it again")
             if self.duration and self.duration - last - step > _CUT_SHORT:
                 self.notes = [f"truncated: only {last + step:.1f} s of {self.duration:.1f} s could be decoded"]
+
+    def frame_at(self, time: float) -> Frame:
+        """The frame shown at about this time, found by seeking, so its number is unknown."""
+        with self._open() as (container, stream):
+            if container.format.name in _RAW_STREAMS:
+                return min(
+                    takewhile(lambda frame: frame.time <= time + 1, self), key=lambda frame: abs(frame.time - time)
+                )
+            wanted = time + (container.start_time or 0) / av.time_base
+            container.seek(int(wanted / stream.time_base), stream=stream)
+            shown = None
+            for shown in self._decode(container, stream):
+                if (shown.time or 0) >= wanted - 1e-3:
+                    break
+            return Frame(-1, time, *_planes(shown, self._display_size(shown, stream))) if shown else next(iter(self))
 
     @contextmanager
     def _open(self) -> Iterator[tuple[Any, Any]]:

@@ -1,6 +1,7 @@
 """A fitted Gaussian-kernel classifier as plain arrays: stored without pickle, used without scikit-learn."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 
 import numpy as np
 
@@ -10,13 +11,37 @@ class KernelMachine:
     columns: np.ndarray  # which features it reads
     mean: np.ndarray
     scale: np.ndarray
-    vectors: np.ndarray  # support or relevance vectors, standardised
+    vectors: np.ndarray  # support, relevance or training vectors, standardised
     weights: np.ndarray
     intercept: float
     gamma: float
+    limit: float = np.inf  # standardised features are clipped to this
+
+    def standardise(self, features: np.ndarray) -> np.ndarray:
+        return ((features[:, self.columns] - self.mean) / self.scale).clip(-self.limit, self.limit)
 
     def score(self, features: np.ndarray) -> np.ndarray:
         """Above 0 for the positive class."""
-        rows = (features[:, self.columns] - self.mean) / self.scale
-        distances = (rows**2).sum(axis=1)[:, None] - 2 * rows @ self.vectors.T + (self.vectors**2).sum(axis=1)
+        return self.score_distances(squared_distances(self.standardise(features), self.vectors))
+
+    def score_distances(self, distances: np.ndarray) -> np.ndarray:
         return np.exp(-self.gamma * distances) @ self.weights + self.intercept
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {f"{prefix}.{field.name}": np.asarray(getattr(self, field.name)) for field in fields(self)}
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str, features: int) -> "KernelMachine":
+        """Raises KeyError, IndexError or ValueError unless the arrays make a machine for that many features."""
+        machine = cls(*(arrays[f"{prefix}.{field.name}"][()] for field in fields(cls)))
+        if not np.isfinite(machine.score(np.zeros((1, features)))).all():
+            raise ValueError("its scores are not numbers")
+        return machine
+
+
+def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    return (rows**2).sum(axis=1)[:, None] - 2 * rows @ others.T + (others**2).sum(axis=1, dtype=float)
+
+
+def logistic(log_odds: np.ndarray | float) -> np.ndarray:
+    return (1 + np.tanh(np.asarray(log_odds) / 2)) / 2

@@ -39,12 +39,15 @@ def undo_pose(track: Track) -> Frontal:
         [_STEADINESS.get(name.removeprefix("right_").removeprefix("left_"), (0, 0)) for name in track.names]
     )
     flip = _handedness(track[sample])
+    is_corner, corner_trust = np.array(["_eye_" in name for name in track.names]), _eye_corner_trust(track)
 
     def fitted(frames: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         seen = track.points[frames].astype(float) * (flip, 1)
+        trusted = np.tile(weights.astype(float), (len(frames), 1, 1))
+        trusted[:, is_corner, 1] *= corner_trust[frames, None]
         if track.depth is None:
-            return _fit_flat(seen, shape, weights)
-        return _fit_solid(np.dstack([seen, track.depth[frames]]), shape, weights.min(axis=1))
+            return _fit_flat(seen, shape, trusted)
+        return _fit_solid(np.dstack([seen, track.depth[frames]]), shape, trusted.min(axis=2))
 
     average = mean_shape(track.names)
     own = np.ma.median(np.ma.masked_invalid(fitted(sample, average)[0]), axis=0).filled(average)
@@ -53,6 +56,17 @@ def undo_pose(track: Track) -> Frontal:
         upright, rotation = fitted(frames, own)
         points[frames], angles[frames] = upright[..., :2], _angles(rotation)
     return Frontal(points, angles)
+
+
+def _eye_corner_trust(track: Track) -> np.ndarray:
+    """Trackers drag the eye corners down with a closing lid, by up to 4 mm, and every blink would be a raise."""
+    if not {*both("upper_lid", "lower_lid", "eye_outer"), "nose_tip"} <= set(track.names):
+        return np.ones(len(track))
+    opening = np.linalg.norm(track.select(both("upper_lid")) - track.select(both("lower_lid")), axis=2).mean(axis=1)
+    opening /= np.linalg.norm(np.diff(track.select(both("eye_outer")), axis=1)[:, 0], axis=1) + 1e-9
+    if np.isnan(opening).all():
+        return np.ones(len(track))
+    return np.nan_to_num(0.02 + np.exp(-(((opening - np.nanmedian(opening)) / 0.012) ** 2)), nan=1.0)
 
 
 def _handedness(track: Track) -> int:
@@ -80,7 +94,7 @@ def _fit_solid(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tupl
 def _fit_flat(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The same without depth, by Gauss-Newton steps on a scaled orthographic view of `shape`."""
     known = np.isfinite(seen).all(axis=2)
-    rigid = (weights.min(axis=1) * known)[..., None]
+    rigid = (weights.min(axis=2) * known)[..., None]
     centre = (rigid * np.nan_to_num(seen)).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
     model = shape - (rigid * shape).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
     # Complex numbers remove roll and size first, so that the weights' axes are the face's.
@@ -95,7 +109,7 @@ def _fit_flat(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple
         np.ones((len(seen), 1, 1)),
         np.zeros((len(seen), 1, 2)),
     )
-    used = weights.max(axis=1) > 0
+    used = weights[0].max(axis=1) > 0
     root = np.sqrt(weights * known[..., None])[:, used]
     for _ in range(6):
         x, y, z = np.moveaxis(scale * model[:, used] @ rotation.transpose(0, 2, 1), 2, 0)

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-LABELS = ("posed", "spontaneous")
-UNDETERMINED = "undetermined"
+from brow_lib.verdicts import LABELS, UNDETERMINED
+
 Statistic = Callable[[pd.DataFrame], float]
 
 
@@ -25,6 +25,33 @@ def balanced_accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
 
 def coverage(rows: pd.DataFrame, column: str = "verdict") -> float:
     return float((rows[column] != UNDETERMINED).mean())
+
+
+def auc(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    """The chance that a spontaneous row scores above a posed one."""
+    spontaneous = rows["label"].to_numpy() == "spontaneous"
+    count = spontaneous.sum()
+    if not 0 < count < len(rows):
+        return np.nan
+    return float((rows[column].rank().to_numpy()[spontaneous].mean() - (count + 1) / 2) / (len(rows) - count))
+
+
+def calibration(rows: pd.DataFrame, column: str = "p_spontaneous") -> pd.DataFrame:
+    """For each tenth of the probability scale: the rows' mean probability, the share spontaneous, and their weight.
+
+    The two classes weigh the same, as the probabilities assume.
+    """
+    weight = 0.5 / rows.groupby("label")["label"].transform("size")
+    parts = pd.DataFrame(
+        {"predicted": weight * rows[column], "observed": weight * (rows["label"] == "spontaneous"), "weight": weight}
+    )
+    sums = parts.groupby((rows[column] * 10).clip(upper=9.5).astype(int)).sum()
+    return sums.assign(predicted=sums["predicted"] / sums["weight"], observed=sums["observed"] / sums["weight"])
+
+
+def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    bins = calibration(rows, column)
+    return float((bins["predicted"] - bins["observed"]).abs() @ bins["weight"])
 
 
 def resample_people(rows: pd.DataFrame, draws: int = 1000, seed: int = 0) -> Iterator[pd.DataFrame]:

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from brow_lib.marks import PHASES
 from brow_lib.measure.timeline import runs
 
 BROW_ACTIONS = ("AU1", "AU2", "AU4")
-PHASES = ("neutral", "onset", "apex", "offset")
 SEGMENT_COLUMNS = ("action", "phase", "start", "end")
 
 

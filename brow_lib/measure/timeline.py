@@ -30,6 +30,12 @@ def gaps(track: Track) -> list[tuple[float, float]]:
     return [(float(start), float(end)) for start, end in zip(bounds[::2], bounds[1::2], strict=True) if end > start]
 
 
+def gaps_note(track: Track) -> list[str]:
+    if not (lost := gaps(track)):
+        return []
+    return [f"no face for {sum(end - start for start, end in lost):.1f} s, in {len(lost)} gap{'s' * (len(lost) > 1)}"]
+
+
 def steady_times(times: np.ndarray, rate: float) -> np.ndarray:
     return times[0] + np.arange(int((times[-1] - times[0]) * rate + 0.01) + 1) / rate
 

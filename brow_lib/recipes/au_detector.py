@@ -9,11 +9,10 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
 
-from brow_lib.errors import MeasureError
 from brow_lib.learn.gentle_boost import GentleBoostClassifier
 from brow_lib.learn.kernel_machine import KernelMachine
-from brow_lib.measure.scores import folds_by_person
-from brow_lib.measure.segments import BROW_ACTIONS, PHASES, phases_from_segments, segments_from_phases
+from brow_lib.marks import PHASES
+from brow_lib.measure.segments import BROW_ACTIONS, phases_from_segments, segments_from_phases
 
 _ROUNDS = 20
 _FRAMES = 4000  # neighbouring frames are near copies, and an SVM's cost grows with their square
@@ -58,13 +57,13 @@ def train_detector(clips: Sequence[CodedClip], action: str, seed: int = 0) -> Ac
     features = np.vstack([clip.features for clip in clips])
     phases = np.concatenate([phases_from_segments(clip.segments, action, clip.times) for clip in clips])
     clip_of = np.repeat(np.arange(len(clips)), [len(clip.times) for clip in clips])
-    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), 3, seed)[clip_of]
-    if len(np.unique(fold[phases > 0])) < 2:
-        raise MeasureError(f"too few people show {action} to train its detector")
+    # People are dealt into three folds, in order of how much they show the AU, so that every training set has some.
+    person = np.unique([clip.subject for clip in clips], return_inverse=True)[1][clip_of]
+    fold = (np.bincount(person, phases).argsort(kind="stable").argsort() % 3)[person]
 
     def fitted(negative: np.ndarray, positive: np.ndarray) -> KernelMachine:
-        share = _FRAMES / (negative | positive).sum()
-        rows = [rng.permutation(np.flatnonzero(mask))[: math.ceil(share * mask.sum())] for mask in (negative, positive)]
+        kept = _FRAMES / (negative | positive).sum()
+        rows = [rng.permutation(np.flatnonzero(mask))[: math.ceil(kept * mask.sum())] for mask in (negative, positive)]
         return _boosted_svm(features[np.concatenate(rows)], np.repeat([False, True], [len(part) for part in rows]))
 
     found = np.zeros(len(features))  # out of fold: frames that the SVM has seen would set the threshold too high
@@ -97,18 +96,22 @@ def _boosted_svm(features: np.ndarray, positive: np.ndarray) -> KernelMachine:
     return KernelMachine(columns, mean, scale, svm.support_vectors_, svm.dual_coef_[0], svm.intercept_[0], gamma)
 
 
-def score_detectors(detectors: Detectors, clips: Sequence[CodedClip]) -> pd.DataFrame:
+def score_segments(found: Sequence[pd.DataFrame], clips: Sequence[CodedClip], actions: Sequence[str]) -> pd.DataFrame:
     """By AU: how well clips with and without it are told apart, and phases in the frames of clips with it."""
     scores = {}
-    for action, detector in detectors.items():
-        truths = [phases_from_segments(clip.segments, action, clip.times) for clip in clips]
-        shown = np.array([truth.any() for truth in truths])
-        right = np.array([detector.is_shown(clip.features) for clip in clips]) == shown
-        frames = [detector.phases(clips[index].features) == truths[index] for index in np.flatnonzero(shown).tolist()]
+    for action in actions:
+        pairs = [
+            [phases_from_segments(own, action, clip.times) for own in (clip.segments, segments)]
+            for clip, segments in zip(clips, found, strict=True)
+        ]
+        shown, called = np.array([(truth.any(), guess.any()) for truth, guess in pairs]).T
+        frames = [truth == guess for truth, guess in pairs if truth.any()]
         scores[action] = {
             "clips": len(clips),
             "clips_with_action": shown.sum(),
-            "clip_balanced_accuracy": pd.Series(right).groupby(shown).mean().mean(),
+            "clip_balanced_accuracy": (called[shown].mean() + 1 - called[~shown].mean()) / 2
+            if 0 < shown.mean() < 1
+            else np.nan,
             "phase_accuracy": np.concatenate(frames).mean() if frames else np.nan,
         }
     return pd.DataFrame.from_dict(scores, orient="index")

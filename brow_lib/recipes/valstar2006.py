@@ -12,12 +12,13 @@ from brow_lib.learn.kernel_machine import KernelMachine
 from brow_lib.measure.frame_features import frame_features
 from brow_lib.measure.parameters import PARAMETER_NAMES, describe_segments
 from brow_lib.measure.registration import to_first_frame, to_standard_face
-from brow_lib.measure.scores import LABELS, folds_by_person, verdicts_from
+from brow_lib.measure.scores import folds_by_person, verdicts_from
 from brow_lib.measure.smoothing import smooth_five_frames
 from brow_lib.measure.timeline import longest_stretch
 from brow_lib.points import PAPER_POINTS
 from brow_lib.recipes.au_detector import CodedClip, Detectors, detect_segments
 from brow_lib.tracks import Track
+from brow_lib.verdicts import LABELS
 
 RATE = 25.0  # the parameters count frames, so every clip is brought to one rate; the paper gives none
 _FEWEST_OF_A_CLASS = 3

@@ -46,7 +46,7 @@ def measure_noise(tracks: Iterable[Track]) -> TrackerNoise:
             span *= 0.55 / span.mean() / np.sqrt(2)  # the span is 0.55 eye distances, and has two ends
             jitters.append(np.diff(span, 2).std() / np.sqrt(6))
             drifts.append(span.std())
-    return TrackerNoise(float(np.median(jitters)), float(np.median(drifts)))
+    return TrackerNoise(float(np.median(jitters or [0])), float(np.median(drifts or [0])))
 
 
 def simulate_brows(count: int, noise: TrackerNoise, seed: int = 0) -> Iterator[tuple[int, Track, pd.DataFrame]]:

@@ -1,0 +1,92 @@
+"""Finding the resting face, without trusting the first frame or the commonest expression.
+
+Each moment is tried as the rest, and charged for every moment that departs from it. A departure is cheap if a
+muscle pulls that way, and dear if the face would have to be doing less than nothing. So a raise held for most of
+a clip still costs less as a raise than its remainder would as a frown.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.mean_face import mean_face, mean_shape
+from brow_lib.measure.signals import RATE, smooth
+from brow_lib.measure.timeline import interpolate
+
+_KNOT, _CONTEXT = 10.0, 30.0  # seconds: the rest is found this often, from this much on either side
+_MOMENTS = 240
+_ENDS = np.array([0.8, 0.3])  # the extra weight of a short clip's first and last moment: most are cut at rest
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of the face, whose state is a few lengths in eye distances."""
+
+    near: float  # a smaller departure is still rest
+    lean: Callable[[np.ndarray], np.ndarray]  # for unit departures, the log-odds of that way against the opposite
+    usual: np.ndarray  # the average person's rest
+    spread: np.ndarray  # how much people and trackers differ in it; infinite where it is unknown
+
+
+def brow_region(names: Collection[str]) -> Region:
+    """The state is the inner height, outer height and inner spread. `names` tell which kind of tracker gave it."""
+
+    def lean(way: np.ndarray) -> np.ndarray:
+        inner, outer, spread = np.moveaxis(way, -1, 0)
+        # A raise lifts the outer brow as much as the inner. A frown ends with the inner ends rising and parting.
+        upwards = np.tanh(4 * (inner + outer))
+        return 1.8 * upwards + 3 * (outer - inner) * np.minimum(1, np.abs(inner + outer)) - 4 * spread
+
+    if "left_cheek" in names:  # the mesh: midway between the London Set's average and PEDFE's
+        return Region(0.02, lean, np.array([0.33, 0.22, 0.22]), np.array([0.05, 0.07, 0.05]))
+    if "left_temple" in names:  # 68 points: along the brow's upper edge, and moved as a whole by a shape model
+        inner, outer, eye = mean_face()["vertices"][[336, 300, 362]]
+        usual = np.array([eye[1] - inner[1], eye[1] - outer[1], inner[0]])
+        return Region(0.02, lambda way: 0.4 * lean(way), usual, np.array([0.08, 0.1, 0.07]))
+    return Region(0.02, lean, np.zeros(3), np.full(3, np.inf))
+
+
+def mouth_region() -> Region:
+    """The state is the lip corners' spread and height. Speech and an open jaw move them too, but seldom both."""
+
+    def lean(way: np.ndarray) -> np.ndarray:
+        return 2.5 * np.sign(way[..., 0]) * (2 * way.prod(axis=-1)).clip(0)
+
+    return Region(0.035, lean, mean_shape(("left_lip_corner",))[0, :2], np.array([0.05, np.inf]))
+
+
+def at_rest(signals: pd.DataFrame, state: np.ndarray, region: Region, busy: np.ndarray) -> pd.DataFrame:
+    """What `signals`, which include yaw and pitch, are while the region's `state` is at rest. It changes slowly.
+
+    `busy` is each frame's log-odds against rest, from what the other parts of the face are doing.
+    """
+    count, values, pose = len(state), signals.to_numpy(), signals[["yaw", "pitch"]].to_numpy()
+    speed = smooth(np.linalg.norm(np.diff(state, axis=0, prepend=state[:1]), axis=1) * RATE, 0.1)
+    stillness = 0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2)
+    knots = np.linspace(0, count - 1, int(count / RATE / _KNOT) + 1 if count > _CONTEXT * RATE else 1)
+    rests = []
+    for knot in knots:
+        first, last = max(0, knot - _CONTEXT * RATE), min(count - 1, knot + _CONTEXT * RATE)
+        moments = np.unique(np.linspace(first, last, _MOMENTS).round().astype(int))
+        weights = stillness[moments] / stillness[moments].sum()
+        weights[[0, -1]] += _ENDS * min(1, 4 * RATE / count)
+        rests.append(_resting_weights(state[moments], pose[moments], busy[moments], weights, region) @ values[moments])
+    return pd.DataFrame(interpolate(knots, np.array(rests), np.arange(count)), signals.index, signals.columns)
+
+
+def _resting_weights(
+    states: np.ndarray, poses: np.ndarray, busy: np.ndarray, weights: np.ndarray, region: Region
+) -> np.ndarray:
+    """Weights, summing to 1, of the moments that are like the cheapest."""
+    departure = states - states[:, None]  # from each candidate to each moment
+    size = np.linalg.norm(departure, axis=2) + 1e-9
+    strangeness = busy + (((states - region.usual) / region.spread) ** 2).sum(axis=1) / 2
+    # The state that is further from the average person's rest is likelier to be the action.
+    odds = region.lean(departure / size[..., None]) + (strangeness - strangeness[:, None]).clip(-3, 3)
+    turned = np.linalg.norm(poses - poses[:, None], axis=2)
+    away = 1 - np.exp(-((size / (region.near + 0.002 * turned)) ** 2))
+    best = ((away * np.exp(-odds / 2) + 0.01 * turned) @ weights).argmin()
+    like = weights * np.exp(-((size[best] / (0.6 * region.near)) ** 2) - (turned[best] / 8) ** 2)
+    return like / like.sum()

@@ -1,0 +1,42 @@
+"""The report of an evaluation."""
+
+import base64
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from brow_lib.measure.scores import calibration
+from brow_lib.show.colours import LABEL_COLOURS
+from brow_lib.show.pages import write_page
+
+
+def draw_roc_and_calibration(figure: Figure, predictions: pd.DataFrame) -> None:
+    roc, curve = figure.subplots(1, 2)
+    colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions)
+    roc.plot(*roc_curve(predictions["label"] == "spontaneous", predictions["p_spontaneous"])[:2], color=colour)
+    roc.set(title="ROC curve", xlabel="posed clips called spontaneous", ylabel="spontaneous clips called spontaneous")
+    curve.plot(bins["predicted"], bins["observed"], color=colour)
+    curve.scatter(bins["predicted"], bins["observed"], s=600 * bins["weight"], color=colour)
+    curve.set(
+        title="Calibration (larger dots hold more clips)",
+        xlabel="P(spontaneous) given",
+        ylabel="share that were spontaneous",
+    )
+    for axes in (roc, curve):
+        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+        axes.set_aspect("equal")
+        axes.spines[["top", "right"]].set_visible(False)
+
+
+def write_evaluation_report(path: Path, summary: Mapping[str, Any], predictions: pd.DataFrame) -> None:
+    draw_roc_and_calibration(figure := Figure(figsize=(9, 4), layout="constrained"), predictions)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
+    reasons = predictions["reason"][predictions["reason"] != ""].value_counts().to_dict()
+    write_page(
+        path, "evaluation.html", summary=summary, reasons=reasons, curves=base64.b64encode(picture.getvalue()).decode()
+    )
