@@ -19,7 +19,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability event-scores
 
 setup: $(READY)
 
@@ -59,3 +59,6 @@ mean-face: setup
 
 reliability: setup
 	$(PY) scripts/measure_reliability.py "$(PEDFE)"
+
+event-scores: setup
+	$(PY) scripts/measure_events.py "$(SHARED)/buhmap" "$(SHARED)/libras"

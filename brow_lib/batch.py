@@ -37,7 +37,7 @@ def run_each(
     order = sorted(tasks, key=lambda name: -tasks[name][0].stat().st_size if tasks[name][0].exists() else 0)
     calls = (delayed(_attempt)(job, name, tasks[name]) for name in order)
     results = {}
-    bar = tqdm(total=len(tasks), unit="recording", delay=2, disable=not progress or len(tasks) < 2)
+    bar = tqdm(total=len(tasks), unit="recording", delay=2, mininterval=1, disable=not progress or len(tasks) < 2)
     with _cluster(scheduler) if scheduler else _cores(jobs, len(tasks)) as workers, bar:
         for name, result in Parallel(workers, return_as="generator_unordered")(calls):
             results[name] = result

@@ -160,9 +160,7 @@ def _train(arguments: argparse.Namespace) -> bool:
     for name, cause in cards[0]["failed"].items():
         _warn(f"{name}: {cause}")
     for card in cards:
-        print(
-            f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} on people left out"
-        )
+        print(f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} (held out)")
     return bool(cards[0]["failed"])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -33,7 +34,8 @@ class KernelMachine:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str, features: int) -> "KernelMachine":
         """Raises KeyError, IndexError or ValueError unless the arrays make a machine for that many features."""
-        machine = cls(*(arrays[f"{prefix}.{field.name}"][()] for field in fields(cls)))
+        parts: list[Any] = [arrays[f"{prefix}.{field.name}"][()] for field in fields(cls)]
+        machine = cls(*parts)
         if not np.isfinite(machine.score(np.zeros((1, features)))).all():
             raise ValueError("its scores are not numbers")
         return machine

@@ -37,13 +37,12 @@ def activations(
     (inner, outer, spread), brow_turn = _from_rest(signals, _BROW_STATE, brow_region(names), busy, neutral)
 
     # No tracker's depth is exact, so some pose always leaks into the signals. These allowances are in eye
-    # distances a degree: 0.002 is what a depth error of 7 mm gives. The outer brow, on the skull's curve, errs most.
+    # distances a degree: 0.002 is what a depth error of 7 mm gives. The outer brow errs most.
     yaw, pitch = np.abs(brow_turn).T
     upwards = brow_turn[:, 1].clip(0)
-    smile_evidence = _either(np.minimum(smile, 2 * np.minimum(wide, high + 0.01))) - 0.001 * np.abs(mouth_turn).sum(
-        axis=1
-    )
-    # A smile lifts and widens the nose, by which the head's pose is judged: partly, or wholly with the ten points alone.
+    smile_evidence = _either(np.minimum(smile, 2 * np.minimum(wide, high + 0.01)))
+    smile_evidence -= 0.001 * np.abs(mouth_turn).sum(axis=1)
+    # A smile lifts and widens the nose, by which the head's pose is judged: partly, or wholly with only ten points.
     lift, flare = (0.2, 0.0) if "nose_tip" in names else (0.8, 0.15)
     allowance = (0.002 * yaw + 0.001 * pitch + lift * smiling)[:, None]
     # Where AU1 holds the inner end up, the lowering shows only at the outer end.
@@ -86,7 +85,6 @@ def _from_rest(
     """Each part's (frames, 2) departure from rest, and the head's from its pose at rest."""
     own = signals[[*both(*parts), "yaw", "pitch"]]
     state = own.to_numpy(float)[:, :-2].reshape(len(own), -1, 2).mean(axis=2)
-    moved = own.to_numpy() - (at_rest(own, state, region, busy) if neutral is None else neutral[own.columns]).to_numpy(
-        float
-    )
+    rest = at_rest(own, state, region, busy) if neutral is None else neutral[own.columns]
+    moved = own.to_numpy() - rest.to_numpy(float)
     return moved[:, :-2].reshape(len(own), -1, 2).transpose(1, 0, 2), moved[:, -2:]

@@ -13,7 +13,9 @@ from brow_lib.measure.timeline import runs
 # A blink tugs the brows down and a vowel widens the mouth, but only briefly.
 THRESHOLDS = {"AU1": (0.035, 0.1), "AU2": (0.04, 0.1), "AU4": (0.02, 0.25), "AU12": (0.05, 0.3)}
 _RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
+_SETTLED = 0.8  # seconds near the bottom of a deep dip after which the face has found a new rest
 _DIP = 0.25  # share of the lower neighbouring peak by which a dip parts two apexes
+_SLOWEST = 1.5  # thresholds a second; what never moves faster is drift, of the tracker or the posture
 _MOVING = 0.25  # share of a phase's top speed above which the face is still moving
 
 
@@ -32,10 +34,18 @@ def find_events(activation: Activation, action: str) -> list[list[Phase]]:
     valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
     # An event's flanks end where the evidence does, even if the head's pose keeps the level up.
     flanks = np.where(evidence > 0, level, level.clip(max=0))
-    return [
+    events = [
         _phases(activation.times, level, flanks, group, first, last)
         for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False)
     ]
+
+    def is_drift(phases: list[Phase]) -> bool:
+        first, last = np.searchsorted(activation.times, [phases[0][1], phases[-1][2]])
+        # An event that fills its stretch can only have been found against a named neutral time.
+        speed = np.abs(np.diff(level[max(first - 1, 0) : last + 1])).max(initial=0) * RATE
+        return bool(speed < _SLOWEST * threshold and len(phases) > 1)
+
+    return [phases for phases in events if not is_drift(phases)]
 
 
 def phases_within(activation: Activation, start: float, end: float) -> list[Phase]:
@@ -80,7 +90,8 @@ def _group(level: np.ndarray, peaks: list[int], least: float) -> list[list[int]]
     for peak in peaks[1:]:
         before = groups[-1][-1]
         valley, lower = level[before:peak].min(), min(level[before], level[peak])
-        if valley < _RELEASED * lower:
+        settled = (level[before:peak] < valley + 0.3 * (lower - valley)).sum() > _SETTLED * RATE
+        if valley < _RELEASED * lower or (settled and lower - valley > max(0.4 * lower, least)):
             groups.append([peak])
         elif lower - valley > max(_DIP * lower, least):
             groups[-1].append(peak)
@@ -94,14 +105,17 @@ def _phases(
 ) -> list[Phase]:
     edges = [first, *(_lowest(level, one, other) for one, other in pairwise(peaks)), last]
     phases: list[Phase] = []
+
+    def floor(edge: int, outer: bool) -> float:
+        """Rest, or the valley towards a neighbour where that lies higher."""
+        return 0.0 if outer and (edge in (0, len(level) - 1) or level[edge] < 0) else level[edge]
+
     for number, (peak, (before, after)) in enumerate(zip(peaks, pairwise(edges), strict=True)):
         # Between two apexes the level falls only to the valley, and the offset runs into the next onset.
         opens, closes = number == 0, number == len(peaks) - 1
         rising, falling = slice(before, peak + 1), slice(peak, after + 1)
-        start, top = _ramp(level[rising], (flanks if opens else level)[rising], 0.0 if opens else level[before])
-        end, drop = _ramp(
-            level[falling][::-1], (flanks if closes else level)[falling][::-1], 0.0 if closes else level[after]
-        )
+        start, top = _ramp(level[rising], (flanks if opens else level)[rising], floor(before, opens))
+        end, drop = _ramp(level[falling][::-1], (flanks if closes else level)[falling][::-1], floor(after, closes))
         bounds = times[0] + np.array([before + start * opens, before + top, after - drop, after - end * closes]) / RATE
         if bounds[2] - bounds[1] < 1 / RATE:  # a sharp peak still has a frame of apex
             bounds[1:3] = np.clip(bounds[1:3].mean() + np.array([-0.5, 0.5]) / RATE, bounds[0], bounds[3])

@@ -6,7 +6,7 @@ a clip still costs less as a raise than its remainder would as a frown.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -66,6 +66,7 @@ def at_rest(signals: pd.DataFrame, state: np.ndarray, region: Region, busy: np.n
     speed = smooth(np.linalg.norm(np.diff(state, axis=0, prepend=state[:1]), axis=1) * RATE, 0.1)
     stillness = 0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2)
     knots = np.linspace(0, count - 1, int(count / RATE / _KNOT) + 1 if count > _CONTEXT * RATE else 1)
+    region = replace(region, near=float(np.clip(2 * _wander(state), region.near, 3 * region.near)))
     rests = []
     for knot in knots:
         first, last = max(0, knot - _CONTEXT * RATE), min(count - 1, knot + _CONTEXT * RATE)
@@ -74,6 +75,15 @@ def at_rest(signals: pd.DataFrame, state: np.ndarray, region: Region, busy: np.n
         weights[[0, -1]] += _ENDS * min(1, 4 * RATE / count)
         rests.append(_resting_weights(state[moments], pose[moments], busy[moments], weights, region) @ values[moments])
     return pd.DataFrame(interpolate(knots, np.array(rests), np.arange(count)), signals.index, signals.columns)
+
+
+def _wander(state: np.ndarray) -> float:
+    """How far the state moves in a quiet second. Counted as departures, that would make a rare low moment the rest.
+
+    A short clip may be movement throughout, so the estimate comes in between 5 and 15 seconds of recording.
+    """
+    lag, trust = round(RATE), min(1.0, (len(state) / RATE - 5) / 10)
+    return trust * float(np.percentile(np.linalg.norm(state[lag:] - state[:-lag], axis=1), 30)) if trust > 0 else 0.0
 
 
 def _resting_weights(

@@ -18,7 +18,7 @@ from brow_lib.recipes.windows import TIERS, Window, Windows, as_tier, tiers_of, 
 from brow_lib.tracks import Track
 from brow_lib.verdicts import LABELS, Verdict
 
-SURE = 0.7  # the probability from which a verdict is given
+SURE = 2 / 3  # a verdict needs odds of two to one
 NEAR_HALF, UNFAMILIAR = "the probability is near a half", "the movement is unlike the training data"
 _MOST_WINDOWS = 4000  # fitting grows with their cube
 _DRIVERS, _DRIVER_WINDOWS = 4, 20
@@ -98,7 +98,7 @@ class WholeFaceModel(Model):
 
     @classmethod
     def fit(cls, clips: pd.DataFrame, described: Mapping[str, Windows]) -> Self:
-        rows = [(described[name], *rest) for name, *rest in clips[["recording", "subject", "label"]].to_numpy()]
+        rows = [(described[row.recording], row.subject, row.label) for row in clips.itertuples()]
         tier, names = rows[0][0].tier, rows[0][0].names
         heads = {tier: Head.fit(names, [(found.clip, subject, label) for found, subject, label in rows])}
         onsets = [
@@ -114,8 +114,8 @@ class WholeFaceModel(Model):
         name, windows = (self._event_head(described), onsets) if onsets else (described.tier, [described.clip])
         log_odds, doubts = self.heads[name].judge(described.names, windows)
         doubt = max(doubts, key=doubts.count)
-        if described.is_long and not onsets:
-            doubt = doubt or "no brow action or smile was seen to start"
+        if not (onsets if described.is_long else described.events):
+            doubt = doubt or "no brow action or smile was found to judge"
         verdict = _verdict(log_odds.mean(), described.doubt or doubt, name)
         return replace(verdict, drivers=self.heads[name].drivers(described.names, windows)) if explain else verdict
 

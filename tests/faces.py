@@ -1,0 +1,69 @@
+"""Tracks of the average face, moved in known ways."""
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.transform import Rotation
+
+from brow_lib.mean_face import mean_shape
+from brow_lib.points import LANDMARKS_68, TEN_POINTS
+from brow_lib.simulate.warps import pulse
+from brow_lib.tracks import Track
+
+# By part: towards the midline and down, for an action of strength 1.
+MOTIONS = {
+    "raise": {"brow_inner": (0, -1), "brow_middle": (0, -1), "brow_outer": (0, -1)},
+    "inner": {"brow_inner": (0, -1), "brow_middle": (0, -0.5), "brow_outer": (0, -0.1)},
+    "frown": {"brow_inner": (0.6, 0.8), "brow_middle": (0.3, 0.5), "brow_outer": (0.1, 0.2)},
+    "smile": {"lip_corner": (-0.7071, -0.7071)},
+}
+
+
+def face(actions=(), seconds=4.0, rate=30, names=TEN_POINTS, head=None, depth=False, noise=0.001, seed=0):
+    """`actions` are (motion, size, four phase bounds); a motion such as "left raise" moves one side.
+
+    `head` gives pitch, yaw and roll in degrees for an array of times.
+    """
+    times = np.arange(round(seconds * rate)) / rate
+    points = np.tile(mean_shape(tuple(names)), (len(times), 1, 1))
+    if names is LANDMARKS_68:  # they lie along the brow's upper edge
+        points[:, ["brow" in name for name in names], 1] -= 0.045
+    for motion, size, bounds in actions:
+        *only, kind = motion.split()
+        for index, name in enumerate(names):
+            side, _, part = name.partition("_")
+            if part in MOTIONS[kind] and side in (only or [side]):
+                inwards, down = MOTIONS[kind][part]
+                points[:, index, :2] += np.outer(
+                    size * pulse(times, *bounds), (inwards * (1 if side == "right" else -1), down)
+                )
+    if head:
+        points = points @ Rotation.from_euler("xyz", np.column_stack(head(times)), degrees=True).as_matrix().transpose(
+            0, 2, 1
+        )
+    points += np.random.default_rng(seed).normal(0, noise, points.shape)
+    return Track.from_points(times.round(6), (100 * points + (320, 200, 0))[..., : 2 + depth].round(2), names)
+
+
+RAISE = ("raise", 0.1, (1.0, 1.4, 2.2, 2.8))
+
+
+def landmark_table(track, scheme=LANDMARKS_68, count=68):
+    """The track's points as the numbered columns of OpenFace and py-feat; unnamed ones sit at the nose."""
+    numbered = np.repeat(track.points[:, [track.names.index("nose_tip")]].astype(float), count, axis=1)
+    for name, numbers in scheme.items():
+        numbered[:, list(numbers)] = track.select([name])
+    return pd.DataFrame({f"{axis}_{n}": numbered[:, n, index] for index, axis in enumerate("xy") for n in range(count)})
+
+
+def openface_table(actions=(RAISE,), **how):
+    track = face(actions, names=LANDMARKS_68, depth=True, **how)
+    flat = landmark_table(track)
+    distance = np.full((len(track), 68), 320.0)
+    for name, numbers in LANDMARKS_68.items():
+        distance[:, list(numbers)] += 0.64 * track.depth[:, [track.names.index(name)]]
+    rays = {"X": (flat.iloc[:, :68].to_numpy() - 320) / 500, "Y": (flat.iloc[:, 68:].to_numpy() - 240) / 500, "Z": 1}
+    solid = [pd.DataFrame(ray * distance).add_prefix(f"{axis}_") for axis, ray in rays.items()]
+    front = pd.DataFrame(
+        {"frame": track.frames + 1, "face_id": 0, "timestamp": track.times.round(3), "confidence": 0.98, "success": 1}
+    )
+    return pd.concat([front, flat, *solid], axis=1)
