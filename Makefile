@@ -19,7 +19,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability event-scores
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability event-scores detector trackers model raters invariance bench
 
 setup: $(READY)
 
@@ -62,3 +62,6 @@ reliability: setup
 
 event-scores: setup
 	$(PY) scripts/measure_events.py "$(SHARED)/buhmap" "$(SHARED)/libras"
+
+detector: setup
+	$(PY) scripts/train_detector.py "$(LONDON)"

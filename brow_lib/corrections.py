@@ -25,8 +25,7 @@ def from_elan_input(elan: Path, request: Request) -> tuple[Path, Request]:
     try:
         places = [*(elan.parent / place for place in file.notes.get("source", [])), *file.media]
         if "settings" in file.notes:
-            init = file.notes["settings"]["init"]
-            request = replace(request, settings=TrackSettings(**file.notes["settings"] | {"init": init and Path(init)}))
+            request = replace(request, settings=TrackSettings(**file.notes["settings"]))
     except (BrowError, KeyError, TypeError, AttributeError) as error:
         raise InputError(elan, "its record of the analysis is damaged") from error
     found = next(

@@ -15,6 +15,8 @@ TEN_POINTS = (
 )
 PAPER_POINTS = TEN_POINTS[:8]
 SIDES = ("right", "left")
+# The ten points in the cylinder tracker's frontal view.
+STABILISED_SIGNALS = tuple(f"{name}_stabilised_{axis}" for name in TEN_POINTS for axis in "xy")
 
 # Each point as the mean of these vertices of the 468-point face mesh.
 MESH_VERTICES: dict[str, tuple[int, ...]] = {

@@ -8,8 +8,8 @@ from brow_lib.errors import BrowError
 
 RECIPES = ("wholeface", "valstar2006", "cohn2004")  # the first of each list is the default
 CORPORA = ("pedfe", "mmi", "ck", "disfa", "uva-nemo")
-TRACKERS = ("flow",)
-DETECTORS = ("mesh",)
+TRACKERS = ("flow", "particles", "cylinder")
+DETECTORS = ("mesh", "gabor")
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,8 @@ class TrackSettings:
     init: Path | None = None  # a points CSV whose first row places the ten points
 
     def __post_init__(self) -> None:
+        if self.init is not None:
+            object.__setattr__(self, "init", Path(self.init).absolute())  # a cluster's workers start elsewhere
         if self.fps is not None and not 0 < self.fps <= 10_000:
             raise BrowError(f"the frame rate must be above 0 and at most 10,000, not {self.fps:g}")
         if any(time is not None and not 0 <= time < math.inf for time in (self.start, self.end)):

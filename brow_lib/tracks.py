@@ -8,7 +8,7 @@ import numpy as np
 from brow_lib.points import TEN_POINTS, opposite
 
 # Signals that point to one side, and so change sign in a mirror.
-_SIDEWAYS = ("yaw", "roll", "gaze_x")
+_SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x")
 
 
 @dataclass(frozen=True, eq=False)

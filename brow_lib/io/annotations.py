@@ -1,6 +1,5 @@
 """Actions and phases that people have marked: an ELAN file, or a table like segments.csv."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from brow_lib.io.tables import open_table, to_numbers
 from brow_lib.marks import ACTIONS, PHASES, Event, join_phases
 from brow_lib.tracks import Track
 
+_ACTION = r"^[LR]? ?(?:AU)?[ _-]?[LR]?0*(\d+)[A-ELR]{0,2}$"  # FACS adds a side and an intensity, as in L12B
 _TIMES, _FRAMES = ("start", "end"), ("first_frame", "last_frame")
 
 
@@ -38,7 +38,9 @@ def _read_table(path: Path, track: Track) -> list[Event]:
         raise InputError(
             path, f"line {bad.idxmax()} needs a start, an end after it, and onset, apex, offset or no phase"
         )
-    action = rows["action"].map(lambda cell: re.sub(r"^(?:AU)? ?0*", "AU", cell.upper()))
+    action = "AU" + rows["action"].str.upper().str.extract(_ACTION, expand=False)
+    if (bad := action.isna()).any():
+        raise InputError(path, f"line {bad.idxmax()}: {rows['action'][bad.idxmax()]!r} is not an action such as AU1")
     events = []
     for name in ACTIONS:
         marks = sorted(zip(start[action == name], end[action == name], phase[action == name], strict=True))

@@ -54,7 +54,7 @@ def undo_pose(track: Track) -> Frontal:
     points, angles = np.full(track.points.shape, np.nan, np.float32), np.full((len(track), 3), np.nan, np.float32)
     for frames in np.array_split(rows, len(rows) // _CHUNK + 1):
         upright, rotation = fitted(frames, own)
-        points[frames], angles[frames] = upright[..., :2], _angles(rotation)
+        points[frames], angles[frames] = upright[..., :2], head_angles(rotation)
     return Frontal(points, angles)
 
 
@@ -134,8 +134,8 @@ def rotation_matrices(vectors: np.ndarray) -> np.ndarray:
     return np.eye(3) + np.sinc(angle / np.pi) * cross + np.sinc(angle / (2 * np.pi)) ** 2 / 2 * cross @ cross
 
 
-def _angles(rotation: np.ndarray) -> np.ndarray:
-    """For rotations that pitch the head first, then yaw it, then roll it."""
+def head_angles(rotation: np.ndarray) -> np.ndarray:
+    """Yaw, pitch and roll in degrees, for rotations that pitch the head first, then yaw it, then roll it."""
     yaw = np.arcsin(rotation[:, 2, 0].clip(-1, 1))
     pitch, roll = -np.arctan2(rotation[:, 2, 1], rotation[:, 2, 2]), np.arctan2(rotation[:, 1, 0], rotation[:, 0, 0])
     return np.degrees(np.column_stack([yaw, pitch, roll]))

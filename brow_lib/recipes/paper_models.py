@@ -86,9 +86,7 @@ class ValstarModel(_ClipModel):
             [valstar2006.coded_clip(*clip) for clip in simulate_brows(600, measure_noise(tracks.values()))]
         )
         return {
-            name: _BrowClip(
-                track.only(track.names[:10]), coded.get(name), detectors, valstar2006.describe(track, detectors)
-            )
+            name: _BrowClip(track, coded.get(name), detectors, valstar2006.describe(track, detectors))
             for name, track in tracks.items()
         }
 

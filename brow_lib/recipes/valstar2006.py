@@ -15,7 +15,7 @@ from brow_lib.measure.registration import to_first_frame, to_standard_face
 from brow_lib.measure.scores import folds_by_person, verdicts_from
 from brow_lib.measure.smoothing import smooth_five_frames
 from brow_lib.measure.timeline import longest_stretch
-from brow_lib.points import PAPER_POINTS
+from brow_lib.points import PAPER_POINTS, STABILISED_SIGNALS
 from brow_lib.recipes.au_detector import CodedClip, Detectors, detect_segments
 from brow_lib.tracks import Track
 from brow_lib.verdicts import LABELS
@@ -27,7 +27,14 @@ SegmentModels = dict[tuple[str, str], KernelMachine]
 
 
 def register(track: Track) -> tuple[np.ndarray, np.ndarray]:
-    """Times, and P1-P8 at them: smoothed over five frames, then mapped by T1 and T2."""
+    """Times, and P1-P8 at them: smoothed over five frames, then mapped by T1 and T2.
+
+    As in the paper, the cylinder tracker's stabilised view takes the place of T1.
+    """
+    if set(STABILISED_SIGNALS) <= set(track.signals):
+        stabilised = np.column_stack([track.signals[name] for name in STABILISED_SIGNALS]).reshape(len(track), -1, 2)
+        times, points = longest_stretch(track, stabilised[:, : len(PAPER_POINTS)], RATE)
+        return times, to_standard_face(smooth_five_frames(points))
     times, points = longest_stretch(track, track.select(PAPER_POINTS), RATE)
     return times, to_standard_face(to_first_frame(smooth_five_frames(points)))
 

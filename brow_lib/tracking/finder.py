@@ -42,6 +42,12 @@ def faces_in(frame: Frame, searched: list[Window], but: Window | None = None) ->
     return faces
 
 
+def face_box(frame: Frame, near: Window) -> Window:
+    """The detector network's own box, with its tilt, for the face that is known to be `near`."""
+    boxes = (box for box in _detect(frame, Window(near.x, near.y, 1.3 * near.side)) if same_place(box, near))
+    return next(boxes, near)
+
+
 def tiles(size: tuple[int, int]) -> list[Window]:
     """The whole frame, then overlapping tiles: the detector misses a face under a seventh of its picture."""
     width, height = size

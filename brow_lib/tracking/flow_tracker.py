@@ -1,7 +1,5 @@
 """The default tracker: flow measures the motion in every frame, and key frames add what only the networks see."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from brow_lib.io.frames import Frame
@@ -10,28 +8,28 @@ from brow_lib.tracking.anchoring import Anchors
 from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
 from brow_lib.tracking.flow import checked_flow, patches, texture
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
+from brow_lib.tracking.sites import site_offsets
 from brow_lib.tracking.skin import SKIN_SIGNALS, measure_skin
 from brow_lib.tracking.windows import Window, transform, untransform
 
-# For each part that flow follows: its patch's offset towards the midline and upwards, which keeps it off the
-# eyelids and the hair; then its patience and leash (see `Anchors`). Lengths are in eye distances.
+# Each part that flow follows, with its patience and leash (see `Anchors`).
 _PARTS = {
-    "brow_outer": (0.08, 0.08, 3.0, 0.16),
-    "brow_inner": (-0.02, 0.08, 3.0, 0.20),
-    "brow_middle": (0.0, 0.04, 3.0, 0.16),
-    "eye_inner": (0.07, 0.0, 0.3, 0.06),
-    "eye_outer": (-0.06, 0.0, 0.3, 0.06),
-    "nostril": (0.0, 0.0, 0.5, 0.10),
-    "lip_corner": (0.0, 0.0, 0.5, 0.20),
-    "cheek": (0.0, 0.0, 1.0, 0.12),
+    "brow_outer": (3.0, 0.16),
+    "brow_inner": (3.0, 0.20),
+    "brow_middle": (3.0, 0.16),
+    "eye_inner": (0.3, 0.06),
+    "eye_outer": (0.3, 0.06),
+    "nostril": (0.5, 0.10),
+    "lip_corner": (0.5, 0.20),
+    "cheek": (1.0, 0.12),
 }
 _NAMES = tuple(MESH_VERTICES)
 _FOLLOWED = [_NAMES.index(name) for name in both(*_PARTS)]
 _STEADY = [both(*_PARTS).index(name) for name in both("eye_inner", "eye_outer", "nostril")]
 _BROWS = [index for index, name in enumerate(both(*_PARTS)) if "brow" in name]
 _LIDS = [_NAMES.index(name) for name in LIDS]
-_INWARDS, _UPWARDS, _PATIENCE, _LEASH = np.array(list(_PARTS.values())).repeat(2, axis=0).T
-_OFFSETS = np.column_stack([_INWARDS * np.tile([1, -1], len(_PARTS)), -_UPWARDS]) * VIEW_EYE_DISTANCE
+_PATIENCE, _LEASH = np.array(list(_PARTS.values())).repeat(2, axis=0).T
+_OFFSETS = site_offsets(both(*_PARTS))
 _CORNERS = np.array(
     [[both(*_PARTS).index(name) for name in both(part)] for part in ("eye_inner", "eye_outer", "lip_corner")]
 )
@@ -79,9 +77,7 @@ class FlowTracker:
         self.troubled = bool(sound.sum() < 0.6 * len(sound) or sound[_BROWS].sum() <= 2)
         points = transform(self._sites - _OFFSETS, self._sighting.matrix)
         self._steps.append((frame.time, points))
-        x, y = _middle(points) - self._key_middle
-        window = self._sighting.mesh.window
-        return replace(window, x=window.x + x, y=window.y + y)
+        return self._sighting.mesh.window.shifted(_middle(points) - self._key_middle)
 
     def is_still(self) -> bool:
         moved = self._sites - self._key_sites

@@ -20,13 +20,19 @@ _LONGEST_WAIT = 0.35  # seconds for which a still face may go without a key fram
 _SHORTEST_GAP = 0.2  # seconds; longer than the dropouts that measurement bridges
 _CUT = 0.6  # likeness from one key frame to the next, below which the scene has cut
 
-Detector = Callable[[Sighting], np.ndarray | None]
+Detector = Callable[[Sighting], np.ndarray]
 
 
 def follow_face(
-    frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None, face: int | None = None
+    frames: Iterable[Frame],
+    tracker: Tracker,
+    detector: Detector | None = None,
+    face: int | np.ndarray | None = None,
 ) -> Track:
-    """Track one face. Frames count only once a later key frame confirms the face, so no point is stale."""
+    """Track one face. Frames count only once a later key frame confirms the face, so no point is stale.
+
+    `detector` places the first points, in place of the mesh. `face` is as in `Subject`.
+    """
     subject = Subject(face)
     times, numbers = array("d"), array("q")
     rows = Rows(3 * len(tracker.names) + len(tracker.signals) + 1)
@@ -40,7 +46,7 @@ def follow_face(
         if sighting is None:
             if frame.time < resume or (sighting := subject.find(frame, search=is_key)) is None:
                 continue
-            tracker.start(sighting, detector(sighting) if detector else None)
+            tracker.start(sighting, detector(sighting) if detector and not len(rows) else None)
             rows.pad_to(len(times) - 1)
         else:
             window = tracker.follow(frame)
@@ -82,10 +88,10 @@ def _is_cut(before: Sighting, after: Sighting) -> bool:
     return jump > 0.05 + 2 * elapsed or Gallery(look_of(before)).likeness(look_of(after)) < _CUT
 
 
-def _why_no_face(frames: int, subject: Subject, face: int | None) -> str:
+def _why_no_face(frames: int, subject: Subject, face: int | np.ndarray | None) -> str:
     if not frames:
         return "it has no frames in the time range asked for"
-    if face and subject.people_seen:
+    if isinstance(face, int) and subject.people_seen:
         return f"face {face} was asked for, but {subject.people_seen} found. Choose another with --face"
     return "no face was found. A face should be uncovered, near frontal and at least 40 pixels wide"
 
@@ -105,7 +111,7 @@ def _as_track(
         times.round(6),
         tracker.names,
         points[..., :2],
-        np.nan_to_num(rows[:, -1]),
+        np.where(seen, rows[:, -1], 0),
         numbers,
         depth,
         signals,

@@ -19,8 +19,7 @@ from brow_lib.io.points_csv import TEN_COLUMNS, read_points
 from brow_lib.io.tables import open_table
 from brow_lib.io.video import Video
 from brow_lib.settings import TrackSettings
-from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.choices import follow_as_set
 from brow_lib.tracks import Track
 
 
@@ -90,7 +89,7 @@ def _track_footage(path: Path, settings: TrackSettings, progress: bool) -> Track
     cv2.setNumThreads(1)  # the pictures are too small for threads to pay
     try:
         with bar:
-            followed = follow_face(frames(), FlowTracker(), face=settings.face)
+            followed = follow_as_set(frames(), settings)
     finally:
         cv2.setNumThreads(threads)
     return replace(followed, notes=(*footage.notes, *followed.notes))

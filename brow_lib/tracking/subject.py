@@ -29,9 +29,12 @@ class _Person:
 
 
 class Subject:
-    """People are numbered from 1: from the picture's left at first sight, then as they enter."""
+    """`choice` is a person's number, or a place in the picture; by default the largest face is followed.
 
-    def __init__(self, choice: int | None = None) -> None:
+    People are numbered from 1: from the picture's left at first sight, then as they enter.
+    """
+
+    def __init__(self, choice: int | np.ndarray | None = None) -> None:
         self._choice = choice
         self._people: list[_Person] = []
         self._followed: _Person | None = None
@@ -65,6 +68,10 @@ class Subject:
         if self._followed is None and present:
             if self._choice is None:
                 self._followed = max(present, key=lambda person: present[person].mesh.view.side)
+            elif isinstance(place := self._choice, np.ndarray):
+                self._followed = min(
+                    present, key=lambda person: np.hypot(*(place - (person.window.x, person.window.y)))
+                )
             elif self._choice <= len(self._people):
                 self._followed = self._people[self._choice - 1]
         if self._followed not in present:

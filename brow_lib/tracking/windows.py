@@ -26,6 +26,9 @@ class Window:
         middle = (size - 1) / 2
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
+    def shifted(self, by: np.ndarray) -> "Window":
+        return Window(self.x + by[0], self.y + by[1], self.side, self.angle)
+
     def grey(self, frame: Frame, size: int) -> np.ndarray:
         return _cut(frame.luma, self, size, _BLACK)
 

@@ -1,0 +1,55 @@
+"""From a user's settings to the tracker, the first points and the face."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from brow_lib.errors import InputError, MeasureError
+from brow_lib.io.frames import Frame
+from brow_lib.io.points_csv import TEN_COLUMNS, read_points
+from brow_lib.io.tables import open_table
+from brow_lib.points import TEN_POINTS
+from brow_lib.settings import TrackSettings
+from brow_lib.tracking.cylinder import CylinderTracker
+from brow_lib.tracking.flow_tracker import FlowTracker
+from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.gabor import detect_with_gabor
+from brow_lib.tracking.particles import ParticleTracker
+from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
+from brow_lib.tracking.tracker import Tracker
+from brow_lib.tracking.windows import untransform
+from brow_lib.tracks import Track
+
+_TRACKERS: dict[str, type[Tracker]] = {"flow": FlowTracker, "particles": ParticleTracker, "cylinder": CylinderTracker}
+_DETECTORS = {"mesh": None, "gabor": detect_with_gabor}
+_MISPLACED = 0.4  # eye distances from the mesh's point; the nearest two points are about this far apart
+
+
+def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
+    tracker = _TRACKERS[settings.tracker]()
+    if (init := settings.init) is None:
+        return follow_face(frames, tracker, _DETECTORS[settings.detector], settings.face)
+    points = read_first_points(init, settings.start)
+
+    def given(sighting: Sighting) -> np.ndarray:
+        placed, found = (untransform(own, sighting.matrix) for own in (points, sighting.mesh.points[:10, :2]))
+        if (distance := np.hypot(*(placed - found).T) / VIEW_EYE_DISTANCE).max() > _MISPLACED:
+            raise MeasureError(
+                f"{init.name} puts {TEN_POINTS[distance.argmax()]} far from its place at {sighting.frame.time:.2f} s. "
+                "Give this recording's own first points, in pixels, with left and right as the subject's"
+            )
+        return points
+
+    return follow_face(frames, tracker, given, settings.face or points.mean(axis=0))
+
+
+def read_first_points(path: Path, start: float | None = None) -> np.ndarray:
+    """The ten points in a points CSV: its first complete row, or that at `start` if it goes on so long."""
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    rows = read_points(open_table(path, TEN_COLUMNS, "<point>_x and <point>_y for the ten points"), fps=1)
+    if not rows.tracked.any():
+        raise InputError(path, "no row has all ten points")
+    complete = rows[rows.tracked]
+    return (complete.between(start, None) or complete).select(TEN_POINTS)[0]
