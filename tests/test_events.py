@@ -120,6 +120,19 @@ def test_a_blink_that_drags_the_eye_corners_is_no_raise():
     assert events(replace(still, points=points)).empty
 
 
+def test_a_point_that_slips_along_one_brow_is_no_frown():
+    still = face(**KINDS["mesh"])
+    points = still.points.copy()
+    points[:, still.names.index("left_brow_inner"), 0] -= 6 * pulse(still.times, *RAISE[2])
+    assert events(replace(still, points=points)).empty
+
+
+def test_a_long_smile_that_lowers_the_brows_makes_no_raise_of_the_rest():
+    bounds = (0.5, 0.8, 4, 4.3)
+    found = events(face([("smile", 0.19, bounds), ("raise", -0.045, bounds)], 4.8, **KINDS["mesh"]))
+    assert found["action"].tolist() == ["AU12"]
+
+
 def test_noisy_points_make_no_events():
     assert events(face(seconds=60, noise=0.015)).empty
     assert events(face([RAISE], noise=0.015))["action"].tolist() == ["AU1", "AU2"]

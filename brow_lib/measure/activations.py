@@ -33,7 +33,7 @@ def activations(
     (wide, high), mouth_turn = _from_rest(signals, _MOUTH_STATE, mouth_region(), np.zeros(len(signals)), neutral)
     smile = (wide + high) / np.sqrt(2)
     smiling = smile.mean(axis=1).clip(0)
-    busy = (smiling / 0.1).clip(max=1) + _squint(signals)
+    busy = (smiling / 0.1).clip(max=2) + _squint(signals)
     (inner, outer, spread), brow_turn = _from_rest(signals, _BROW_STATE, brow_region(names), busy, neutral)
 
     # No tracker's depth is exact, so some pose always leaks into the signals. These allowances are in eye
@@ -48,7 +48,11 @@ def activations(
     # Where AU1 holds the inner end up, the lowering shows only at the outer end.
     frown = -spread + np.maximum(-inner, -0.7 * outer).clip(0)
     lowering = np.maximum(-inner, -0.7 * outer - 0.002 * pitch[:, None]) - allowance
-    frown_evidence = _either(-spread - (0.001 * yaw + flare * smiling)[:, None] + lowering.clip(0))
+    drawn = -spread
+    if "left_cheek" in names:
+        # Flow can slip along a brow, most of all in a smile. One drawn inwards counts only if the other is too.
+        drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + 0.01) - 0.08 * smiling[:, None]
+    frown_evidence = _either(drawn - (0.001 * yaw + flare * smiling)[:, None] + lowering.clip(0))
     # Either end of a brow drags the other about a third of the way.
     # Against a frown the inner brow rises little, and AU1 shows as the brow's slant.
     slant = np.minimum((-outer - 0.002 * (yaw + pitch)[:, None]).clip(0), 2 * inner.clip(0))
