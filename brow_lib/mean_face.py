@@ -10,7 +10,7 @@ from brow_lib.points import MESH_VERTICES
 
 @cache
 def mean_face() -> dict[str, np.ndarray]:
-    """The mesh's `vertices`, the `shade` at each, and each person's named points as `resting_shapes`.
+    """The mesh's `vertices`, each one's `shade` and `opposite`, and each person's named points as `resting_shapes`.
 
     Lengths are in eye distances, about the middle of the eyes.
     """

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.spatial.distance import cdist
 
 from brow_lib.io.archives import write_archive
 from brow_lib.io.frames import Frame
@@ -28,8 +30,10 @@ def main(folder: Path) -> None:
     frames = [Frame.from_rgb(0, 0, version) for photo in photos for version in (photo, cv2.flip(photo, 1))]
     sightings = [Sighting(frame, find_faces(frame)[0]) for frame in frames]
     meshes = np.array([upright_vertices(sighting) for sighting in sightings], np.float32)
+    average = meshes.mean(axis=0)
     arrays = {
-        "vertices": meshes.mean(axis=0),
+        "vertices": average,
+        "opposite": linear_sum_assignment(cdist(average * (-1, 1, 1), average, "sqeuclidean"))[1],
         "resting_shapes": np.array([Mesh(vertices, 0).points for vertices in meshes[::2]]),
         "shade": np.mean([sighting.shade for sighting in sightings], axis=0),
     }

@@ -6,6 +6,7 @@ from conftest import ROOT
 from brow_lib import track
 from brow_lib.io.frames import Frame
 from brow_lib.io.packed import read_packed
+from brow_lib.io.video import Video
 from brow_lib.measure.timeline import gaps
 from brow_lib.simulate.warps import pulse
 from brow_lib.tracking.flow_tracker import FlowTracker
@@ -40,6 +41,13 @@ def test_points_start_where_the_london_set_has_them(faces):
         np.linalg.norm(follow([face.photo]).points[0, :10] - face.points, axis=1) / face.eye_distance for face in faces
     ]
     assert np.median(errors, axis=0).max() < 0.12
+
+
+def test_a_mirrored_video_gives_the_mirrored_points(smile_clip):
+    pictures = [frame.rgb() for frame in Video(smile_clip)][:30]
+    original, mirrored = follow(pictures), follow(picture[:, ::-1] for picture in pictures).mirrored()
+    assert np.abs(mirrored.points + np.array([pictures[0].shape[1] - 1, 0]) - original.points).mean() < 0.15
+    assert mirrored.signals["yaw"] == pytest.approx(original.signals["yaw"], abs=0.7)
 
 
 def test_a_frown_held_for_ten_seconds_does_not_fade(faces):

@@ -1,12 +1,14 @@
 """The face mesh: 468 vertices in 3D, for a face whose place is roughly known."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
 import numpy as np
 
 from brow_lib.io.frames import Frame
+from brow_lib.mean_face import mean_face
 from brow_lib.points import MESH_VERTICES
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.windows import Window, transform
@@ -24,6 +26,7 @@ VIEW_EYE_DISTANCES = 3.0  # the width of the view in which motion is measured
 class Mesh:
     vertices: np.ndarray  # (468, 3) in pixels; z grows away from the camera
     score: float  # the network's logit that a face is there
+    mirrored: bool = False
 
     @property
     def is_face(self) -> bool:
@@ -63,21 +66,32 @@ class Mesh:
         upright = axes @ self.vertices[:, :2].T
         low, high = upright.min(axis=1), upright.max(axis=1)
         x, y = (low + high) / 2 @ axes
-        return Window(x, y, _MARGIN * (high - low).max(), angle)
+        return Window(x, y, _MARGIN * (high - low).max(), angle, self.mirrored)
 
 
 def fit_mesh(frame: Frame, window: Window) -> Mesh:
-    outputs = network("face_landmark")(window.rgb(frame, _SIZE))
+    picture = window.rgb(frame, _SIZE)
+    outputs = network("face_landmark")(cv2.flip(picture, 1) if window.mirrored else picture)
     vertices = outputs["conv2d_21"].reshape(-1, 3).astype(float)
+    if window.mirrored:
+        vertices = vertices[mean_face()["opposite"]] * (-1, 1, 1) + (_SIZE, 0, 0)
     vertices[:, :2] = transform(vertices[:, :2] - 0.5, window.matrix(_SIZE))
     vertices[:, 2] *= window.side / _SIZE
-    return Mesh(vertices, outputs["conv2d_31"].item())
+    return Mesh(vertices, outputs["conv2d_31"].item(), window.mirrored)
 
 
 def settle_mesh(frame: Frame, window: Window) -> Mesh:
-    """Fit from a rough window, then again from the mesh's own, until the start no longer shows."""
+    """Fit from a rough window, then again from the mesh's own, until the start no longer shows.
+
+    The network is not quite symmetric. It is shown every face with the brighter side on the same hand, so that a
+    video and its mirror image are measured alike.
+    """
     mesh = fit_mesh(frame, window)
-    for _ in range(2):
+    if not mesh.is_face:
+        return mesh
+    middle = mesh.view.grey(frame, 96)[32:72, 24:72]
+    mesh = replace(mesh, mirrored=bool(middle[:, :24].mean() > middle[:, 24:].mean()))
+    for _ in range(3):
         if mesh.is_face:
             mesh = fit_mesh(frame, mesh.window)
     return mesh

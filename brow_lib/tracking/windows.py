@@ -1,7 +1,7 @@
 """Square windows onto a frame: upright, scaled cut-outs for the networks and for optical flow."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -19,6 +19,7 @@ class Window:
     y: float
     side: float
     angle: float = 0.0
+    mirrored: bool = False  # whether the face mesh is shown its mirror image; see `settle_mesh`
 
     def matrix(self, size: int) -> np.ndarray:
         """The 2 x 3 map from the pixels of a `size`-wide cut-out to the picture's."""
@@ -27,7 +28,7 @@ class Window:
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
     def shifted(self, by: np.ndarray) -> "Window":
-        return Window(self.x + by[0], self.y + by[1], self.side, self.angle)
+        return replace(self, x=self.x + by[0], y=self.y + by[1])
 
     def grey(self, frame: Frame, size: int) -> np.ndarray:
         return _cut(frame.luma, self, size, _BLACK)
