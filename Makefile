@@ -65,3 +65,24 @@ event-scores: setup
 
 detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"
+
+bench: setup .venv-peers/.brow-ready
+	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)") $(if $(ONLY),--only $(ONLY))
+
+.venv-peers/.brow-ready: benchmarks/requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/requirements.txt
+	touch $@
+
+model: setup
+	$(PY) scripts/train_model.py
+
+raters: setup
+	$(PY) scripts/summarise_raters.py "$(PEDFE)"
+
+invariance: setup
+	$(PY) scripts/measure_invariance.py "$(PEDFE)"
+
+trackers: setup
+	$(PY) scripts/measure_trackers.py "$(LONDON)"
+	$(PY) scripts/compare_trackers.py "$(PEDFE)"

@@ -18,6 +18,7 @@ from brow_lib.io.manifest import check_trainable, read_manifest
 from brow_lib.provenance import code_digest, digest_of, file_digest
 
 NOTEBOOKS = Path("notebooks")
+OWN_DATA = "10_your_own_data"  # not a part of the reproduction, but committed with its outputs too
 CORPUS = Path("data/pedfe/manifest.csv")
 PACKAGES = (
     "brow-lib",
@@ -38,6 +39,11 @@ STEPS: dict[str, tuple[list[str], list[str]]] = {
     "05_decision_fusion": (["03_au_detection", "04_gentle_rvm"], []),
     "06_tables_and_fig5": (["03_au_detection", "04_gentle_rvm", "05_decision_fusion"], []),
     "07_smile_timing": ([], ["data/smile_reliability.csv"]),
+    "08_beyond_the_papers": (["05_decision_fusion"], ["data/raters.csv"]),
+    "09_trackers_compared": (
+        [],
+        [f"data/trackers/{name}.csv" for name in ("detectors", "motion", "experiment", "identity")],
+    ),
 }
 
 
@@ -76,30 +82,31 @@ def is_current(record: dict, conditions: dict[str, object], results: Path) -> bo
 
 
 def written_times(results: Path) -> dict[Path, int]:
-    files = (file for part in ("brows", "smiles", "beyond", "trackers") for file in (results / part).glob("*.*"))
+    files = (file for part in ("brows", "smiles", "beyond") for file in (results / part).glob("*.*"))
     return {file: file.stat().st_mtime_ns for file in files}
 
 
-def run(name: str, manifest: Path, results: Path, settings: dict[str, int], conditions: dict[str, object]) -> None:
-    before = written_times(results)
-    places = {
-        "MANIFEST": os.path.relpath(manifest, NOTEBOOKS),
-        "RESULTS": os.path.relpath(results, NOTEBOOKS),
-    }
+def execute(name: str, results: Path, parameters: dict[str, object]) -> None:
     executed = results / "notebooks" / f"{name}.ipynb"
     executed.parent.mkdir(parents=True, exist_ok=True)
-    (results / "runs" / f"{name}.json").unlink(missing_ok=True)
     try:
         papermill.execute_notebook(
             NOTEBOOKS / executed.name,
             executed,
-            places | settings,
+            parameters,
             cwd=NOTEBOOKS,
             progress_bar=sys.stderr.isatty(),
             extra_arguments=["--IPKernelApp.log_level=ERROR"],
         )
     except papermill.PapermillExecutionError as error:
         raise BrowError(f"{executed}: cell {error.exec_count} failed with {error.ename}: {error.evalue}") from error
+
+
+def run(name: str, manifest: Path, results: Path, settings: dict[str, int], conditions: dict[str, object]) -> None:
+    before = written_times(results)
+    places = {"MANIFEST": os.path.relpath(manifest, NOTEBOOKS), "RESULTS": os.path.relpath(results, NOTEBOOKS)}
+    (results / "runs" / f"{name}.json").unlink(missing_ok=True)
+    execute(name, results, places | settings)
     written = sorted(file for file, stamp in written_times(results).items() if before.get(file) != stamp)
     outputs = {file.relative_to(results).as_posix(): file_digest(file) for file in written}
     with replacing(results / "runs" / f"{name}.json") as draft:
@@ -136,6 +143,9 @@ def main() -> None:
             print(f"{time.monotonic() - began:.0f} s")
         if arguments.publish:
             publish(name, results)
+    if arguments.publish:
+        execute(OWN_DATA, results, {"OUTPUT": os.path.relpath(results / "my_recordings", NOTEBOOKS)})
+        publish(OWN_DATA, results)
     print(f"The tables and figures are in {results}")
 
 

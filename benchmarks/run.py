@@ -1,0 +1,119 @@
+"""Speed and memory, each as a ratio within one run. Close other programs first."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
+
+import pandas as pd
+from videos import SIZES, encode_cycle, repeat
+
+from brow_lib.io.downloads import face_model, sample_clip
+from brow_lib.io.tables import write_table
+
+HERE = Path(__file__).parent
+SECONDS = 200
+Figure = tuple[str, float, str]  # what is compared, the ratio, and the two sides of it
+
+
+@dataclass(frozen=True)
+class Cost:
+    cpu: float
+    clock: float
+    megabytes: float
+    output: str
+
+
+def cost_of(*command: object) -> Cost:
+    """Of a whole process, with its start-up, and with one thread for the numeric libraries on both sides."""
+    with TemporaryFile("w+") as output, TemporaryFile("w+") as errors:
+        environment, began = os.environ | {"OMP_NUM_THREADS": "1"}, time.monotonic()
+        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=environment)
+        _, status, used = os.wait4(process.pid, 0)
+        clock = time.monotonic() - began
+        output.seek(0)
+        errors.seek(0)
+        if status:
+            sys.exit(errors.read())
+        megabytes = used.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return Cost(used.ru_utime + used.ru_stime, clock, megabytes, output.read())
+
+
+class Bench:
+    def __init__(self, peers: Path, clip: Path, scratch: Path) -> None:
+        self._peers, self._clip, self._scratch = peers, clip, scratch
+
+    def video(self) -> Iterator[Figure]:
+        for size in SIZES:
+            video = self._video(size, SECONDS)
+            # The least of two turns each, since other programs only ever add time.
+            turns = [(self._mediapipe(video).cpu, self._brow("analyze", video).cpu) for _ in range(2)]
+            peer, ours = map(min, zip(*turns, strict=True))
+            yield f"MediaPipe's points / brow analyze, {size}", peer / ours, f"{peer:.1f} / {ours:.1f} s of CPU"
+
+    def trackers(self) -> Iterator[Figure]:
+        video = self._video("480p", 60)
+        peer = self._mediapipe(video).cpu
+        for tracker in ("flow", "particles", "cylinder"):
+            cost = self._brow("track", video, "--tracker", tracker)
+            frames = len(pd.read_csv(next(self._output.glob("*.csv"))))
+            yield f"MediaPipe's points / {tracker}", peer / cost.cpu, f"{frames / cost.cpu:.0f} frames a CPU second"
+
+    def cores(self) -> Iterator[Figure]:
+        videos = [self._video("480p", 100 + extra) for extra in range(8)]  # equal files would be tracked only once
+        one, two = (self._brow("analyze", *videos, "--jobs", jobs).clock for jobs in (1, 2))
+        yield "one core / two cores, 8 videos", one / two, f"{one:.1f} / {two:.1f} s on the clock"
+
+    def learners(self) -> Iterator[Figure]:
+        for peer, own in (("fastrvm", "RVM"), ("AdaBoost", "Gentle Boost")):
+            (theirs, their_loss), (ours, our_loss) = (
+                map(float, cost_of(python, HERE / "fit_learner.py", name).output.split())
+                for python, name in ((self._peers, peer), (sys.executable, own))
+            )
+            sides = f"{theirs:.2f} / {ours:.3f} s of CPU; log-loss {their_loss:.3f} / {our_loss:.3f}"
+            yield f"{peer} / {own}", theirs / ours, sides
+
+    def length(self) -> Iterator[Figure]:
+        short, long = (self._brow("analyze", self._video("480p", seconds)) for seconds in (360, 3600))
+        yield "an hour / 6 minutes, time", long.cpu / short.cpu, f"{long.cpu:.0f} / {short.cpu:.0f} s of CPU"
+        sides = f"{long.megabytes:.0f} / {short.megabytes:.0f} MB"
+        yield "an hour / 6 minutes, peak memory", long.megabytes / short.megabytes, sides
+
+    def _video(self, size: str, seconds: float) -> Path:
+        if not (cycle := self._scratch / f"{size}.mp4").exists():
+            encode_cycle(self._clip, size, cycle)
+        return repeat(cycle, seconds, self._scratch / f"{size}_{seconds}.mp4")
+
+    def _mediapipe(self, video: Path) -> Cost:
+        return cost_of(self._peers, HERE / "mediapipe_points.py", video)
+
+    def _brow(self, *arguments: object) -> Cost:
+        self._output = Path(mkdtemp(dir=self._scratch))  # a new one, so that nothing is taken from an earlier run
+        return cost_of(Path(sys.executable).with_name("brow"), *arguments, "-o", self._output)
+
+
+def main() -> None:
+    parts = [name for name in vars(Bench) if not name.startswith("_")]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("peers", type=Path, help="the Python of the peers' environment")
+    parser.add_argument("--clip", type=Path, help="a short video of a face (default: the sample clip)")
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
+    arguments = parser.parse_args()
+    face_model("face_landmark")
+    figures = []
+    with TemporaryDirectory() as scratch:
+        bench = Bench(arguments.peers, arguments.clip or sample_clip(), Path(scratch))
+        for part in arguments.only:
+            for figure in getattr(bench, part)():
+                print("{:46} {:6.2f}   {}".format(*figure), flush=True)
+                figures.append(figure)
+    write_table(pd.DataFrame(figures, columns=["compared", "ratio", "sides"]).round(2), Path("results/bench.csv"))
+
+
+if __name__ == "__main__":
+    main()
