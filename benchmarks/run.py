@@ -79,10 +79,16 @@ class Bench:
             yield f"{peer} / {own}", theirs / ours, sides
 
     def length(self) -> Iterator[Figure]:
-        short, long = (self._brow("analyze", self._video("480p", seconds)) for seconds in (360, 3600))
-        yield "an hour / 6 minutes, time", long.cpu / short.cpu, f"{long.cpu:.0f} / {short.cpu:.0f} s of CPU"
-        sides = f"{long.megabytes:.0f} / {short.megabytes:.0f} MB"
-        yield "an hour / 6 minutes, peak memory", long.megabytes / short.megabytes, sides
+        return self._ten_times(SECONDS)
+
+    def hour(self) -> Iterator[Figure]:
+        return self._ten_times(360)
+
+    def _ten_times(self, seconds: int) -> Iterator[Figure]:
+        short, long = (self._brow("analyze", self._video("480p", own)) for own in (seconds, 10 * seconds))
+        name = f"{10 * seconds} s / {seconds} s of video"
+        yield f"{name}, time", long.cpu / short.cpu, f"{long.cpu:.0f} / {short.cpu:.0f} s of CPU"
+        yield f"{name}, memory", long.megabytes / short.megabytes, f"{long.megabytes:.0f} / {short.megabytes:.0f} MB"
 
     def _video(self, size: str, seconds: float) -> Path:
         if not (cycle := self._scratch / f"{size}.mp4").exists():

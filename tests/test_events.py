@@ -133,6 +133,13 @@ def test_a_long_smile_that_lowers_the_brows_makes_no_raise_of_the_rest():
     assert found["action"].tolist() == ["AU12"]
 
 
+def test_a_real_smile_over_and_over_makes_no_brow_event(smile_clip):
+    once = track(smile_clip)
+    rows = np.tile(np.r_[: len(once), len(once) - 1 : -1 : -1], 15)
+    found = events(replace(once[rows], times=np.arange(len(rows)) / 30))
+    assert found["action"].tolist() == ["AU12"] * 15
+
+
 def test_noisy_points_make_no_events():
     assert events(face(seconds=60, noise=0.015)).empty
     assert events(face([RAISE], noise=0.015))["action"].tolist() == ["AU1", "AU2"]

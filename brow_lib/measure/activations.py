@@ -30,11 +30,13 @@ def activations(
     signals: pd.DataFrame, names: Collection[str], neutral: pd.Series | None = None
 ) -> dict[str, Activation]:
     """`names` are the track's points. `neutral` is the signals of a face known to be at rest."""
-    (wide, high), mouth_turn = _from_rest(signals, _MOUTH_STATE, mouth_region(), np.zeros(len(signals)), neutral)
+    none = np.zeros(len(signals))
+    (wide, high), mouth_turn = _from_rest(signals, _MOUTH_STATE, mouth_region(), none, none + 1, neutral)
     smile = (wide + high) / np.sqrt(2)
     smiling = smile.mean(axis=1).clip(0)
     busy = (smiling / 0.1).clip(max=2) + _squint(signals)
-    (inner, outer, spread), brow_turn = _from_rest(signals, _BROW_STATE, brow_region(names), busy, neutral)
+    say = 1 / (1 + (smiling / 0.08) ** 4)  # a broad smile lowers the brows
+    (inner, outer, spread), brow_turn = _from_rest(signals, _BROW_STATE, brow_region(names), busy, say, neutral)
 
     # No tracker's depth is exact, so some pose always leaks into the signals. These allowances are in eye
     # distances a degree: 0.002 is what a depth error of 7 mm gives. The outer brow errs most.
@@ -84,11 +86,16 @@ def _either(sides: np.ndarray) -> np.ndarray:
 
 
 def _from_rest(
-    signals: pd.DataFrame, parts: tuple[str, ...], region: Region, busy: np.ndarray, neutral: pd.Series | None
+    signals: pd.DataFrame,
+    parts: tuple[str, ...],
+    region: Region,
+    busy: np.ndarray,
+    say: np.ndarray,
+    neutral: pd.Series | None,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each part's (frames, 2) departure from rest, and the head's from its pose at rest."""
     own = signals[[*both(*parts), "yaw", "pitch"]]
     state = own.to_numpy(float)[:, :-2].reshape(len(own), -1, 2).mean(axis=2)
-    rest = at_rest(own, state, region, busy) if neutral is None else neutral[own.columns]
+    rest = at_rest(own, state, region, busy, say) if neutral is None else neutral[own.columns]
     moved = own.to_numpy() - rest.to_numpy(float)
     return moved[:, :-2].reshape(len(own), -1, 2).transpose(1, 0, 2), moved[:, -2:]

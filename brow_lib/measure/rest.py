@@ -57,14 +57,17 @@ def mouth_region() -> Region:
     return Region(0.035, lean, mean_shape(("left_lip_corner",))[0, :2], np.array([0.05, np.inf]))
 
 
-def at_rest(signals: pd.DataFrame, state: np.ndarray, region: Region, busy: np.ndarray) -> pd.DataFrame:
+def at_rest(
+    signals: pd.DataFrame, state: np.ndarray, region: Region, busy: np.ndarray, say: np.ndarray
+) -> pd.DataFrame:
     """What `signals`, which include yaw and pitch, are while the region's `state` is at rest. It changes slowly.
 
-    `busy` is each frame's log-odds against rest, from what the other parts of the face are doing.
+    `busy` is each frame's log-odds against rest, from what the other parts of the face are doing, and `say` its
+    weight: a frame in which they drag this part along tells little of its rest.
     """
     count, values, pose = len(state), signals.to_numpy(), signals[["yaw", "pitch"]].to_numpy()
     speed = smooth(np.linalg.norm(np.diff(state, axis=0, prepend=state[:1]), axis=1) * RATE, 0.1)
-    stillness = 0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2)
+    stillness = say * (0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2))
     knots = np.linspace(0, count - 1, int(count / RATE / _KNOT) + 1 if count > _CONTEXT * RATE else 1)
     region = replace(region, near=float(np.clip(2 * _wander(state), region.near, 3 * region.near)))
     rests = []
