@@ -96,6 +96,15 @@ def test_openface(tmp_path, dropped, space):
     assert_has_the_raise(found)
 
 
+def test_a_header_whose_case_was_changed_is_refused(tmp_path):
+    for table in (
+        openface_table().rename(columns=str.swapcase),
+        openface_table().iloc[:, :141].rename(columns=str.upper),
+    ):
+        with pytest.raises(InputError, match="header's case"):
+            track(saved(tmp_path, table))
+
+
 def test_openface_rows_without_confidence_are_missing(tmp_path):
     table = openface_table()
     table.loc[100:104, "success"], table.loc[105:109, "confidence"] = 0, 0.69

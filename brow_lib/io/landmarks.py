@@ -17,6 +17,8 @@ _FOCAL_LENGTH = 500.0  # pixels; for files with only 3D points, where any value 
 
 
 def read_landmarks(table: Table, fps: float | None = None, face: int | None = None) -> Track:
+    if "X_0" in table.columns and "Z_0" not in table.columns:
+        raise InputError(table.path, "it has X_0 but no Z_0. Keep the header's case: x_0 is 2D, and X_0 is 3D")
     scheme = MESH_VERTICES if "x_467" in table.columns else LANDMARKS_68
     numbers = sorted({number for group in scheme.values() for number in group})
     axes = [axis for axis in "xyXYZ" if all(f"{axis}_{number}" in table.columns for number in numbers)]
