@@ -1,0 +1,59 @@
+"""What users stored with a release must open in every later one. Commit 3965ff6 wrote `format1/`: never rewrite it."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import brow_lib
+from brow_lib.core.tracks import Source
+from brow_lib.io.manifest import read_manifest
+
+STORED = Path(__file__).parent / "format1"
+
+
+@pytest.mark.parametrize(
+    ("file", "source", "points", "signals"),
+    [
+        ("recordings/6_fs_1.points.csv", Source.FLOW, 29, 23),
+        ("tracks/6_fs_1.track.npz", Source.FLOW, 29, 23),
+        ("cylinder/6_fs_1.points.csv", Source.CYLINDER, 10, 23),
+        ("recordings/raises.csv", Source.UNKNOWN, 10, 0),
+    ],
+)
+def test_tracks_open_whole(file, source, points, signals):
+    track = brow_lib.track(STORED / file)
+    assert (track.source, len(track.names), len(track.signals)) == (source, points, signals)
+    assert track.tracked.all()
+
+
+def test_a_packed_track_holds_what_its_points_file_does():
+    packed, written = (
+        brow_lib.track(STORED / "tracks/6_fs_1.track.npz"),
+        pd.read_csv(STORED / "recordings/6_fs_1.points.csv"),
+    )
+    assert np.allclose(packed.times, written["time"])
+    assert np.allclose(packed.select(["chin"])[:, 0], written[["chin_x", "chin_y"]])
+    assert np.allclose(packed.signals["gaze_x"], written["gaze_x"])
+
+
+def test_a_manifest_opens():
+    clips = read_manifest(STORED / "manifest.csv")
+    assert clips["label"].value_counts().to_dict() == {"posed": 10, "spontaneous": 10}
+    assert clips["subject"].nunique() == 5 and set(clips["emotion"]) == {"happiness", "surprise"}
+
+
+def test_corrections_in_an_elan_file_are_used(tmp_path):
+    stored = shutil.copytree(STORED, tmp_path / "stored")
+    events = brow_lib.analyze(stored / "study/raises.eaf", jobs=1).events
+    marked = events[events["action"].isin(["AU2", "AU4"])]
+    assert marked[["action", "start", "end"]].to_numpy().tolist() == [["AU2", 0.8, 3.0], ["AU4", 3.2, 3.7]]
+
+
+@pytest.mark.parametrize("recipe", ["wholeface", "valstar2006", "cohn2004"])
+def test_models_judge_as_they_did(recipe):
+    then = pd.read_csv(STORED / "verdicts.csv").query("recipe == @recipe")
+    now = brow_lib.analyze([STORED / path for path in then["path"]], model=STORED / f"{recipe}.npz", jobs=1)
+    assert now.recordings["p_spontaneous"].to_numpy() == pytest.approx(then["p_spontaneous"].to_numpy(), abs=0.002)
