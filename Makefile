@@ -37,6 +37,7 @@ lint: setup
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
+	$(ENV)/bin/lint-imports
 
 unit-tests: setup
 	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2

@@ -7,17 +7,17 @@ __version__ = "0.1.0"
 
 # Imported on first use: scikit-learn alone takes longer to load than a short clip takes to analyse.
 _HOMES = {
-    "BrowError": "errors",
+    "BrowError": "core.errors",
     "GentleBoostClassifier": "learn.gentle_boost",
     "GentleRVM": "learn.gentle_rvm",
     "RVMClassifier": "learn.rvm",
-    "Track": "tracks",
-    "analyze": "analysis",
-    "evaluate": "evaluation",
-    "load_model": "model_files",
-    "smooth_t4253h": "measure.smoothing",
+    "Track": "core.tracks",
+    "analyze": "analysis.analyze",
+    "evaluate": "evaluation.evaluate",
+    "load_model": "verdicts.model_files",
+    "smooth_t4253h": "papers.cohn2004.smoothing",
     "track": "tracking.sources",
-    "train": "training",
+    "train": "evaluation.train",
 }
 __all__ = list(_HOMES)
 

@@ -8,8 +8,8 @@ from dataclasses import asdict, fields
 from pathlib import Path
 
 from brow_lib import __version__
-from brow_lib.errors import BrowError, InputError
-from brow_lib.settings import CORPORA, DETECTORS, RECIPES, TRACKERS, TrackSettings
+from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.settings import CORPORA, DETECTORS, RECIPES, TRACKERS, TrackSettings
 
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
@@ -102,13 +102,13 @@ def _warn(line: str) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> bool:
-    from brow_lib.analysis import analyze
+    from brow_lib.analysis.analyze import analyze
 
     options = {name: getattr(arguments, name) for name in ("model", "neutral", "overlay", "jobs", "scheduler")}
     result = analyze(arguments.inputs, arguments.output, progress=True, **options, **asdict(arguments.settings))
     for row in result.recordings.itertuples():
-        if message := row.message.partition("undetermined: ")[0].removesuffix("; "):
-            _warn(f"{row.path}: {message}")
+        if row.message:
+            _warn(f"{row.path}: {row.message}")
     done = result.recordings["status"] == "ok"
     print(
         f"{done.sum()} of {len(done)} recordings, {len(result.events)} events: see {arguments.output / 'report.html'}"
@@ -117,7 +117,7 @@ def _analyze(arguments: argparse.Namespace) -> bool:
 
 
 def _track(arguments: argparse.Namespace) -> bool:
-    from brow_lib.exports import write_tracks
+    from brow_lib.analysis.points_files import write_tracks
 
     results = write_tracks(
         arguments.inputs, arguments.output, arguments.settings, arguments.jobs, arguments.scheduler, True
@@ -137,7 +137,7 @@ def _manifest(arguments: argparse.Namespace) -> bool:
 
 
 def _evaluate(arguments: argparse.Namespace) -> bool:
-    from brow_lib.evaluation import evaluate
+    from brow_lib.evaluation.evaluate import evaluate
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "within_person", "jobs")}
     summary = evaluate(arguments.manifest, arguments.output, progress=True, **options).summary
@@ -153,7 +153,7 @@ def _evaluate(arguments: argparse.Namespace) -> bool:
 
 
 def _train(arguments: argparse.Namespace) -> bool:
-    from brow_lib.training import train
+    from brow_lib.evaluation.train import train
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
     cards = list(train(arguments.manifest, arguments.output, progress=True, **options).cards.values())
@@ -165,7 +165,7 @@ def _train(arguments: argparse.Namespace) -> bool:
 
 
 def _emg(arguments: argparse.Namespace) -> bool:
-    from brow_lib.validity import check_against_emg
+    from brow_lib.evaluation.emg_check import check_against_emg
 
     pairs = list(zip(arguments.pairs[::2], arguments.pairs[1::2], strict=True))
     for name, value in check_against_emg(pairs, arguments.output, arguments.fps).items():

@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from brow_lib.batch import corpus_tracks
-from brow_lib.errors import InputError
+from brow_lib.analysis.batch import corpus_tracks
+from brow_lib.core.errors import InputError
+from brow_lib.core.tracks import Track
 from brow_lib.io.files import replacing
 from brow_lib.io.manifest import check_trainable, read_manifest
 from brow_lib.io.tables import as_typed, write_table
-from brow_lib.tracks import Track
 
 _TEXT = ("recording", "subject", "dataset")
 

@@ -9,14 +9,17 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from brow_lib.batch import kept_track, run_each
+from brow_lib.analysis.batch import kept_track, run_each
+from brow_lib.core.settings import TRACKERS, TrackSettings
+from brow_lib.core.tracks import Track
+from brow_lib.core.verdicts import verdicts_from
+from brow_lib.evaluation.scores import summarise
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
-from brow_lib.measure.scores import summarise, verdicts_from
-from brow_lib.recipes import valstar2006
-from brow_lib.recipes.paper_models import ValstarModel
-from brow_lib.settings import TRACKERS, TrackSettings
-from brow_lib.tracks import Track
+from brow_lib.papers.valstar2006.classifiers import leave_people_out
+from brow_lib.papers.valstar2006.fusion import fuse
+from brow_lib.papers.valstar2006.registration import register
+from brow_lib.verdicts.paper_models import ValstarModel
 
 HOME = Path("data/trackers")
 EVERY = 2
@@ -39,12 +42,12 @@ def segments_of(clips: pd.DataFrame, tracks: Tracks) -> pd.DataFrame:
 
 def experiment(clips: pd.DataFrame, segments: pd.DataFrame) -> pd.DataFrame:
     segments = segments.merge(clips[["recording", "subject", "label"]])
-    return valstar2006.fuse(clips, segments, valstar2006.leave_people_out(segments)[0])
+    return fuse(clips, segments, leave_people_out(segments)[0])
 
 
 def roughness(track: Track) -> np.ndarray:
     """How each registered point jitters and wanders, which says nothing of how an expression came about."""
-    points = valstar2006.register(track)[1].reshape(-1, 16)
+    points = register(track)[1].reshape(-1, 16)
     points = np.pad(points, ((0, 3), (0, 0)), mode="edge") if len(points) < 4 else points
     return np.concatenate([np.median(np.abs(np.diff(points, order, axis=0)), axis=0) for order in (1, 2, 3)])
 

@@ -8,9 +8,9 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.measure import measure
 from brow_lib.io.tables import write_table
-from brow_lib.marks import ACTIONS
-from brow_lib.recipes.continuous import measure
 from brow_lib.tracking.sources import track
 
 HOME = Path("data/events")

@@ -11,12 +11,12 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from brow_lib.actions.measure import measure
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
 from brow_lib.io.video import Video
-from brow_lib.model_files import load_model
-from brow_lib.recipes.continuous import measure
 from brow_lib.tracking.sources import track
+from brow_lib.verdicts.model_files import load_model
 
 EVERY = 14
 

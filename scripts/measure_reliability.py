@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.batch import run_each
+from brow_lib.analysis.batch import run_each
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
 from brow_lib.io.video import Video
-from brow_lib.recipes import cohn2004
+from brow_lib.papers.cohn2004.radius import radius_of
 from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.follow import follow_face
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
@@ -25,7 +25,7 @@ def correlate(path: Path, seed: int) -> dict[str, float]:
         eye_distance = sighting.mesh.view.side * VIEW_EYE_DISTANCE / VIEW_SIZE
         return sighting.mesh.points[:10, :2] + rng.normal(0, SCATTER * eye_distance, (10, 2))
 
-    radii = [pd.Series(*cohn2004.radius_of(follow_face(Video(path), FlowTracker(), misplace))[::-1]) for _ in range(2)]
+    radii = [pd.Series(*radius_of(follow_face(Video(path), FlowTracker(), misplace))[::-1]) for _ in range(2)]
     return {"correlation": radii[0].corr(radii[1]), "radius_range": np.mean([np.ptp(radius) for radius in radii])}
 
 

@@ -10,17 +10,18 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from brow_lib.actions.measure import measure
+from brow_lib.core.points import MESH_VERTICES
+from brow_lib.core.settings import TRACKERS, TrackSettings
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.tables import write_table
-from brow_lib.points import MESH_VERTICES
-from brow_lib.recipes import continuous, valstar2006
-from brow_lib.settings import TRACKERS, TrackSettings
+from brow_lib.papers.valstar2006.registration import register
 from brow_lib.simulate.heads import turning_head
 from brow_lib.simulate.warps import WarpedFace, london_faces, pulse
 from brow_lib.tracking.choices import follow_as_set
 from brow_lib.tracking.finder import find_faces
 from brow_lib.tracking.mesh import fit_mesh
-from brow_lib.tracks import Track
 
 MESH = "mesh alone"
 TIMES = np.arange(45) / 30
@@ -67,9 +68,9 @@ def on_head(face: WarpedFace, video: list[Frame], tracker: str) -> dict[str, flo
     track = follow(video, tracker)
     row = {"frames_a_cpu_second": len(track) / (time.process_time() - began), "tracked": track.tracked.mean()}
     row["drift"] = np.linalg.norm(track.points[-1, :10] - track.points[0, :10], axis=1).mean() / face.eye_distance
-    registered = valstar2006.register(track[:60])[1][:, :4, 1]
+    registered = register(track[:60])[1][:, :4, 1]
     row["nod_after_paper_registration"] = np.abs((registered - registered[0]).mean(axis=1)).max()
-    actions = continuous.measure(track[:60], neutral=0).stretches[0].activations
+    actions = measure(track[:60], neutral=0).stretches[0].activations
     row["nod_after_our_registration"] = np.abs(actions["AU1"].level + actions["AU2"].level).max() / 2
     if tracker == "cylinder":
         found = np.column_stack([track.signals[axis] for axis in AXES])

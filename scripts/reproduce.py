@@ -12,10 +12,10 @@ from pathlib import Path
 import nbformat
 import papermill
 
-from brow_lib.errors import BrowError
+from brow_lib.core.errors import BrowError
+from brow_lib.io.digests import code_digest, digest_of, file_digest
 from brow_lib.io.files import replacing
 from brow_lib.io.manifest import check_trainable, read_manifest
-from brow_lib.provenance import code_digest, digest_of, file_digest
 
 NOTEBOOKS = Path("notebooks")
 OWN_DATA = "10_your_own_data"  # not a part of the reproduction, but committed with its outputs too
@@ -62,7 +62,7 @@ def conditions_of(name: str, corpus: dict[str, str], results: Path, settings: di
         inputs |= record_of(step, results)["outputs"]
     return {
         "notebook": digest_of(cells),
-        "library": code_digest("\n".join(cells)),
+        "library": code_digest(),
         "inputs": inputs,
         "settings": settings,
         "versions": {"python": platform.python_version()} | {package: version(package) for package in PACKAGES},

@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
+from brow_lib.core.points import TEN_POINTS
 from brow_lib.io.frames import Frame
 from brow_lib.io.tables import write_table
-from brow_lib.points import TEN_POINTS
 from brow_lib.simulate.warps import london_faces
+from brow_lib.tracking.classic.gabor import BOX_SIZE, SHIPPED_DETECTOR, locate_points, save_models
+from brow_lib.tracking.classic.gabor_training import train_models
 from brow_lib.tracking.finder import face_box, find_faces
-from brow_lib.tracking.gabor import BOX_SIZE, SHIPPED_DETECTOR, locate_points, save_models
-from brow_lib.tracking.gabor_training import train_models
 from brow_lib.tracking.windows import transform, untransform
 
 FOLDS = 5

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from brow_lib.evaluation.train import train
 from brow_lib.io.tables import write_table
-from brow_lib.model_files import SHIPPED_MODEL
-from brow_lib.training import train
+from brow_lib.verdicts.model_files import SHIPPED_MODEL
 
 COLUMNS = ["name", "clips", "balanced_accuracy", "auc", "calibration_error", "coverage", "verdict_accuracy"]
 

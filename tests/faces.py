@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
-from brow_lib.mean_face import mean_shape
-from brow_lib.points import LANDMARKS_68, TEN_POINTS
+from brow_lib.core.mean_face import mean_shape
+from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, TEN_POINTS
+from brow_lib.core.tracks import Source, Track
 from brow_lib.simulate.warps import pulse
-from brow_lib.tracks import Track
 
 # By part: towards the midline and down, for an action of strength 1.
 MOTIONS = {
@@ -41,7 +41,8 @@ def face(actions=(), seconds=4.0, rate=30, names=TEN_POINTS, head=None, depth=Fa
             0, 2, 1
         )
     points += np.random.default_rng(seed).normal(0, noise, points.shape)
-    return Track.from_points(times.round(6), (100 * points + (320, 200, 0))[..., : 2 + depth].round(2), names)
+    source = {len(MESH_VERTICES): Source.FLOW, len(LANDMARKS_68): Source.LANDMARKS_68}.get(len(names), Source.UNKNOWN)
+    return Track.from_points(times.round(6), (100 * points + (320, 200, 0))[..., : 2 + depth].round(2), names, source)
 
 
 RAISE = ("raise", 0.1, (1.0, 1.4, 2.2, 2.8))

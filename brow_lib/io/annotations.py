@@ -1,27 +1,27 @@
 """Actions and phases that people have marked: an ELAN file, or a table like segments.csv."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
+from brow_lib.core.events import PHASES, Event, action_named, join_phases
+from brow_lib.core.tracks import Track
 from brow_lib.io.elan import read_elan
 from brow_lib.io.tables import open_table, to_numbers
-from brow_lib.marks import ACTIONS, PHASES, Event, join_phases
-from brow_lib.tracks import Track
 
-_ACTION = r"^[LR]? ?(?:AU)?[ _-]?[LR]?0*(\d+)[A-ELR]{0,2}$"  # FACS adds a side and an intensity, as in L12B
 _TIMES, _FRAMES = ("start", "end"), ("first_frame", "last_frame")
 
 
-def read_annotations(path: Path, track: Track) -> list[Event]:
-    """The events that overlap the track. A row without a phase is a whole event; other AUs are passed over."""
-    events = read_elan(path).events() if path.suffix.lower() == ".eaf" else _read_table(path, track)
+def read_annotations(path: Path, track: Track, actions: Collection[str]) -> list[Event]:
+    """The events of `actions` that overlap the track. A row without a phase is a whole event."""
+    events = read_elan(path).events(actions) if path.suffix.lower() == ".eaf" else _read_table(path, track, actions)
     return [event for event in events if event.end > track.times[0] and event.start < track.times[-1]]
 
 
-def _read_table(path: Path, track: Track) -> list[Event]:
+def _read_table(path: Path, track: Track, actions: Collection[str]) -> list[Event]:
     expected = "action, optionally phase, and start and end in seconds or first_frame and last_frame"
     table = open_table(path, ("action", "phase", *_TIMES, *_FRAMES), expected)
     bounds = _TIMES if set(_TIMES) <= set(table.columns) else _FRAMES
@@ -38,11 +38,11 @@ def _read_table(path: Path, track: Track) -> list[Event]:
         raise InputError(
             path, f"line {bad.idxmax()} needs a start, an end after it, and onset, apex, offset or no phase"
         )
-    action = "AU" + rows["action"].str.upper().str.extract(_ACTION, expand=False)
+    action = rows["action"].map(lambda text: action_named(text, actions))
     if (bad := action.isna()).any():
         raise InputError(path, f"line {bad.idxmax()}: {rows['action'][bad.idxmax()]!r} is not an action such as AU1")
     events = []
-    for name in ACTIONS:
+    for name in actions:
         marks = sorted(zip(start[action == name], end[action == name], phase[action == name], strict=True))
         events += [Event(name, first, last, []) for first, last, text in marks if not text]
         events += join_phases(name, [(text, first, last) for first, last, text in marks if text in PHASES[1:]])

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from brow_lib import limits
-from brow_lib.errors import InputError
+from brow_lib.core import limits
+from brow_lib.core.errors import InputError
 from brow_lib.io.files import replacing
 
 _DAMAGE = (

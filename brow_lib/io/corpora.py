@@ -7,18 +7,19 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
+from brow_lib.core.events import PHASES
+from brow_lib.core.points import LANDMARKS_68
+from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
 from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES
 from brow_lib.io.manifest import read_manifest, write_manifest
 from brow_lib.io.pictures import natural_order
 from brow_lib.io.points_csv import write_points
 from brow_lib.io.tables import open_table, write_table
-from brow_lib.marks import ACTIONS, PHASES
-from brow_lib.points import LANDMARKS_68
-from brow_lib.tracks import Track
 
 _CK_RATE, _DISFA_RATE = 30, 20
+_DISFA_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those that the two papers study
 _DISFA_MARGIN = 10  # frames of rest on either side of an episode
 Mark = tuple[str, str, int, int]  # action, phase or nothing, and first and last frame from 0
 
@@ -71,6 +72,8 @@ def _mmi_marks(coding: Path) -> list[Mark]:
     marks = []
     for unit in read_xml(coding).iter("ActionUnit"):
         action = "AU" + re.sub(r"\D", "", unit.get("Number", ""))  # a number may carry a side, as in 2L
+        if action == "AU":
+            continue
         markers = sorted(
             (int(marker.attrib["Frame"]) - 1, int(marker.attrib["Type"])) for marker in unit.iter("Marker")
         )
@@ -96,7 +99,12 @@ def ck(folder: Path, extras: Path) -> pd.DataFrame:
         if not frames:
             numbered = np.array([np.loadtxt(file).reshape(68, 2) for file in landmarks])
             named = np.stack([numbered[:, list(group)].mean(axis=1) for group in LANDMARKS_68.values()], axis=1)
-            write_points(Track.from_points((np.arange(len(named)) / _CK_RATE).round(6), named, LANDMARKS_68), path)
+            write_points(
+                Track.from_points(
+                    (np.arange(len(named)) / _CK_RATE).round(6), named, LANDMARKS_68, Source.LANDMARKS_68
+                ),
+                path,
+            )
         row = {
             "path": path,
             "subject": sequence.partition("_")[0],
@@ -121,7 +129,7 @@ def disfa(folder: Path, extras: Path) -> pd.DataFrame:
         if video is None:
             raise InputError(folder, f"it has labels for {subject} but no video with {subject} in its name")
         marks: list[Mark] = []
-        for action in ACTIONS:
+        for action in _DISFA_ACTIONS:
             for file in folder.rglob(f"{subject}_{action.lower()}.txt"):
                 frame, intensity = np.loadtxt(file, delimiter=",", dtype=int, ndmin=2).T
                 active = frame[intensity > 0] - 1
@@ -199,8 +207,6 @@ def _videos(folder: Path) -> list[Path]:
 
 
 def _save_marks(marks: list[Mark], path: Path) -> Path:
-    table = pd.DataFrame(
-        [mark for mark in marks if mark[0] in ACTIONS], columns=["action", "phase", "first_frame", "last_frame"]
-    )
+    table = pd.DataFrame(marks, columns=["action", "phase", "first_frame", "last_frame"])
     write_table(table, path)
     return path

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from platformdirs import user_cache_path
 
-from brow_lib.errors import BrowError
+from brow_lib.core.errors import BrowError
 from brow_lib.io.files import replacing
 
 

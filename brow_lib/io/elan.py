@@ -5,7 +5,7 @@ import json
 import mimetypes
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,15 +18,16 @@ import pandas as pd
 import pympi
 from defusedxml import DefusedXmlException, ElementTree
 
-from brow_lib import limits
-from brow_lib.errors import InputError
+from brow_lib.core import limits
+from brow_lib.core.errors import InputError
+from brow_lib.core.events import PHASES, Event, join_phases
 from brow_lib.io.files import replacing
-from brow_lib.marks import ACTIONS, PHASES, Event, join_phases
 
 Annotation = tuple[int, int, str]  # start and end in milliseconds, and text
 Tiers = dict[str, list[Annotation]]
 _PROPERTY = "brow_lib"
-_TIER_NAME = re.compile(r"AU ?0*(\d+)([ _-]?phases?)?", re.IGNORECASE)
+_TIER_NAME = re.compile(r"(.*?)([ _-]?phases?)?", re.IGNORECASE | re.DOTALL)
+_PLAIN_AU = re.compile(r"^AU ?0*", re.IGNORECASE)
 _PHASE_NAMES = {phase: phase for phase in PHASES[1:]} | {"peak": "apex"}
 
 
@@ -42,23 +43,22 @@ class ElanFile:
         """Whether anyone has changed anything since it was written, or it was never ours."""
         return self.notes.get("annotations") != _digest(self.tiers)
 
-    @property
-    def is_corrected(self) -> bool:
+    def is_corrected(self, actions: Collection[str]) -> bool:
         """Whether the actions' own tiers have changed."""
-        ours = {name: annotations for name, annotations in self.tiers.items() if _TIER_NAME.fullmatch(name.strip())}
+        ours = {name: annotations for name, annotations in self.tiers.items() if _tier_of(name, actions)}
         return bool(ours) and self.notes.get("annotations") != _digest(ours)
 
-    def events(self) -> list[Event]:
+    def events(self, actions: Collection[str]) -> list[Event]:
         spans: dict[tuple[str, bool], list[tuple[float, float, str]]] = {}
         for name, annotations in self.tiers.items():
-            if (parts := _TIER_NAME.fullmatch(name.strip())) and f"AU{parts[1]}" in ACTIONS:
+            if tier := _tier_of(name, actions):
                 seconds = [(start / 1000, end / 1000, text.strip().lower()) for start, end, text in annotations]
-                spans[f"AU{parts[1]}", bool(parts[2])] = seconds
+                spans[tier] = seconds
         if not spans:
-            raise InputError(self.path, f"it has no tier named {', '.join(ACTIONS)} or, for phases, like 'AU1 phases'")
+            raise InputError(self.path, f"it has no tier named {', '.join(actions)} or, for phases, like 'AU1 phases'")
         return [
             event
-            for action in ACTIONS
+            for action in actions
             for event in self._events(action, spans.get((action, False)), spans.get((action, True), []))
         ]
 
@@ -90,14 +90,20 @@ class ElanFile:
 
 
 def write_elan(
-    path: Path, events: pd.DataFrame, segments: pd.DataFrame, video: Path | None, notes: Mapping[str, Any], home: Path
+    path: Path,
+    actions: Collection[str],
+    events: pd.DataFrame,
+    segments: pd.DataFrame,
+    video: Path | None,
+    notes: Mapping[str, Any],
+    home: Path,
 ) -> None:
     """`home` is the folder where the file will lie, from which its link to the video is worked out."""
     document = pympi.Eaf(author="brow_lib")
     document.remove_tier("default")
     document.add_linguistic_type("phases", constraints="Included_In")
     tiers: Tiers = {}
-    for action in ACTIONS:
+    for action in actions:
         document.add_tier(action)
         document.add_tier(f"{action} phases", ling="phases", parent=action)
         for name, rows, text in ((action, events, "side"), (f"{action} phases", segments, "phase")):
@@ -140,6 +146,14 @@ def read_xml(path: Path) -> Element:
         raise InputError(path, "it declares XML entities, which are never expanded. Save it without them") from error
     except (ParseError, LookupError, ValueError) as error:
         raise InputError(path, f"not readable as XML ({error}). Save it again") from error
+
+
+def _tier_of(name: str, actions: Collection[str]) -> tuple[str, bool] | None:
+    """The action that a tier's name gives, and whether it holds that action's phases."""
+    parts = _TIER_NAME.fullmatch(name.strip())
+    assert parts
+    code = _PLAIN_AU.sub("AU", parts[1]).casefold()
+    return next(((action, bool(parts[2])) for action in actions if action.casefold() == code), None)
 
 
 def _annotations(rows: pd.DataFrame, text: str) -> list[Annotation]:

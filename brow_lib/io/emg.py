@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
 from brow_lib.io.tables import open_table
 
 

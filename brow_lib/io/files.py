@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
 
 
 @contextmanager

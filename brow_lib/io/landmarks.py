@@ -5,11 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
+from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
+from brow_lib.core.tracks import Source, Track, several_faces_note
 from brow_lib.io.tables import Table
 from brow_lib.io.timing import times_of
-from brow_lib.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.tracks import Track, several_faces_note
 
 LANDMARK_COLUMNS = ("x_0", "x_1", "X_0", "X_1")
 _OPENFACE_SURE = 0.7  # below this confidence OpenFace still writes numbers, but they are not the face's
@@ -19,7 +19,7 @@ _FOCAL_LENGTH = 500.0  # pixels; for files with only 3D points, where any value 
 def read_landmarks(table: Table, fps: float | None = None, face: int | None = None) -> Track:
     if "X_0" in table.columns and "Z_0" not in table.columns:
         raise InputError(table.path, "it has X_0 but no Z_0. Keep the header's case: x_0 is 2D, and X_0 is 3D")
-    scheme = MESH_VERTICES if "x_467" in table.columns else LANDMARKS_68
+    source, scheme = (Source.MESH, MESH_VERTICES) if "x_467" in table.columns else (Source.LANDMARKS_68, LANDMARKS_68)
     numbers = sorted({number for group in scheme.values() for number in group})
     axes = [axis for axis in "xyXYZ" if all(f"{axis}_{number}" in table.columns for number in numbers)]
     if not ({"x", "y"} <= set(axes) or {"X", "Y", "Z"} <= set(axes)):
@@ -59,6 +59,7 @@ def read_landmarks(table: Table, fps: float | None = None, face: int | None = No
         frames=np.arange(len(times)) if frames is None else frames.fillna(-1).to_numpy(int)[first_row],
         depth=placed[..., 2] if placed.shape[2] == 3 else None,
         notes=several_faces_note(people.max(), followed),
+        source=source,
     )
 
 

@@ -7,10 +7,10 @@ from pathlib import Path, PureWindowsPath
 import numpy as np
 import pandas as pd
 
-from brow_lib.errors import BrowError, InputError
+from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.settings import TrackSettings
 from brow_lib.io.inputs import unique_names
 from brow_lib.io.tables import as_typed, open_table, to_numbers, write_table
-from brow_lib.settings import TrackSettings
 
 _REQUIRED = ("path", "subject", "label")
 _NUMBERS = ("fps", "start", "end")

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import numpy as np
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
+from brow_lib.core.tracks import Track
 from brow_lib.io.archives import read_archive, write_archive
 from brow_lib.io.points_csv import track_columns, track_from_columns
-from brow_lib.tracks import Track
 
 PACKED_SUFFIX = ".track.npz"
 _KIND, _VERSION = "brow track", 1
@@ -31,7 +31,8 @@ def write_packed(track: Track, path: Path) -> None:
             yield f"bytes{first or ''}", _pack(np.rint(np.nan_to_num(values) * 10.0 ** np.array(places)[:, None]))
             yield f"missing{first or ''}", np.packbits(np.isnan(values), axis=1)
 
-    write_archive(path, _KIND, _VERSION, {"columns": list(columns), "decimals": places, "notes": track.notes}, blocks())
+    header = {"columns": list(columns), "decimals": places, "notes": track.notes, "source": track.source}
+    write_archive(path, _KIND, _VERSION, header, blocks())
 
 
 def read_packed(path: Path) -> Track:
@@ -43,9 +44,8 @@ def read_packed(path: Path) -> Track:
             values[np.unpackbits(arrays[f"missing{block}"], axis=1, count=values.shape[1]).astype(bool)] = np.nan
             for name, column in zip(parts, values, strict=True):
                 parts[name].append(column.astype(float if name in ("time", "frame") else np.float32))
-        return track_from_columns(
-            {name: np.concatenate(parts.pop(name)) for name in list(parts)}, tuple(header["notes"])
-        )
+        columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+        return track_from_columns(columns, header.get("source"), tuple(header["notes"]))
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
 

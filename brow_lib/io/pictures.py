@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from brow_lib import limits
-from brow_lib.errors import InputError
+from brow_lib.core import limits
+from brow_lib.core.errors import InputError
 from brow_lib.io.frames import Frame
 
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})

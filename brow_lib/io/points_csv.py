@@ -1,18 +1,18 @@
 """The points CSV: a row a frame, with time and each point's x and y."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from brow_lib.errors import InputError
+from brow_lib.core.errors import InputError
+from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, STABILISED_SIGNALS, TEN_POINTS
+from brow_lib.core.tracks import Source, Track
 from brow_lib.io.files import replacing
 from brow_lib.io.tables import Table
 from brow_lib.io.timing import times_of
-from brow_lib.points import MESH_VERTICES, TEN_POINTS
-from brow_lib.tracks import Track
 
 TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
 _POINT_COLUMNS = frozenset(f"{name}_{axis}" for name in MESH_VERTICES for axis in "xyz")
@@ -28,7 +28,7 @@ def track_columns(track: Track) -> dict[str, np.ndarray]:
     return columns | dict(track.signals)
 
 
-def track_from_columns(columns: Mapping[str, np.ndarray], notes: tuple[str, ...] = ()) -> Track:
+def track_from_columns(columns: Mapping[str, np.ndarray], source: str | None, notes: tuple[str, ...] = ()) -> Track:
     def stacked(names: list[str]) -> np.ndarray:
         return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
 
@@ -47,12 +47,26 @@ def track_from_columns(columns: Mapping[str, np.ndarray], notes: tuple[str, ...]
         depth=stacked(depth_columns) if set(depth_columns) <= set(columns) else None,
         signals={name: values.astype(np.float32) for name, values in columns.items() if _SIGNAL.fullmatch(name)},
         notes=notes,
+        source=Source(source) if source else _unstated_source(columns.keys()),
     )
+
+
+def _unstated_source(columns: Set[str]) -> Source:
+    """Files of format 1, and users' own, do not say what measured them. Each tracker wrote columns of its own."""
+    if "chin_shade" in columns and "left_cheek_x" in columns:
+        return Source.FLOW
+    if set(STABILISED_SIGNALS) <= columns:
+        return Source.CYLINDER
+    for source, names in ((Source.MESH, MESH_VERTICES), (Source.LANDMARKS_68, LANDMARKS_68)):
+        if {f"{name}_x" for name in names} <= columns:
+            return source
+    return Source.UNKNOWN
 
 
 def write_points(track: Track, path: Path) -> None:
     with replacing(path) as draft:
-        pd.DataFrame(track_columns(track), copy=False).to_csv(draft, index=False, lineterminator="\n")
+        table = pd.DataFrame(track_columns(track) | {"source": track.source.value}, copy=False)
+        table.to_csv(draft, index=False, lineterminator="\n")
 
 
 def read_points(table: Table, fps: float | None = None) -> Track:
@@ -73,4 +87,12 @@ def read_points(table: Table, fps: float | None = None) -> Track:
                 table.path,
                 f"line {line} repeats the time {rows['time'][line]:g} s. Give one row a frame, with unrounded times",
             )
-    return track_from_columns({name: rows[name].to_numpy() for name in rows})
+    return track_from_columns({name: rows[name].to_numpy() for name in rows}, _stated_source(table))
+
+
+def _stated_source(table: Table) -> str | None:
+    """A column of this name in a user's own file may hold anything, and is then passed over."""
+    if "source" not in table.columns:
+        return None
+    stated = set(table.text(["source"])["source"].str.lower())
+    return stated.pop() if len(stated) == 1 and stated <= set(Source) - {Source.UNKNOWN} else None

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from charset_normalizer import from_bytes
 
-from brow_lib import limits
-from brow_lib.errors import InputError
+from brow_lib.core import limits
+from brow_lib.core.errors import InputError
 from brow_lib.io.files import replacing
 
 _DELIMITERS = ",;\t|"

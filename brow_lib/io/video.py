@@ -13,8 +13,8 @@ import av
 import av.filter
 import numpy as np
 
-from brow_lib import limits
-from brow_lib.errors import InputError
+from brow_lib.core import limits
+from brow_lib.core.errors import InputError
 from brow_lib.io.frames import Frame
 
 _RAW_STREAMS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "obu")

@@ -43,7 +43,3 @@ class KernelMachine:
 
 def squared_distances(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
     return (rows**2).sum(axis=1)[:, None] - 2 * rows @ others.T + (others**2).sum(axis=1, dtype=float)
-
-
-def logistic(log_odds: np.ndarray | float) -> np.ndarray:
-    return (1 + np.tanh(np.asarray(log_odds) / 2)) / 2

@@ -2,8 +2,9 @@
 
 import numpy as np
 from scipy.linalg import lapack
+from scipy.special import expit
 
-from brow_lib.learn.kernel_machine import KernelMachine, logistic, squared_distances
+from brow_lib.learn.kernel_machine import KernelMachine, squared_distances
 
 _WIDTHS = (0.5, 1.0)  # gamma times the number of features
 _RIDGES = (0.1, 0.3, 1.0)
@@ -50,7 +51,7 @@ def _calibrate(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) ->
     """Platt's logistic curve and its loss. A weak prior keeps it finite, and a score that misleads is ignored."""
     design, line, prior = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2), np.diag([0.1, 1.0])
     for _ in range(25):
-        probability = logistic(design @ line)
+        probability = expit(design @ line)
         curvature = (design.T * (weights * probability * (1 - probability))) @ design + prior
         line += np.linalg.solve(curvature, design.T @ (weights * (positive - probability)) - prior @ line)
     line *= line[0] > 0

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from brow_lib.measure.scores import calibration
+from brow_lib.evaluation.scores import calibration
 from brow_lib.show.colours import LABEL_COLOURS
 from brow_lib.show.pages import write_page
 

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 import pandas as pd
 
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
-from brow_lib.marks import ACTIONS
-from brow_lib.points import TEN_POINTS
 from brow_lib.show.colours import PHASE_COLOURS
-from brow_lib.tracks import Track
 
 _CLOCK = Fraction(1, 90_000)
 _SUBPIXEL = 4  # bits

@@ -8,10 +8,10 @@ from ipympl.backend_nbagg import Canvas, FigureManager
 from matplotlib.backend_bases import Event, MouseEvent
 from matplotlib.figure import Figure
 
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_csv import write_points
-from brow_lib.points import TEN_POINTS
-from brow_lib.tracks import Track
 
 _HINT = "Click a point, then where it belongs"
 

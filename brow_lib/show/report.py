@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brow_lib.findings import Findings
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.analysis.findings import Findings
+from brow_lib.core.timeline import runs
 from brow_lib.io.inputs import OVERLAY_SUFFIX
-from brow_lib.marks import ACTIONS
-from brow_lib.measure.timeline import runs
 from brow_lib.show.pages import clock, write_page
 
 _WIDTH, _PIXELS_A_SECOND, _WIDEST = 900, 12, 30_000  # a long recording scrolls sideways

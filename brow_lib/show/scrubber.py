@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.measure import Measured
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
-from brow_lib.marks import ACTIONS
-from brow_lib.recipes.continuous import Measured
 from brow_lib.show.plots import shade_phases
 from brow_lib.tracking.sources import is_footage, open_footage
-from brow_lib.tracks import Track
 
 _SHOWN = 10.0  # seconds of signal on either side of the moment
 
@@ -42,6 +42,7 @@ def draw_moment(
 
     first, last = max(time - _SHOWN, track.times[0]), min(time + _SHOWN, track.times[-1] + track.step)
     visible = segments[(segments["end"] > first) & (segments["start"] < last)]
+    lowest = list(ACTIONS)[-1]
     for action in ACTIONS:
         for stretch in measured.stretches:
             activation = stretch.activations[action]
@@ -50,8 +51,8 @@ def draw_moment(
         handles = shade_phases(panels[action], visible[visible["action"] == action])
         panels[action].axvline(time, color="crimson")
         panels[action].set(xlim=(first, max(last, first + 0.1)), ylim=(-0.05, 0.22), ylabel=action)
-        panels[action].tick_params(labelbottom=action == "AU12")
-    panels["AU12"].set_xlabel("time (s)")
+        panels[action].tick_params(labelbottom=action == lowest)
+    panels[lowest].set_xlabel("time (s)")
     figure.legend(handles=handles, loc="outside upper right", ncols=3)
     return figure
 

@@ -11,11 +11,11 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from brow_lib.mean_face import mean_face
-from brow_lib.measure.segments import SEGMENT_COLUMNS
-from brow_lib.points import MESH_VERTICES, PAPER_POINTS, both
+from brow_lib.core.events import MARK_COLUMNS
+from brow_lib.core.mean_face import mean_face
+from brow_lib.core.points import MESH_VERTICES, PAPER_POINTS, both
+from brow_lib.core.tracks import Track
 from brow_lib.simulate.warps import ease
-from brow_lib.tracks import Track
 
 _RATE = 25
 _COMBINATIONS = {
@@ -75,7 +75,7 @@ def simulate_brows(count: int, noise: TrackerNoise, seed: int = 0) -> Iterator[t
         yield (
             person,
             Track.from_points(times, 100 * flat, PAPER_POINTS),
-            pd.DataFrame(segments, columns=SEGMENT_COLUMNS),
+            pd.DataFrame(segments, columns=MARK_COLUMNS),
         )
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from brow_lib.mean_face import mean_shape
-from brow_lib.points import TEN_POINTS
+from brow_lib.core.mean_face import mean_shape
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Track
 from brow_lib.simulate.warps import pulse
-from brow_lib.tracks import Track
 
 
 def simulate_smile_with_emg(onset: float, lag: float, rng: np.random.Generator) -> tuple[Track, np.ndarray, np.ndarray]:

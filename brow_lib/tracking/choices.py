@@ -5,21 +5,21 @@ from pathlib import Path
 
 import numpy as np
 
-from brow_lib.errors import InputError, MeasureError
+from brow_lib.core.errors import InputError, MeasureError
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.settings import TrackSettings
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_csv import TEN_COLUMNS, read_points
 from brow_lib.io.tables import open_table
-from brow_lib.points import TEN_POINTS
-from brow_lib.settings import TrackSettings
-from brow_lib.tracking.cylinder import CylinderTracker
+from brow_lib.tracking.classic.cylinder import CylinderTracker
+from brow_lib.tracking.classic.gabor import detect_with_gabor
+from brow_lib.tracking.classic.particles import ParticleTracker
 from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.follow import follow_face
-from brow_lib.tracking.gabor import detect_with_gabor
-from brow_lib.tracking.particles import ParticleTracker
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.tracker import Tracker
 from brow_lib.tracking.windows import untransform
-from brow_lib.tracks import Track
 
 _TRACKERS: dict[str, type[Tracker]] = {"flow": FlowTracker, "particles": ParticleTracker, "cylinder": CylinderTracker}
 _DETECTORS = {"mesh": None, "gabor": detect_with_gabor}

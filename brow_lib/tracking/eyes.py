@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from brow_lib.points import both
+from brow_lib.core.points import both
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.sighting import Sighting
 from brow_lib.tracking.windows import Window, transform

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from brow_lib.core.points import MESH_VERTICES, TEN_POINTS, both
+from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
-from brow_lib.points import MESH_VERTICES, TEN_POINTS, both
 from brow_lib.tracking.anchoring import Anchors
 from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
 from brow_lib.tracking.flow import checked_flow, patches, texture
@@ -38,6 +39,7 @@ _SAME_SHAPE = 0.01 * VIEW_EYE_DISTANCE
 
 
 class FlowTracker:
+    source = Source.FLOW
     names = _NAMES
     signals = ("yaw", "pitch", "roll", *GAZE_SIGNALS, *SKIN_SIGNALS)
 

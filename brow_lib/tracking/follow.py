@@ -6,14 +6,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from brow_lib.errors import MeasureError
+from brow_lib.core.errors import MeasureError
+from brow_lib.core.tracks import Track, several_faces_note
 from brow_lib.io.frames import Frame
 from brow_lib.io.packed import decimals
 from brow_lib.tracking.looks import Gallery, look_of
 from brow_lib.tracking.sighting import Sighting
 from brow_lib.tracking.subject import Subject
 from brow_lib.tracking.tracker import Rows, Tracker
-from brow_lib.tracks import Track, several_faces_note
 
 KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as long and judged no better
 _LONGEST_WAIT = 0.35  # seconds for which a still face may go without a key frame
@@ -116,4 +116,5 @@ def _as_track(
         depth,
         signals,
         notes,
+        tracker.source,
     )

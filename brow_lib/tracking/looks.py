@@ -7,7 +7,7 @@ from functools import cache
 
 import numpy as np
 
-from brow_lib.mean_face import mean_face
+from brow_lib.core.mean_face import mean_face
 from brow_lib.tracking.sighting import Sighting
 
 _GALLERY_SIZE = 24

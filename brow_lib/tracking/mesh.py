@@ -7,9 +7,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
+from brow_lib.core.mean_face import mean_face
+from brow_lib.core.points import MESH_VERTICES
 from brow_lib.io.frames import Frame
-from brow_lib.mean_face import mean_face
-from brow_lib.points import MESH_VERTICES
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.windows import Window, transform
 

@@ -9,7 +9,9 @@ from typing import Any
 import cv2
 from tqdm import tqdm
 
-from brow_lib.errors import InputError, MeasureError
+from brow_lib.core.errors import InputError, MeasureError
+from brow_lib.core.settings import TrackSettings
+from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.inputs import TABLE_SUFFIXES
 from brow_lib.io.landmarks import LANDMARK_COLUMNS, read_landmarks
@@ -18,9 +20,7 @@ from brow_lib.io.pictures import PICTURE_SUFFIXES, Pictures
 from brow_lib.io.points_csv import TEN_COLUMNS, read_points
 from brow_lib.io.tables import open_table
 from brow_lib.io.video import Video
-from brow_lib.settings import TrackSettings
 from brow_lib.tracking.choices import follow_as_set
-from brow_lib.tracks import Track
 
 
 def track(source: str | os.PathLike[str], *, progress: bool = False, **settings: Any) -> Track:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
+from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.sighting import Sighting
 from brow_lib.tracking.windows import Window
@@ -13,6 +14,7 @@ from brow_lib.tracking.windows import Window
 class Tracker(Protocol):
     """Follows points through stretches of frames. Finding the face and noticing its loss are not its job."""
 
+    source: Source
     names: tuple[str, ...]
     signals: tuple[str, ...]
     troubled: bool  # asks for a key frame at once

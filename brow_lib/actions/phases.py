@@ -1,0 +1,151 @@
+"""Cutting one action's activation into events, and each event into onsets, apexes and offsets."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from brow_lib.actions.activations import Activation
+from brow_lib.actions.catalogue import Action
+from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.core.events import Phase
+from brow_lib.core.timeline import runs
+
+_RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
+_SETTLED = 0.8  # seconds near the bottom of a deep dip after which the face has found a new rest
+_DIP = 0.25  # share of the lower neighbouring peak by which a dip parts two apexes
+_SLOWEST = 1.5  # thresholds a second; what never moves faster is drift, of the tracker or the posture
+_MOVING = 0.25  # share of a phase's top speed above which the face is still moving
+
+
+def find_events(activation: Activation, action: Action) -> list[list[Phase]]:
+    """The phases of each event. One that a stretch's end cuts off lacks its onset or its offset."""
+    level, evidence = activation.level.astype(float), activation.evidence
+    threshold = action.threshold
+    peaks = [
+        peak
+        for first, stop in runs(evidence > 0.6 * threshold)
+        if (evidence[first:stop] > threshold).sum() >= action.shortest * SIGNAL_RATE - 1e-6
+        for peak in _peaks(level, first, stop, 0.6 * threshold)
+        if level[peak] > 0
+    ]
+    groups = _group(level, peaks, 0.6 * threshold)
+    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
+    # An event's flanks end where the evidence does, even if the head's pose keeps the level up.
+    flanks = np.where(evidence > 0, level, level.clip(max=0))
+    events = [
+        _phases(activation.times, level, flanks, group, first, last)
+        for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False)
+    ]
+
+    def is_drift(phases: list[Phase]) -> bool:
+        first, last = np.searchsorted(activation.times, [phases[0][1], phases[-1][2]])
+        # An event that fills its stretch can only have been found against a named neutral time.
+        speed = np.abs(np.diff(level[max(first - 1, 0) : last + 1])).max(initial=0) * SIGNAL_RATE
+        return bool(speed < _SLOWEST * threshold and len(phases) > 1)
+
+    return [phases for phases in events if not is_drift(phases)]
+
+
+def phases_within(activation: Activation, start: float, end: float) -> list[Phase]:
+    """The phases of an event whose start and end someone has marked."""
+    level = activation.level.astype(float)
+    first, last = np.searchsorted(activation.times, [start, end]).clip(max=len(level) - 1)
+    peak = first + int(level[first : last + 1].argmax())
+    _, apex_start, apex_end = next(
+        p for p in _phases(activation.times, level, level, [peak], first, last) if p[0] == "apex"
+    )
+    apex_start, apex_end = np.clip([apex_start, apex_end], start, end)
+    return [
+        p
+        for p in (("onset", start, apex_start), ("apex", apex_start, apex_end), ("offset", apex_end, end))
+        if p[2] > p[1]
+    ]
+
+
+def _lowest(level: np.ndarray, first: int, last: int) -> int:
+    return first + int(level[first : last + 1].argmin())
+
+
+def _peaks(level: np.ndarray, first: int, stop: int, least: float) -> list[int]:
+    """The highest frame of each part between falls and rises of at least `least`."""
+    peaks, top, bottom = [], first, None
+    for frame in range(first, stop):
+        if bottom is None:
+            top = frame if level[frame] > level[top] else top
+            if level[top] - level[frame] > least:
+                peaks.append(top)
+                bottom = frame
+        elif level[frame] < level[bottom]:
+            bottom = frame
+        elif level[frame] - level[bottom] > least:
+            top, bottom = frame, None
+    return [*peaks, top] if bottom is None else peaks
+
+
+def _group(level: np.ndarray, peaks: list[int], least: float) -> list[list[int]]:
+    """Peaks by event. Of two with no real dip between them, only the higher is an apex."""
+    groups: list[list[int]] = [peaks[:1]] if peaks else []
+    for peak in peaks[1:]:
+        before = groups[-1][-1]
+        valley, lower = level[before:peak].min(), min(level[before], level[peak])
+        settled = (level[before:peak] < valley + 0.3 * (lower - valley)).sum() > _SETTLED * SIGNAL_RATE
+        if valley < _RELEASED * lower or (settled and lower - valley > max(0.4 * lower, least)):
+            groups.append([peak])
+        elif lower - valley > max(_DIP * lower, least):
+            groups[-1].append(peak)
+        elif level[peak] > level[before]:
+            groups[-1][-1] = peak
+    return groups
+
+
+def _phases(
+    times: np.ndarray, level: np.ndarray, flanks: np.ndarray, peaks: list[int], first: int, last: int
+) -> list[Phase]:
+    edges = [first, *(_lowest(level, one, other) for one, other in pairwise(peaks)), last]
+    phases: list[Phase] = []
+
+    def floor(edge: int, outer: bool) -> float:
+        """Rest, or the valley towards a neighbour where that lies higher."""
+        return 0.0 if outer and (edge in (0, len(level) - 1) or level[edge] < 0) else level[edge]
+
+    for number, (peak, (before, after)) in enumerate(zip(peaks, pairwise(edges), strict=True)):
+        # Between two apexes the level falls only to the valley, and the offset runs into the next onset.
+        opens, closes = number == 0, number == len(peaks) - 1
+        rising, falling = slice(before, peak + 1), slice(peak, after + 1)
+        start, top = _ramp(level[rising], (flanks if opens else level)[rising], floor(before, opens))
+        end, drop = _ramp(level[falling][::-1], (flanks if closes else level)[falling][::-1], floor(after, closes))
+        bounds = (
+            times[0]
+            + np.array([before + start * opens, before + top, after - drop, after - end * closes]) / SIGNAL_RATE
+        )
+        if bounds[2] - bounds[1] < 1 / SIGNAL_RATE:  # a sharp peak still has a frame of apex
+            bounds[1:3] = np.clip(bounds[1:3].mean() + np.array([-0.5, 0.5]) / SIGNAL_RATE, bounds[0], bounds[3])
+        named = zip(("onset", "apex", "offset"), bounds, bounds[1:], strict=False)
+        phases += [
+            (name, float(one), float(other)) for name, one, other in named if other - one > 0.002 or name == "apex"
+        ]
+    return phases
+
+
+def _ramp(level: np.ndarray, flank: np.ndarray, floor: float) -> tuple[float, float]:
+    """Where, in frames, a level that ends at its peak starts and stops rising.
+
+    The rise covers at least a quarter to three quarters of the height, and goes on outwards while it is fast.
+    So a plateau that sags, or a rest that drifts, does not lengthen it.
+    """
+    low = np.flatnonzero(flank <= floor + 0.25 * (level[-1] - floor))
+    first = int(low[-1]) if len(low) else 0
+    last = first + int((level[first:] >= floor + 0.75 * (level[-1] - floor)).argmax())
+    if last == 0:  # already at its height
+        return 0.0, 0.0
+    speed = np.diff(level)  # speed[i] is at frame i + 0.5
+    moving = _MOVING * speed[max(first - 1, 0) : last + 1].max()
+    slow = np.flatnonzero(speed < moving)
+    earlier, later = slow[slow < first], slow[slow >= last]
+
+    def crossing(slow_frame: int, towards: int) -> float:
+        gain = speed[slow_frame + towards] - speed[slow_frame]
+        return slow_frame + 0.5 + towards * (min(1, (moving - speed[slow_frame]) / gain) if gain > 0 else 0.5)
+
+    start = crossing(earlier[-1], 1) if len(earlier) and earlier[-1] + 1 < len(speed) else 0.0
+    return start, max(start, crossing(later[0], -1) if len(later) else len(speed))

@@ -1,0 +1,24 @@
+"""The largest inputs that are read. Each is well above real use; docs/inputs.md lists them."""
+
+from pathlib import Path
+
+from brow_lib.core.errors import InputError
+
+PICTURE_SIDE = 8192  # pixels; 8K video is 7680 wide
+TABLE_COLUMNS = 10_000  # py-feat 2 writes about 2,200
+TABLE_LINE_BYTES = 1_000_000
+XML_BYTES = 50_000_000  # an hour with an event every second takes about 3 MB
+ARCHIVE_BYTES = 500_000_000  # a model file or packed track, unpacked
+
+
+def check_picture(path: Path, width: int, height: int) -> None:
+    if max(width, height) > PICTURE_SIDE:
+        raise InputError(
+            path,
+            f"the picture is {width} x {height}; the limit is {PICTURE_SIDE} pixels a side. Scale it down",
+        )
+
+
+def check_size(path: Path, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(path, f"it holds {size / 1e6:,.0f} MB; the limit for its kind is {limit / 1e6:,.0f} MB")

@@ -1,0 +1,135 @@
+"""Undoing the head's pose in 3D: from points in the picture to points on an upright face, in eye distances."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from brow_lib.core.errors import MeasureError
+from brow_lib.core.mean_face import mean_shape
+from brow_lib.core.points import both
+from brow_lib.core.tracks import Track
+
+# How far each part can be trusted to stay put on the skull, along x and along y, whatever the expression.
+_STEADINESS = {
+    "eye_inner": (1.0, 1.0),
+    "eye_outer": (1.0, 1.0),
+    "nose_bridge": (1.0, 1.0),
+    "nose_tip": (1.0, 0.7),
+    "temple": (0.2, 0.3),
+    "nostril": (0.4, 0.4),
+    "brow_outer": (0.4, 0.0),
+}
+_CHUNK = 2000  # frames at a time, so that memory does not grow with the recording
+
+
+@dataclass(frozen=True)
+class Frontal:
+    points: np.ndarray  # (frames, points, 2), with x towards the subject's left and y down
+    angles: np.ndarray  # (frames, 3): yaw (towards the subject's left), pitch (up) and roll, in degrees
+
+
+def undo_pose(track: Track) -> Frontal:
+    """Fit a turned, scaled and shifted head to each frame, and read the points off it. Untracked frames are NaN.
+
+    The head is the average face at first, and then this person's own. Depth is used where the track has it.
+    """
+    rows = np.flatnonzero(track.tracked)
+    sample = rows[:: len(rows) // 300 + 1]
+    weights = np.array(
+        [_STEADINESS.get(name.removeprefix("right_").removeprefix("left_"), (0, 0)) for name in track.names]
+    )
+    flip = _handedness(track[sample])
+    is_corner, corner_trust = np.array(["_eye_" in name for name in track.names]), _eye_corner_trust(track)
+
+    def fitted(frames: np.ndarray, shape: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seen = track.points[frames].astype(float) * (flip, 1)
+        trusted = np.tile(weights.astype(float), (len(frames), 1, 1))
+        trusted[:, is_corner, 1] *= corner_trust[frames, None]
+        if track.depth is None:
+            return _fit_flat(seen, shape, trusted)
+        return _fit_solid(np.dstack([seen, track.depth[frames]]), shape, trusted.min(axis=2))
+
+    average = mean_shape(track.names)
+    own = np.ma.median(np.ma.masked_invalid(fitted(sample, average)[0]), axis=0).filled(average)
+    points, angles = np.full(track.points.shape, np.nan, np.float32), np.full((len(track), 3), np.nan, np.float32)
+    for frames in np.array_split(rows, len(rows) // _CHUNK + 1):
+        upright, rotation = fitted(frames, own)
+        points[frames], angles[frames] = upright[..., :2], head_angles(rotation)
+    return Frontal(points, angles)
+
+
+def _eye_corner_trust(track: Track) -> np.ndarray:
+    """Trackers drag the eye corners down with a closing lid, by up to 4 mm, and every blink would be a raise."""
+    if not {*both("upper_lid", "lower_lid", "eye_outer"), "nose_tip"} <= set(track.names):
+        return np.ones(len(track))
+    opening = np.linalg.norm(track.select(both("upper_lid")) - track.select(both("lower_lid")), axis=2).mean(axis=1)
+    opening /= np.linalg.norm(np.diff(track.select(both("eye_outer")), axis=1)[:, 0], axis=1) + 1e-9
+    if np.isnan(opening).all():
+        return np.ones(len(track))
+    return np.nan_to_num(0.02 + np.exp(-(((opening - np.nanmedian(opening)) / 0.012) ** 2)), nan=1.0)
+
+
+def _handedness(track: Track) -> int:
+    """-1 if the points were flipped without being renamed, or y runs up."""
+    right, left, *nostrils = track.select(both("eye_inner", "nostril")).transpose(1, 0, 2)
+    across, down = left - right, sum(nostrils) - left - right
+    area = np.median(across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0])
+    if not abs(area) > 0.3 * np.median((across**2).sum(axis=1)):
+        raise MeasureError("the eye corners and nostrils are not placed as a face's are. Check the columns' names")
+    return 1 if area > 0 else -1
+
+
+def _fit_solid(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Weighted Procrustes alignment. Gives the points on the upright head, and the head's rotation."""
+    weights = (weights * np.isfinite(seen).all(axis=2))[..., None]
+    weights /= weights.sum(axis=1, keepdims=True)
+    centre = (weights * shape).sum(axis=1, keepdims=True)
+    seen = seen - (weights * np.nan_to_num(seen)).sum(axis=1, keepdims=True)
+    u, spread, vt = np.linalg.svd((weights * np.nan_to_num(seen)).transpose(0, 2, 1) @ (shape - centre))
+    u[..., 2] *= np.linalg.det(u @ vt)[:, None]
+    scale = spread.sum(axis=1) / (weights * (shape - centre) ** 2).sum(axis=(1, 2))
+    return seen @ (u @ vt) / np.maximum(scale, 1e-9)[:, None, None] + centre, u @ vt
+
+
+def _fit_flat(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The same without depth, by Gauss-Newton steps on a scaled orthographic view of `shape`."""
+    known = np.isfinite(seen).all(axis=2)
+    rigid = (weights.min(axis=2) * known)[..., None]
+    centre = (rigid * np.nan_to_num(seen)).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
+    model = shape - (rigid * shape).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
+    # Complex numbers remove roll and size first, so that the weights' axes are the face's.
+    flat = (seen - centre) @ (1, 1j)
+    conjugate = model[..., :2] @ (1, -1j) * rigid[..., 0]
+    turn = (np.nan_to_num(flat) * conjugate).sum(axis=1) / (model[..., :2] @ (1, 1j) * conjugate).sum(axis=1)
+    flat /= np.where(turn == 0, 1, turn)[:, None]
+    level = np.stack([flat.real, flat.imag], axis=2)
+
+    rotation, scale, shift = (
+        np.tile(np.eye(3), (len(seen), 1, 1)),
+        np.ones((len(seen), 1, 1)),
+        np.zeros((len(seen), 1, 2)),
+    )
+    used = weights[0].max(axis=1) > 0
+    root = np.sqrt(weights * known[..., None])[:, used]
+    for _ in range(6):
+        x, y, z = np.moveaxis(scale * model[:, used] @ rotation.transpose(0, 2, 1), 2, 0)
+        none, one = np.zeros_like(x), np.ones_like(x)
+        slopes = np.stack([np.stack([none, z, -y, x, one, none], 2), np.stack([-z, none, x, y, none, one], 2)], 2)
+        slopes = (slopes * root[..., None]).reshape(len(seen), -1, 6)
+        error = ((np.nan_to_num(level[:, used]) - np.stack([x, y], 2) - shift) * root).reshape(len(seen), -1, 1)
+        across = slopes.transpose(0, 2, 1)
+        step = np.linalg.solve(across @ slopes + 0.003 * np.eye(6), across @ error)[..., 0]
+        rotation = Rotation.from_rotvec(step[:, :3].clip(-0.3, 0.3)).as_matrix() @ rotation
+        scale, shift = scale * np.exp(step[:, 3, None, None]), shift + step[:, None, 4:]
+    in_plane = (level - shift) / scale - model[..., 2:] * rotation[:, None, :2, 2]
+    upright = in_plane @ np.linalg.inv(rotation[:, :2, :2]).transpose(0, 2, 1)
+    roll = Rotation.from_rotvec(np.outer(np.angle(turn), (0, 0, 1))).as_matrix()
+    return np.dstack([upright, model[..., 2]]) + shape - model, roll @ rotation
+
+
+def head_angles(rotation: np.ndarray) -> np.ndarray:
+    """Yaw, pitch and roll in degrees, for rotations that pitch the head first, then yaw it, then roll it."""
+    yaw = np.arcsin(rotation[:, 2, 0].clip(-1, 1))
+    pitch, roll = -np.arctan2(rotation[:, 2, 1], rotation[:, 2, 2]), np.arctan2(rotation[:, 1, 0], rotation[:, 0, 0])
+    return np.degrees(np.column_stack([yaw, pitch, roll]))

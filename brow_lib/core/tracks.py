@@ -1,0 +1,132 @@
+"""The Track: the one type that flows from every kind of input into every measurement."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+import numpy as np
+
+from brow_lib.core.points import TEN_POINTS, opposite
+
+# Signals that point to one side, and so change sign in a mirror.
+_SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x")
+
+
+class Source(StrEnum):
+    """What measured a track. Each puts the same named points in slightly different places."""
+
+    FLOW = "flow"
+    PARTICLES = "particles"
+    CYLINDER = "cylinder"
+    MESH = "mesh"  # another program's 478 points
+    LANDMARKS_68 = "landmarks68"  # OpenFace or py-feat
+    UNKNOWN = "unknown"
+
+    @property
+    def has_mesh_points(self) -> bool:
+        return self in (Source.FLOW, Source.MESH)
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    """Named points of one face over time. Missing values are NaN."""
+
+    times: np.ndarray  # (frames,) seconds, increasing
+    names: tuple[str, ...]
+    points: np.ndarray  # (frames, points, 2) pixels of the upright picture, y down
+    confidence: np.ndarray  # (frames,) from 0 to 1
+    frames: np.ndarray  # (frames,) numbers in the source, from 0
+    depth: np.ndarray | None = None  # (frames, points) pixels, away from the camera
+    signals: Mapping[str, np.ndarray] = field(default_factory=dict)  # pose, gaze and skin; see docs/formats.md
+    notes: tuple[str, ...] = ()  # what a user should know about the recording
+    source: Source = Source.UNKNOWN
+
+    def __post_init__(self) -> None:
+        if self.points.shape != (len(self.times), len(self.names), 2):
+            raise ValueError(f"points has shape {self.points.shape}, not (frames, names, 2)")
+        for array in (
+            self.times,
+            self.points,
+            self.confidence,
+            self.frames,
+            self.depth,
+            *self.signals.values(),
+        ):
+            if array is not None:
+                array.flags.writeable = False
+
+    @classmethod
+    def from_points(
+        cls, times: np.ndarray, points: np.ndarray, names: Iterable[str] = TEN_POINTS, source: Source = Source.UNKNOWN
+    ) -> "Track":
+        """A track from (frames, points, 2) positions, or (frames, points, 3) with depth."""
+        points = np.array(points, np.float32)
+        depth = points[..., 2] if points.shape[-1] == 3 else None
+        seen = np.isfinite(points).all(axis=(1, 2)).astype(np.float32)
+        return cls(
+            np.array(times, float), tuple(names), points[..., :2], seen, np.arange(len(times)), depth, source=source
+        )
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __repr__(self) -> str:
+        return f"Track({len(self)} frames, {self.duration:.2f} s, {len(self.names)} points)"
+
+    def __getitem__(self, rows: slice | np.ndarray) -> "Track":
+        return replace(
+            self,
+            times=self.times[rows],
+            points=self.points[rows],
+            confidence=self.confidence[rows],
+            frames=self.frames[rows],
+            depth=None if self.depth is None else self.depth[rows],
+            signals={name: values[rows] for name, values in self.signals.items()},
+        )
+
+    def select(self, names: Iterable[str]) -> np.ndarray:
+        """The (frames, names, 2) positions of these points."""
+        return self.points[:, [self.names.index(name) for name in names]].astype(float)
+
+    def only(self, names: Iterable[str], source: Source = Source.UNKNOWN) -> "Track":
+        """These points alone, without depth or signals, as the simpler `source` would give them."""
+        names = tuple(names)
+        return replace(
+            self, names=names, points=self.select(names).astype(np.float32), depth=None, signals={}, source=source
+        )
+
+    def between(self, start: float | None, end: float | None) -> "Track":
+        first = 0 if start is None else np.searchsorted(self.times, start - 1e-6)
+        last = len(self) if end is None else np.searchsorted(self.times, end + 1e-6)
+        return self[first:last]
+
+    def mirrored(self) -> "Track":
+        """The track that the mirrored video would give, but for a shift along x."""
+        order = [self.names.index(opposite(name)) for name in self.names]
+        return replace(
+            self,
+            points=self.points[:, order] * np.array([-1, 1], np.float32),
+            depth=None if self.depth is None else self.depth[:, order],
+            signals={opposite(name): -v if name.endswith(_SIDEWAYS) else v for name, v in self.signals.items()},
+        )
+
+    @property
+    def tracked(self) -> np.ndarray:
+        """Whether each frame has all of the ten points that this track holds."""
+        core = [index for index, name in enumerate(self.names) if name in TEN_POINTS]
+        return np.isfinite(self.points).all(axis=2)[:, core].all(axis=1)
+
+    @property
+    def step(self) -> float:
+        """The usual time between frames."""
+        return float(np.median(np.diff(self.times))) if len(self) > 1 else 0.0
+
+    @property
+    def duration(self) -> float:
+        return float(self.times[-1] - self.times[0]) + self.step if len(self) else 0.0
+
+
+def several_faces_note(count: int, followed: int | None) -> tuple[str, ...]:
+    if count < 2:
+        return ()
+    return (f"{count} faces were seen; face {followed}, counting from the left, was followed (--face picks another)",)

@@ -1,0 +1,46 @@
+"""The smile paper's check of its measure against the muscle, on a user's own EMG."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from brow_lib.core.settings import TrackSettings
+from brow_lib.io.emg import read_emg
+from brow_lib.io.files import replacing
+from brow_lib.io.inputs import unique_names
+from brow_lib.io.tables import write_table
+from brow_lib.papers.cohn2004.emg import compare_onsets, emg_envelope, emg_onset
+from brow_lib.papers.cohn2004.radius import describe_smile, radius_of
+from brow_lib.show.plots import draw_emg
+from brow_lib.tracking.sources import read_track
+
+
+def check_against_emg(pairs: Sequence[tuple[Path, Path]], output: Path, fps: float | None = None) -> dict[str, float]:
+    """Compare each (recording, EMG file) pair's onsets. Writes onsets.csv, summary.json and fig3.png."""
+    signals = [read_emg(emg) for _, emg in pairs]
+    tracks = [read_track(recording, TrackSettings(fps)) for recording, _ in pairs]
+    envelopes = [(times, emg_envelope(times, values)) for times, values in signals]
+    onsets = pd.DataFrame(
+        {
+            "recording": unique_names([recording for recording, _ in pairs]),
+            "emg_onset": [emg_onset(*envelope) for envelope in envelopes],
+            "visible_onset": [describe_smile(track)["onset_start"] for track in tracks],
+        }
+    )
+    onsets["lag"] = onsets["visible_onset"] - onsets["emg_onset"]
+    summary = compare_onsets(onsets)
+    shown = int(onsets["lag"].notna().argmax())
+    figure = Figure(figsize=(8, 3.5), layout="constrained")
+    draw_emg(figure.subplots(), envelopes[shown], radius_of(tracks[shown]), onsets.iloc[shown])
+    figure.suptitle(onsets["recording"][shown], parse_math=False)
+    with replacing(output / "fig3.png") as picture, replacing(output / "summary.json") as text:
+        figure.savefig(picture, dpi=130)
+        text.write_text(
+            json.dumps({name: None if np.isnan(value) else value for name, value in summary.items()}, indent=1)
+        )
+        write_table(onsets.round(3), output / "onsets.csv")
+    return summary

@@ -1,0 +1,65 @@
+"""`train`: a recipe fitted to a whole manifest, with its measured accuracy."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from brow_lib.analysis.batch import CACHE
+from brow_lib.core.errors import InputError
+from brow_lib.core.settings import RECIPES
+from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus, summarise_predictions
+from brow_lib.io.files import refuse_overwriting
+from brow_lib.io.manifest import read_manifest
+from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.model_files import model_class, save_model
+from brow_lib.verdicts.wholeface import WholeFaceModel, shared_tiers
+
+
+def train(
+    manifest: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    recipe: str = RECIPES[0],
+    folds: int | None = None,
+    jobs: int = -1,
+    progress: bool = False,
+) -> Model:
+    """Fit a recipe to a whole manifest, and write it to `output`. It carries its own cross-validated accuracy."""
+    kind, target = model_class(recipe), Path(output) if output else None
+    if target:
+        listed = read_manifest(manifest)[["path", "annotations"]].to_numpy().ravel()
+        refuse_overwriting([Path(manifest), *(Path(cell) for cell in listed if cell)], [target])
+        if target.is_dir():
+            raise InputError(target, "it is a folder. Name a file for the model, such as model.npz")
+    corpus = open_corpus(Path(manifest), target.absolute().parent / CACHE if target else None, jobs, progress)
+    model = fit_corpus(kind, corpus, folds, jobs)
+    if target:
+        save_model(model, target)
+    return model
+
+
+def fit_corpus(kind: type[Model], corpus: Corpus, folds: int | None, jobs: int) -> Model:
+    clips = corpus.clips[corpus.clips["recording"].isin(corpus.tracks)]
+    about = {
+        "datasets": ", ".join(clips["dataset"].unique()),
+        "failed": {name: error.cause for name, error in corpus.failures.items()},
+    }
+
+    def fitted(name: str, described: Mapping[str, Any]) -> Model:
+        model, (whole, events) = kind.fit(clips, described), cross_validate(kind, clips, described, folds, jobs)
+        tested = {name: whole, f"{name}, events": events}
+        model.cards = {
+            key: about | {"name": key} | summarise_predictions(rows, 200) for key, rows in tested.items() if len(rows)
+        }
+        return model
+
+    if kind is not WholeFaceModel:
+        return fitted(kind.recipe, kind.describe(clips, corpus.tracks, jobs))
+    model = WholeFaceModel({})
+    for tier in shared_tiers(corpus.tracks):
+        part = fitted(tier, WholeFaceModel.describe(clips, corpus.tracks, jobs, tier))
+        assert isinstance(part, WholeFaceModel)
+        model.heads |= part.heads
+        model.cards |= part.cards
+    return model

@@ -1,1 +1,0 @@
-"""Arrays in, arrays out: registration, smoothing, features, segments and dynamics."""

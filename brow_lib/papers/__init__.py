@@ -1,0 +1,1 @@
+"""The two papers' methods, as written. A reader of one needs only its folder."""

@@ -1,1 +1,0 @@
-"""Named choices of stages: the two papers' and ours."""

@@ -1,0 +1,1 @@
+"""The brow paper's point detector and its two trackers."""

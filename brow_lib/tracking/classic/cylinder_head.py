@@ -1,0 +1,144 @@
+"""The head as a textured cylinder, and fitting its six degrees of freedom to a frame (Xiao et al. 2003).
+
+Places on the head are in eye distances about the middle of the eyes: x to the subject's left, y down, z backwards.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from brow_lib.io.frames import Frame
+from brow_lib.tracking.flow import texture
+from brow_lib.tracking.sighting import VIEW_SIZE
+from brow_lib.tracking.windows import Window, untransform
+
+_RADIUS, _FRONT, _LEAN = 1.0, -0.31, -0.02  # the least-squares fit to the average face, less its nose
+_NEARNESS = 0.08  # one over the camera's distance, which no video states; this is about 80 cm
+_SPACING = 0.04
+_BLURS = (3.0, 1.0)  # pixels of the view, coarse and then fine
+_ITERATIONS = 6
+
+
+@dataclass(frozen=True)
+class HeadPose:
+    rotation: np.ndarray
+    place: np.ndarray  # of the middle of the eyes, in the picture
+    scale: float  # pixels to an eye distance, which stands for the head's distance
+
+    def project(self, places: np.ndarray) -> np.ndarray:
+        turned = places @ self.rotation.T
+        return self.place + self.scale * turned[..., :2] / (1 + _NEARNESS * turned[..., 2:])
+
+    def unproject(self, points: np.ndarray) -> np.ndarray:
+        """The x and y on the cylinder of points in the picture."""
+        places = (points - self.place) / self.scale @ self.rotation[:2, :2]
+        for _ in range(30):
+            places += 0.7 * (points - self.project(on_cylinder(places))) / self.scale @ self.rotation[:2, :2]
+        return places
+
+    def towards(self, other: "HeadPose", share: float) -> "HeadPose":
+        turn = Rotation.from_matrix(other.rotation @ self.rotation.T).as_rotvec()
+        place, scale = self.place + share * (other.place - self.place), self.scale + share * (other.scale - self.scale)
+        return HeadPose(Rotation.from_rotvec(share * turn).as_matrix() @ self.rotation, place, scale)
+
+    def rotation_seen_from(self, first: "HeadPose", picture_side: int) -> np.ndarray:
+        """A head that moves across the picture is seen from another side without turning. This takes that out."""
+        x, y = (self.place - first.place) / max(first.scale / _NEARNESS, picture_side)
+        return Rotation.from_rotvec(np.arctan([-y, x, 0])).as_matrix() @ self.rotation
+
+    def angle_to(self, other: "HeadPose") -> float:
+        """In degrees, but for roll, which changes nothing on the template."""
+        return float(np.degrees(np.arccos(min(1.0, self.rotation[2] @ other.rotation[2]))))
+
+
+def on_cylinder(places: np.ndarray) -> np.ndarray:
+    """Adds z to x and y. Past the cylinder's sides, where it would be edge on, the surface goes on flat."""
+    depth = _FRONT + _RADIUS - np.sqrt(_RADIUS**2 - np.minimum(places[..., :1] ** 2, (0.95 * _RADIUS) ** 2))
+    return np.concatenate([places, depth + _LEAN * places[..., 1:2]], axis=-1)
+
+
+@cache
+def _surface() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The template's places, their outward normals, and how far each can be trusted to move with the skull."""
+    x, y = np.mgrid[-1:1.001:_SPACING, -0.6:1.5:_SPACING].reshape(2, -1)
+    inside = np.abs(x) < 0.85 - 0.45 * (y - 0.6).clip(0) ** 2
+    places = on_cylinder(np.column_stack([x, y])[inside])
+    x, y, z = places.T
+    normals = np.column_stack([x, 0 * y, z - _FRONT - _RADIUS]) / _RADIUS
+    expressive = (y < -0.12) | (y > 0.85) | (np.hypot(np.abs(x) - 0.5, 1.5 * y) < 0.2)  # brows, mouth and eyes
+    nose = (y > 0.1) & (y < 0.7) & (np.abs(x) < 0.12 + 0.25 * y)  # it stands far off the cylinder
+    return places, normals, np.select([nose, expressive], [0.15, 0.3], 1.0)
+
+
+class HeadPicture:
+    """The part of a frame about a head, as local contrast with its slopes at each of `_BLURS`."""
+
+    def __init__(self, frame: Frame, near: HeadPose) -> None:
+        x, y = near.project(np.array([0, 0.45, 0]))
+        window = Window(x, y, 3.4 * near.scale, float(np.arctan2(near.rotation[1, 0], near.rotation[0, 0])))
+        self._matrix, self._contrast = window.matrix(VIEW_SIZE), texture(window.grey(frame, VIEW_SIZE))
+        self._levels = []
+        for blur in _BLURS:
+            level = cv2.GaussianBlur(self._contrast.astype(np.float32), (0, 0), blur)
+            self._levels.append(cv2.merge([level, *(cv2.Sobel(level, -1, *axis) / 8 for axis in ((1, 0), (0, 1)))]))
+
+    def unwrap(self, pose: HeadPose, places: np.ndarray) -> np.ndarray:
+        """The picture at a grid of places on the head."""
+        return self._read(self._contrast, pose.project(places))
+
+    def template(self, pose: HeadPose) -> "Template":
+        return Template(pose, [self._sample(level, pose)[:, 0] for level in range(len(_BLURS))])
+
+    def register(self, template: "Template", pose: HeadPose, coarse: bool = True) -> tuple[HeadPose, float]:
+        """The pose, from a guess, that best lays the template on this picture, and their correlation there."""
+        _, normals, trust = _surface()
+        # A place counts by how squarely both pictures see it.
+        seen = trust * (-normals @ pose.rotation[2]).clip(0) * (-normals @ template.pose.rotation[2]).clip(0)
+        for level in range(0 if coarse else 1, len(_BLURS)):
+            for _ in range(_ITERATIONS):
+                sampled = self._sample(level, pose)
+                step = self._gauss_newton_step(sampled, template.levels[level], pose, seen)
+                turn, shift, growth = (
+                    Rotation.from_rotvec(step[:3]).as_matrix(),
+                    pose.scale * step[3:5],
+                    np.exp(step[5]),
+                )
+                pose = HeadPose(turn @ pose.rotation, pose.place + shift, pose.scale * growth)
+                if np.abs(step).max() < 5e-4 * _BLURS[level] ** 2:
+                    break
+        spread = np.cov(sampled[:, 0], template.levels[-1], aweights=seen + 1e-9)
+        return pose, float(spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1] + 1e-9))
+
+    def _gauss_newton_step(
+        self, sampled: np.ndarray, wanted: np.ndarray, pose: HeadPose, seen: np.ndarray
+    ) -> np.ndarray:
+        """Iteratively reweighted: what moves by itself, or covers the face, has a large error and little weight."""
+        error = wanted - sampled[:, 0]
+        weights = seen / (1 + (error / (3 * np.median(np.abs(error)) + 1)) ** 2)
+        x, y, z = pose.rotation @ _surface()[0].T
+        across, down = pose.scale * (sampled[:, 1:] @ np.linalg.inv(self._matrix[:, :2])).T
+        outwards = across * x + down * y
+        deeper = -_NEARNESS * outwards
+        slopes = np.array(
+            [deeper * y - down * z, across * z - deeper * x, down * x - across * y, across, down, outwards]
+        )
+        curvature = (slopes * weights) @ slopes.T
+        return np.linalg.solve(curvature + (1e-4 * curvature.trace() + 1) * np.eye(6), slopes @ (weights * error)).clip(
+            -0.15, 0.15
+        )
+
+    def _sample(self, level: int, pose: HeadPose) -> np.ndarray:
+        return self._read(self._levels[level], pose.project(_surface()[0])[None])[0]
+
+    def _read(self, picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+        x, y = np.moveaxis(untransform(points, self._matrix).astype(np.float32), -1, 0)
+        return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@dataclass(frozen=True)
+class Template:
+    pose: HeadPose  # in which it was seen
+    levels: list[np.ndarray]

@@ -1,0 +1,66 @@
+"""Training the Gabor point detector on photos with known points."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.io.frames import Frame
+from brow_lib.learn.gentle_boost import GentleBoostClassifier
+from brow_lib.tracking.classic.gabor import BOX_SIZE, PARTS, PATCH, Models, PointModel, mirror, responses
+from brow_lib.tracking.windows import Window, untransform
+
+_STUMPS = 200
+_COPIES = 3  # of each side of each photo
+_LEEWAY = 2.0  # pixels of deviation added to the training photos', for the poses and expressions that they lack
+_ON_THE_POINT = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+_NEAR, _FAR = 10, 10  # negatives: just off the point, and anywhere in its region
+
+
+def train_models(photos: Sequence[tuple[Frame, Window, np.ndarray]], seed: int = 0) -> Models:
+    """From each photo with its face box and its ten points."""
+    rng = np.random.default_rng(seed)
+    sides = [
+        _sides(box.grey(frame, BOX_SIZE), untransform(points, box.matrix(BOX_SIZE))) for frame, box, points in photos
+    ]
+    places = np.array([points for pair in sides for _, points in pair])
+    centres, spreads = places.mean(axis=0), np.hypot(places.std(axis=0), _LEEWAY)
+    rows: list[list[np.ndarray]] = [[] for _ in PARTS]
+    for frame, box, points in list(photos) * _COPIES:
+        for grey, own in _sides(*_degraded(frame, box, points, rng)):
+            maps = responses(grey)
+            for examples, point, spread in zip(rows, own, spreads, strict=True):
+                x, y = _candidates(point, spread, rng).T[..., None, None]
+                examples.append(maps[:, y + PATCH[:, None], x + PATCH].transpose(1, 0, 2, 3))
+    return dict(zip(PARTS, map(_boost, rows, centres, spreads), strict=True))
+
+
+def _sides(grey: np.ndarray, points: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """The box and its mirror image, each with the five points on the picture's left."""
+    right, left = ([TEN_POINTS.index(f"{side}_{part}") for part in PARTS] for side in ("right", "left"))
+    return [(grey, points[right]), (grey[:, ::-1], mirror(points[left]))]
+
+
+def _degraded(frame: Frame, box: Window, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """A studio photo as a video might show it: in a less exact box, blurred and noisy."""
+    box = Window(box.x, box.y, box.side * rng.uniform(0.92, 1.08), box.angle + rng.normal(0, 0.05))
+    grey = cv2.GaussianBlur(box.grey(frame, BOX_SIZE), (0, 0), rng.uniform(0.2, 1.0))
+    grey = (grey + rng.normal(0, rng.uniform(0, 3), grey.shape)).clip(0, 255).astype(np.uint8)
+    return grey, untransform(points, box.matrix(BOX_SIZE))
+
+
+def _candidates(point: np.ndarray, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The positives first."""
+    distances = np.concatenate([rng.uniform(3, 6, _NEAR), rng.uniform(6, 5 * spread.max(), _FAR)])
+    away = distances * np.exp(2j * np.pi * rng.random(len(distances)))
+    return np.rint(point + np.vstack([_ON_THE_POINT, np.column_stack([away.real, away.imag])])).astype(int)
+
+
+def _boost(examples: list[np.ndarray], centre: np.ndarray, spread: np.ndarray) -> PointModel:
+    patches = np.concatenate(examples)
+    positive = np.tile(np.arange(len(examples[0])) < len(_ON_THE_POINT), len(examples))
+    boosted = GentleBoostClassifier(_STUMPS, max_bins=32).fit(patches.reshape(len(patches), -1), positive)
+    response, down, across = np.unravel_index(boosted.features_, patches.shape[1:])
+    taps = np.column_stack([response, PATCH[down], PATCH[across]])
+    return PointModel(centre, spread, taps, boosted.thresholds_, boosted.values_)

@@ -1,0 +1,112 @@
+"""Particle filtering with factorized likelihoods (Patras and Pantic 2004), the brow paper's first tracker.
+
+Each point is filtered on its own. Joint samples, drawn from the product of those ten posteriors, are then
+reweighted by a prior on the face's shape.
+"""
+
+import cmath
+
+import cv2
+import numpy as np
+
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Source
+from brow_lib.io.frames import Frame
+from brow_lib.tracking.classic.shape_prior import shape_log_prior
+from brow_lib.tracking.classic.ten_points import TenPointTracker
+from brow_lib.tracking.flow import patches, texture
+from brow_lib.tracking.sighting import VIEW_SIZE, Sighting
+from brow_lib.tracking.sites import site_offsets
+from brow_lib.tracking.windows import Window, transform, untransform
+
+_PARTICLES, _JOINT_SAMPLES = 150, 600
+_AT_REST = 20  # particles that try the resting place anew in every frame
+# A template's peak is far narrower than a frame's possible motion, so particles close in on it in layers:
+# how far they scatter, in pixels of the view, and the log-likelihood of a unit of correlation.
+_LAYERS = ((2.5, 12.0), (0.8, 40.0), (0.3, 150.0))
+_RECENT = 0.4  # the previous frame's share in a template, which carries a point through wrinkles and turns
+_TROUBLED, _LOST = 0.7, 0.4  # the points' median correlation with the previous frame
+_OFFSETS = site_offsets(TEN_POINTS)
+_STEADINESS = np.array([0.2, 0.1, 0.1, 0.2, 1, 1, 0.7, 0.7, 0.1, 0.1])  # each point's say in the view's place
+
+
+class ParticleTracker(TenPointTracker):
+    """Particles and sites are in the pixels of an upright view that moves with the points."""
+
+    source = Source.PARTICLES
+
+    def __init__(self, seed: int = 0) -> None:
+        super().__init__()
+        self._rng = np.random.default_rng(seed)
+
+    def _begin(self, sighting: Sighting, points: np.ndarray) -> None:
+        self._place(sighting, points)
+        self._first_sites = self._sites
+        self._first = self._recent = patches(self._look(sighting.frame), self._sites)
+
+    def _resume(self, sighting: Sighting, points: np.ndarray) -> None:
+        self._place(sighting, points)
+        self._recent = self._first
+        self._filter(self._look(sighting.frame))
+
+    def _place(self, sighting: Sighting, points: np.ndarray) -> None:
+        self._view, self._velocity = sighting.mesh.view, np.zeros((10, 2))
+        self._sites = untransform(points, sighting.matrix) + _OFFSETS
+        self._particles = self._sites[:, None].repeat(_PARTICLES, axis=1)
+
+    def _step(self, frame: Frame, jump: np.ndarray) -> bool:
+        self._move_view()
+        if jump.any():
+            self._view, self._velocity = self._view.shifted(jump), np.zeros((10, 2))
+        before = self._sites
+        # Each particle carries on at its own share of the last speed, since a movement may stop at any frame.
+        self._particles += self._rng.uniform(-0.2, 1.4, (10, _PARTICLES, 1)) * self._velocity[:, None]
+        self._particles[:, :_AT_REST] = self._first_sites[:, None]
+        likeness = self._filter(self._look(frame))
+        self._velocity, self.troubled = self._sites - before, likeness < _TROUBLED
+        return likeness > _LOST
+
+    def _state(self) -> tuple[np.ndarray, np.ndarray]:
+        return transform(self._sites - _OFFSETS, self._view.matrix(VIEW_SIZE)), np.zeros(0)
+
+    def _look(self, frame: Frame) -> np.ndarray:
+        return cv2.GaussianBlur(texture(self._view.grey(frame, VIEW_SIZE)).astype(np.float32), (5, 5), 0.9)
+
+    def _filter(self, view: np.ndarray) -> float:
+        """Update the particles and the sites. Gives the sites' median likeness to the previous frame's."""
+        particles = self._particles
+        # The better of the two counts, so that a point which has slipped gives up its new patch for its first.
+        templates = np.stack([self._first, (1 - _RECENT) * self._first + _RECENT * self._recent], axis=2)
+        for scatter, sharpness in _LAYERS:
+            particles = particles + scatter * self._rng.standard_t(4, particles.shape).clip(-8, 8)
+            seen = patches(view, particles.reshape(-1, 2)).reshape(10, _PARTICLES, -1)
+            own = self._draw(sharpness * (seen @ templates).max(axis=2), _JOINT_SAMPLES)
+            joint = np.take_along_axis(particles, own[..., None], axis=1)
+            prior = shape_log_prior(joint.transpose(1, 0, 2) - self._first_sites)
+            particles = joint[:, self._draw(prior[None] * sharpness / _LAYERS[-1][1], _PARTICLES)[0]]
+        self._particles, self._sites = particles, particles.mean(axis=1)
+        before, self._recent = self._recent, patches(view, self._sites)
+        return float(np.median((before * self._recent).sum(axis=1)))
+
+    def _draw(self, log_weights: np.ndarray, count: int) -> np.ndarray:
+        """For each row, `count` indices by systematic resampling, shuffled so that the rows are independent."""
+        total = np.exp(log_weights - log_weights.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
+        marks = (np.arange(count) + self._rng.random()) / count
+        return self._rng.permuted(np.array([row.searchsorted(marks * row[-1]) for row in total]), axis=1)
+
+    def _move_view(self) -> None:
+        """Shift, turn and scale the view so that the sites lie as near as they can to their first places."""
+        weights = _STEADINESS / _STEADINESS.sum()
+        middle = (VIEW_SIZE - 1) / 2
+        first, now = ((sites - middle) @ (1, 1j) for sites in (self._first_sites, self._sites))
+        centred = first - weights @ first
+        # Followed gradually: a quick change of scale is likelier to be an expression or noise than the head.
+        turn = ((weights * centred.conj()) @ now / (weights @ np.abs(centred) ** 2)) ** 0.5
+        shift = weights @ (now - turn * first)
+        before = self._view.matrix(VIEW_SIZE)
+        x, y = transform(np.array([shift.real, shift.imag]) + middle, before)
+        self._view = Window(x, y, self._view.side * abs(turn), self._view.angle + cmath.phase(turn))
+        after = self._view.matrix(VIEW_SIZE)
+        self._sites, self._particles = (
+            untransform(transform(p, before), after) for p in (self._sites, self._particles)
+        )

@@ -1,0 +1,79 @@
+"""What the brow paper's two trackers share. The mesh never moves their points: it only says when they are lost."""
+
+from abc import ABC, abstractmethod
+
+import cv2
+import numpy as np
+
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.io.frames import Frame
+from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
+from brow_lib.tracking.windows import Window, transform, untransform
+
+_STRAYED = 0.3 * VIEW_EYE_DISTANCE  # of any one point from the mesh's; the mesh's own error stays under half of this
+
+
+class TenPointTracker(ABC):
+    names: tuple[str, ...] = TEN_POINTS
+    signals: tuple[str, ...] = ()
+
+    def __init__(self) -> None:
+        self.troubled = False
+        self._from_mesh: np.ndarray | None = None
+
+    @abstractmethod
+    def _begin(self, sighting: Sighting, points: np.ndarray) -> None:
+        """Take the templates from the recording's first face."""
+
+    @abstractmethod
+    def _resume(self, sighting: Sighting, points: np.ndarray) -> None:
+        """Find the same points again after a gap, from roughly where they are."""
+
+    @abstractmethod
+    def _step(self, frame: Frame, jump: np.ndarray) -> bool:
+        """Move on to this frame, to which the head has roughly jumped by so many pixels. False if it is lost."""
+
+    @abstractmethod
+    def _state(self) -> tuple[np.ndarray, np.ndarray]:
+        """The points in the picture, and the signals."""
+
+    def start(self, sighting: Sighting, points: np.ndarray | None) -> None:
+        if self._from_mesh is None:
+            points = sighting.mesh.points[:10, :2] if points is None else points
+            self._from_mesh = untransform(points, sighting.matrix) - _mesh_in_view(sighting)
+            self._begin(sighting, points)
+        else:
+            self._resume(sighting, transform(_mesh_in_view(sighting) + self._from_mesh, sighting.matrix))
+        self._steps, self._lost = [self._state()], False
+        self._frame, self._window, self._points = sighting.frame, sighting.mesh.window, self._steps[0][0]
+
+    def follow(self, frame: Frame) -> Window | None:
+        if self._lost or not self._step(frame, _jump(self._frame, frame, self._window)):
+            return None
+        self._steps.append(self._state())
+        self._window = self._window.shifted(np.median(self._steps[-1][0] - self._points, axis=0))
+        self._frame, self._points = frame, self._steps[-1][0]
+        return self._window
+
+    def is_still(self) -> bool:
+        return False
+
+    def confirm(self, sighting: Sighting) -> np.ndarray:
+        points, signals = (np.array(column) for column in zip(*self._steps, strict=True))
+        strayed = untransform(points[-1], sighting.matrix) - _mesh_in_view(sighting) - self._from_mesh
+        self._steps, self._lost = [], bool(np.hypot(*strayed.T).max() > _STRAYED)
+        self._window = sighting.mesh.window
+        without_depth = np.pad(points, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
+        rows = np.hstack([without_depth.reshape(len(points), -1), signals])
+        return np.full_like(rows, np.nan) if self._lost else rows
+
+
+def _jump(before: Frame, after: Frame, window: Window) -> np.ndarray:
+    """The face's shift, where dropped frames or a jerk make it too large for either tracker's own search."""
+    scores = cv2.matchTemplate(window.grey(after, 64), window.grey(before, 64)[16:48, 16:48], cv2.TM_CCOEFF_NORMED)
+    shift = np.array(cv2.minMaxLoc(scores)[3]) - 16
+    return window.matrix(64)[:, :2] @ shift * (np.abs(shift).max() > 1)
+
+
+def _mesh_in_view(sighting: Sighting) -> np.ndarray:
+    return untransform(sighting.mesh.points[:10, :2], sighting.matrix)

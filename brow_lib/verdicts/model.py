@@ -1,0 +1,43 @@
+"""What every recipe's trained model offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.actions.measure import Measured
+from brow_lib.core.tracks import Track
+from brow_lib.core.verdicts import Verdict
+
+
+class Model(ABC):
+    """Training has two steps, so that cross-validation describes each clip once and fits many times."""
+
+    recipe: ClassVar[str]
+    cards: dict[str, dict[str, Any]]  # by `Verdict.model`: the training data and the measured accuracy
+
+    @classmethod
+    @abstractmethod
+    def describe(cls, clips: pd.DataFrame, tracks: Mapping[str, Track], jobs: int) -> dict[str, Any]:
+        """What the recipe measures in each track, without looking at its label."""
+
+    @classmethod
+    @abstractmethod
+    def fit(cls, clips: pd.DataFrame, described: Mapping[str, Any]) -> Self: ...
+
+    @abstractmethod
+    def judge_described(self, described: Any) -> Verdict: ...
+
+    @abstractmethod
+    def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
+        """The verdict on a recording, and on each of its events."""
+
+    @abstractmethod
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The header and arrays of its file."""
+
+    @classmethod
+    @abstractmethod
+    def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self: ...

@@ -1,0 +1,52 @@
+"""Model files: a JSON header and arrays, with nothing pickled."""
+
+import os
+from functools import lru_cache
+from pathlib import Path
+
+from brow_lib import __version__
+from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.settings import RECIPES
+from brow_lib.io.archives import read_archive, write_archive
+from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.wholeface import WholeFaceModel
+
+SHIPPED_MODEL = Path(__file__).parents[1] / "models/wholeface.npz"
+_KIND, _VERSION = "brow model", 1
+
+
+def model_class(recipe: str) -> type[Model]:
+    if recipe == WholeFaceModel.recipe:
+        return WholeFaceModel
+    from brow_lib.verdicts.paper_models import CohnModel, ValstarModel
+
+    if recipe not in RECIPES:
+        raise BrowError(f"there is no recipe {recipe!r}; choose from {', '.join(RECIPES)}")
+    return ValstarModel if recipe == ValstarModel.recipe else CohnModel
+
+
+def save_model(model: Model, path: Path) -> None:
+    header, arrays = model.contents()
+    about = {"recipe": model.recipe, "made_by": f"brow-lib {__version__}", "training_data": model.cards}
+    write_archive(path, _KIND, _VERSION, about | header, arrays.items())
+
+
+def load_model(path: str | os.PathLike[str] | None = None) -> Model:
+    """The model in a file that `train` wrote or, by default, the shipped one."""
+    path = Path(path or SHIPPED_MODEL)
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    return _load(path, path.stat().st_mtime_ns, path.stat().st_size)
+
+
+@lru_cache(maxsize=2)
+def _load(path: Path, *_when_unchanged: int) -> Model:
+    header, arrays = read_archive(path, _KIND, _VERSION)
+    try:
+        if header["recipe"] not in RECIPES:
+            raise InputError(path, f"its recipe, {header['recipe']!r}, is newer than this release. Upgrade brow-lib")
+        model = model_class(header["recipe"]).from_contents(header, arrays)
+        model.cards = {name: dict(card) for name, card in header["training_data"].items()}
+    except (KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
+        raise InputError(path, "a damaged model file. Copy or train it again") from error
+    return model
