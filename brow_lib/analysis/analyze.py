@@ -58,19 +58,55 @@ def analyze(
     inputs: PathLike | Iterable[PathLike],
     output: PathLike | None = None,
     *,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    face: int | None = None,
+    tracker: str = "flow",
+    detector: str = "mesh",
+    init: PathLike | None = None,
     model: PathLike | Model | None = None,
     neutral: float | None = None,
     overlay: bool = False,
     jobs: int = -1,
     scheduler: str | None = None,
     progress: bool = False,
-    **settings: Any,
 ) -> Analysis:
-    """Find the events in files and folders, and judge them. With `output`, write the results to that folder.
+    """Find the events in files and folders, and judge them.
 
-    `neutral` is a time in seconds at which the face is at rest, and `settings` are the fields of `TrackSettings`.
-    A recording that cannot be analysed becomes a row with the status "failed".
+    Parameters
+    ----------
+    inputs
+        Videos, pictures, points files, ELAN files, or folders of them.
+    output
+        The folder for the tables, ELAN files and report. Without it, nothing is kept.
+    fps
+        Frames a second, for inputs that hold no times.
+    start, end
+        Seconds: only this part is analysed. Times in the results stay those of the whole recording.
+    face
+        Whom to follow, from 1 at the picture's left. By default the largest face at the start.
+    tracker, detector, init
+        How points are followed and first placed; see docs/trackers.md.
+    model
+        A model from `train`, or its file. By default the shipped one.
+    neutral
+        A time in seconds at which the face is at rest. By default the resting face is found.
+    overlay
+        Whether to write each video again with its points and phases drawn on.
+    jobs
+        The number of cores to use; -1 is all.
+    scheduler
+        The address of a Dask cluster to run on.
+    progress
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Analysis
+        The tables. A recording that cannot be analysed is a row with the status "failed".
     """
+    settings = TrackSettings(fps, start, end, face, tracker, detector, Path(init) if init else None)
     with ExitStack() as stack:
         folder = Path(output or stack.enter_context(TemporaryDirectory())).absolute()
         recordings = find_recordings([inputs] if isinstance(inputs, str | os.PathLike) else inputs, folder)
@@ -83,7 +119,7 @@ def analyze(
         if isinstance(model, Model):
             save_model(model, folder / CACHE / "model.npz")
             model = folder / CACHE / "model.npz"
-        request = Request(TrackSettings(**settings), neutral, None, Path(model or SHIPPED_MODEL).absolute())
+        request = Request(settings, neutral, None, Path(model or SHIPPED_MODEL).absolute())
         cards = load_model(request.model).cards
 
         stage = stack.enter_context(staging(folder))

@@ -29,16 +29,38 @@ class Source(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """Named points of one face over time. Missing values are NaN."""
+    """Named points of one face over time. Missing values are NaN.
 
-    times: np.ndarray  # (frames,) seconds, increasing
+    Attributes
+    ----------
+    times : (frames,) array
+        Seconds from the recording's start, increasing.
+    names : tuple of str
+        The points' names. Left and right are the subject's.
+    points : (frames, names, 2) array
+        Pixels of the upright picture, with y down.
+    confidence : (frames,) array
+        From 0 to 1.
+    frames : (frames,) array
+        The frames' numbers in the recording, from 0.
+    depth : (frames, names) array or None
+        Pixels, away from the camera.
+    signals : mapping of str to (frames,) array
+        Whatever else the tracker measured, such as pose, gaze and skin; see docs/formats.md.
+    notes : tuple of str
+        What a user should know about the recording.
+    source : Source
+        What measured it.
+    """
+
+    times: np.ndarray
     names: tuple[str, ...]
-    points: np.ndarray  # (frames, points, 2) pixels of the upright picture, y down
-    confidence: np.ndarray  # (frames,) from 0 to 1
-    frames: np.ndarray  # (frames,) numbers in the source, from 0
-    depth: np.ndarray | None = None  # (frames, points) pixels, away from the camera
-    signals: Mapping[str, np.ndarray] = field(default_factory=dict)  # pose, gaze and skin; see docs/formats.md
-    notes: tuple[str, ...] = ()  # what a user should know about the recording
+    points: np.ndarray
+    confidence: np.ndarray
+    frames: np.ndarray
+    depth: np.ndarray | None = None
+    signals: Mapping[str, np.ndarray] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
     source: Source = Source.UNKNOWN
 
     def __post_init__(self) -> None:

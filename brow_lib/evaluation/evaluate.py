@@ -50,9 +50,29 @@ def evaluate(
     jobs: int = -1,
     progress: bool = False,
 ) -> Evaluation:
-    """Judge every recording with a model that never saw its person. With `output`, write the results there.
+    """Judge every recording of a corpus with a model that never saw its person.
 
-    `within_person` adds a second, separate figure, with each person's measures standardised over their own clips.
+    Parameters
+    ----------
+    manifest
+        A table of each recording's path, subject and label; see docs/formats.md.
+    output
+        The folder for summary.json, predictions.csv and report.html. Without it, nothing is kept.
+    recipe
+        "wholeface" (ours), "valstar2006" or "cohn2004".
+    folds
+        The number of folds by person. By default one for each person, up to 50.
+    within_person
+        Whether to add a separate figure with each person's measures standardised over their own clips.
+    jobs
+        The number of cores to use; -1 is all.
+    progress
+        Whether to show a progress bar while tracking.
+
+    Returns
+    -------
+    Evaluation
+        The figures, as shares from 0 to 1, and each recording's held-out probability and verdict.
     """
     kind, folder = model_class(recipe), Path(output) if output else None
     if within_person and recipe != RECIPES[0]:

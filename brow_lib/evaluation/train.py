@@ -25,7 +25,28 @@ def train(
     jobs: int = -1,
     progress: bool = False,
 ) -> Model:
-    """Fit a recipe to a whole manifest, and write it to `output`. It carries its own cross-validated accuracy."""
+    """Fit a recipe to a whole corpus.
+
+    Parameters
+    ----------
+    manifest
+        A table of each recording's path, subject and label; see docs/formats.md.
+    output
+        The model's file, such as model.npz. Without it, nothing is kept.
+    recipe
+        "wholeface" (ours), "valstar2006" or "cohn2004".
+    folds
+        The number of folds by person. By default one for each person, up to 50.
+    jobs
+        The number of cores to use; -1 is all.
+    progress
+        Whether to show a progress bar while tracking.
+
+    Returns
+    -------
+    Model
+        For `analyze`. Its `cards` hold its cross-validated accuracy.
+    """
     kind, target = model_class(recipe), Path(output) if output else None
     if target:
         listed = read_manifest(manifest)[["path", "annotations"]].to_numpy().ravel()

@@ -32,7 +32,18 @@ def save_model(model: Model, path: Path) -> None:
 
 
 def load_model(path: str | os.PathLike[str] | None = None) -> Model:
-    """The model in a file that `train` wrote or, by default, the shipped one."""
+    """Open a model.
+
+    Parameters
+    ----------
+    path
+        A file that `train` wrote. By default the shipped model.
+
+    Returns
+    -------
+    Model
+        For `analyze`. Its `cards` say what it learned from, and its measured accuracy.
+    """
     path = Path(path or SHIPPED_MODEL)
     if not path.is_file():
         raise InputError(path, "no such file")
