@@ -6,7 +6,8 @@ from hypothesis import settings
 
 from brow_lib.io.downloads import sample_clip
 from brow_lib.io.manifest import read_manifest
-from brow_lib.simulate.warps import london_faces
+from brow_lib.io.video import Video
+from brow_lib.simulate.warps import london_faces, warped_face
 
 ROOT = Path(__file__).parents[1]
 SHARED = Path(os.environ.get("BROW_SHARED", ROOT.parent / "shared"))
@@ -26,6 +27,12 @@ def shared():
 def faces(shared):
     """Every eighth London photo, ready to be warped."""
     return list(london_faces(shared / "london", every=8))
+
+
+@pytest.fixture(scope="session")
+def sample_face(smile_clip):
+    """The sample clip's first frame, ready to be warped, at the size and place of the London photos."""
+    return warped_face(next(iter(Video(smile_clip))).rgb())
 
 
 @pytest.fixture(scope="session")

@@ -88,7 +88,19 @@ def both(*parts: str) -> tuple[str, ...]:
     return tuple(f"{side}_{part}" for part in parts for side in SIDES)
 
 
+def mesh_vertices(*names: str) -> list[int]:
+    """The mesh's vertices of these points, in order."""
+    return [vertex for name in names for vertex in MESH_VERTICES[name]]
+
+
 def opposite(name: str) -> str:
     """The same point or signal on the other side of the face."""
     side, _, part = name.partition("_")
     return f"{SIDES[1 - SIDES.index(side)]}_{part}" if side in SIDES else name
+
+
+# The mesh's vertices at the corners of the right eye and of the left, each from the picture's left.
+EYE_CORNER_VERTICES = (
+    mesh_vertices("right_eye_outer", "right_eye_inner"),
+    mesh_vertices("left_eye_inner", "left_eye_outer"),
+)

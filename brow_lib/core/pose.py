@@ -21,6 +21,11 @@ _STEADINESS = {
     "brow_outer": (0.4, 0.0),
 }
 _CHUNK = 2000  # frames at a time, so that memory does not grow with the recording
+_SAMPLE = 300  # frames from which a person's own head is learned
+_LID_SPREAD = 0.012  # change in the eyes' opening, over the span of their outer corners, that leaves 1/e of the trust
+_LEAST_TRUST = 0.02  # keeps the fit determined through a blink
+_FLATTEST_FACE = 0.3  # the nostrils' doubled drop below the inner eye corners, over their span; about 2.4 on a face
+_STEPS, _DAMPING, _LARGEST_TURN = 6, 0.003, 0.3  # of the Gauss-Newton fit; the turn is in radians a step
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ def undo_pose(track: Track) -> Frontal:
     The head is the average face at first, and then this person's own. Depth is used where the track has it.
     """
     rows = np.flatnonzero(track.tracked)
-    sample = rows[:: len(rows) // 300 + 1]
+    sample = rows[:: len(rows) // _SAMPLE + 1]
     weights = np.array(
         [_STEADINESS.get(name.removeprefix("right_").removeprefix("left_"), (0, 0)) for name in track.names]
     )
@@ -67,7 +72,8 @@ def _eye_corner_trust(track: Track) -> np.ndarray:
     opening /= np.linalg.norm(np.diff(track.select(both("eye_outer")), axis=1)[:, 0], axis=1) + 1e-9
     if np.isnan(opening).all():
         return np.ones(len(track))
-    return np.nan_to_num(0.02 + np.exp(-(((opening - np.nanmedian(opening)) / 0.012) ** 2)), nan=1.0)
+    unusual = (opening - np.nanmedian(opening)) / _LID_SPREAD
+    return np.nan_to_num(_LEAST_TRUST + np.exp(-(unusual**2)), nan=1.0)
 
 
 def _handedness(track: Track) -> int:
@@ -75,13 +81,16 @@ def _handedness(track: Track) -> int:
     right, left, *nostrils = track.select(both("eye_inner", "nostril")).transpose(1, 0, 2)
     across, down = left - right, sum(nostrils) - left - right
     area = np.median(across[:, 0] * down[:, 1] - across[:, 1] * down[:, 0])
-    if not abs(area) > 0.3 * np.median((across**2).sum(axis=1)):
+    if not abs(area) > _FLATTEST_FACE * np.median((across**2).sum(axis=1)):
         raise MeasureError("the eye corners and nostrils are not placed as a face's are. Check the columns' names")
     return 1 if area > 0 else -1
 
 
 def _fit_solid(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Weighted Procrustes alignment. Gives the points on the upright head, and the head's rotation."""
+    """Weighted Procrustes alignment. Gives the points on the upright head, and the head's rotation.
+
+    SciPy's `align_vectors` does the same, but for one frame a call.
+    """
     weights = (weights * np.isfinite(seen).all(axis=2))[..., None]
     weights /= weights.sum(axis=1, keepdims=True)
     centre = (weights * shape).sum(axis=1, keepdims=True)
@@ -98,34 +107,45 @@ def _fit_flat(seen: np.ndarray, shape: np.ndarray, weights: np.ndarray) -> tuple
     rigid = (weights.min(axis=2) * known)[..., None]
     centre = (rigid * np.nan_to_num(seen)).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
     model = shape - (rigid * shape).sum(axis=1, keepdims=True) / rigid.sum(axis=1, keepdims=True)
-    # Complex numbers remove roll and size first, so that the weights' axes are the face's.
-    flat = (seen - centre) @ (1, 1j)
-    conjugate = model[..., :2] @ (1, -1j) * rigid[..., 0]
-    turn = (np.nan_to_num(flat) * conjugate).sum(axis=1) / (model[..., :2] @ (1, 1j) * conjugate).sum(axis=1)
-    flat /= np.where(turn == 0, 1, turn)[:, None]
-    level = np.stack([flat.real, flat.imag], axis=2)
-
-    rotation, scale, shift = (
-        np.tile(np.eye(3), (len(seen), 1, 1)),
-        np.ones((len(seen), 1, 1)),
-        np.zeros((len(seen), 1, 2)),
-    )
+    level, roll = _levelled(seen - centre, model, rigid[..., 0])
     used = weights[0].max(axis=1) > 0
-    root = np.sqrt(weights * known[..., None])[:, used]
-    for _ in range(6):
-        x, y, z = np.moveaxis(scale * model[:, used] @ rotation.transpose(0, 2, 1), 2, 0)
-        none, one = np.zeros_like(x), np.ones_like(x)
-        slopes = np.stack([np.stack([none, z, -y, x, one, none], 2), np.stack([-z, none, x, y, none, one], 2)], 2)
-        slopes = (slopes * root[..., None]).reshape(len(seen), -1, 6)
-        error = ((np.nan_to_num(level[:, used]) - np.stack([x, y], 2) - shift) * root).reshape(len(seen), -1, 1)
-        across = slopes.transpose(0, 2, 1)
-        step = np.linalg.solve(across @ slopes + 0.003 * np.eye(6), across @ error)[..., 0]
-        rotation = Rotation.from_rotvec(step[:, :3].clip(-0.3, 0.3)).as_matrix() @ rotation
-        scale, shift = scale * np.exp(step[:, 3, None, None]), shift + step[:, None, 4:]
+    rotation, scale, shift = _fit_view(level[:, used], model[:, used], (weights * known[..., None])[:, used])
+    # Each point keeps the model's depth, so two equations give its other two coordinates.
     in_plane = (level - shift) / scale - model[..., 2:] * rotation[:, None, :2, 2]
     upright = in_plane @ np.linalg.inv(rotation[:, :2, :2]).transpose(0, 2, 1)
-    roll = Rotation.from_rotvec(np.outer(np.angle(turn), (0, 0, 1))).as_matrix()
-    return np.dstack([upright, model[..., 2]]) + shape - model, roll @ rotation
+    rolled = Rotation.from_rotvec(np.outer(roll, (0, 0, 1))).as_matrix() @ rotation
+    return np.dstack([upright, model[..., 2]]) + shape - model, rolled
+
+
+def _levelled(seen: np.ndarray, model: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Centred points without roll and at the model's size, so that their axes are the face's; and the roll.
+
+    As complex numbers, a turn with a change of size is one factor, fitted by least squares.
+    """
+    flat, flat_model = seen @ (1, 1j), model[..., :2] @ (1, 1j)
+    conjugate = flat_model.conj() * weights
+    factor = (np.nan_to_num(flat) * conjugate).sum(axis=1) / (flat_model * conjugate).sum(axis=1)
+    flat /= np.where(factor == 0, 1, factor)[:, None]
+    return np.stack([flat.real, flat.imag], axis=2), np.angle(factor)
+
+
+def _fit_view(seen: np.ndarray, model: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each frame's rotation, scale and shift that best lay the 3D `model` on the 2D points."""
+    count, root = len(seen), np.sqrt(weights)
+    rotation, scale, shift = np.tile(np.eye(3), (count, 1, 1)), np.ones((count, 1, 1)), np.zeros((count, 1, 2))
+    for _ in range(_STEPS):
+        x, y, z = np.moveaxis(scale * model @ rotation.transpose(0, 2, 1), 2, 0)
+        none, one = np.zeros_like(x), np.ones_like(x)
+        # How a point's x and y change with a turn about each axis, with log scale, and with the two shifts.
+        x_slopes = np.stack([none, z, -y, x, one, none], axis=2)
+        y_slopes = np.stack([-z, none, x, y, none, one], axis=2)
+        slopes = (np.stack([x_slopes, y_slopes], axis=2) * root[..., None]).reshape(count, -1, 6)
+        error = ((np.nan_to_num(seen) - np.stack([x, y], axis=2) - shift) * root).reshape(count, -1, 1)
+        transposed = slopes.transpose(0, 2, 1)
+        step = np.linalg.solve(transposed @ slopes + _DAMPING * np.eye(6), transposed @ error)[..., 0]
+        rotation = Rotation.from_rotvec(step[:, :3].clip(-_LARGEST_TURN, _LARGEST_TURN)).as_matrix() @ rotation
+        scale, shift = scale * np.exp(step[:, 3, None, None]), shift + step[:, None, 4:]
+    return rotation, scale, shift
 
 
 def head_angles(rotation: np.ndarray) -> np.ndarray:

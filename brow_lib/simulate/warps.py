@@ -6,12 +6,16 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from brow_lib.core.points import EYE_CORNER_VERTICES, TEN_POINTS
 from brow_lib.io.frames import Frame
 from brow_lib.io.pictures import read_picture
 from brow_lib.io.points_csv import TEN_COLUMNS
 from brow_lib.io.tables import open_table
+from brow_lib.tracking.finder import find_faces
 
 _PUPILS = [f"{side}_pupil_{axis}" for side in ("right", "left") for axis in "xy"]
+_WIDTH, _HEIGHT, _EYES_AT = 320, 380, (160, 150)  # pixels of a photo cut down to the head
+_EYE_DISTANCE = 85  # pixels; about the London photos'
 
 
 def ease(share: np.ndarray) -> np.ndarray:
@@ -92,13 +96,25 @@ def _sources(grid: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return source[..., 0], source[..., 1]
 
 
+def warped_face(photo: np.ndarray) -> WarpedFace:
+    """The largest face of any frontal photo, cut down to the head, with the points that the mesh gives it."""
+    mesh = find_faces(Frame.from_rgb(0, 0, photo))[0]
+    pupils = mesh.vertices[EYE_CORNER_VERTICES, :2].mean(axis=1)
+    scale = _EYE_DISTANCE / np.linalg.norm(pupils[1] - pupils[0])
+    shift = _EYES_AT - scale * pupils.mean(axis=0)
+    head = cv2.warpAffine(
+        photo, np.column_stack([scale * np.eye(2), shift]), (_WIDTH, _HEIGHT), borderMode=cv2.BORDER_REPLICATE
+    )
+    return WarpedFace(head, scale * mesh.points[: len(TEN_POINTS), :2] + shift, scale * pupils + shift)
+
+
 def london_faces(folder: Path, every: int = 1) -> Iterator[WarpedFace]:
     """The London Set's photos, cut down to the head."""
     table = open_table(folder / "points.csv", TEN_COLUMNS, "image and the ten points")
     marks = table.numbers([*TEN_COLUMNS, *_PUPILS])[[*TEN_COLUMNS, *_PUPILS]].to_numpy().reshape(-1, 12, 2)
     for name, points in list(zip(table.text()["image"], marks, strict=True))[::every]:
-        left, top = np.rint(points[10:].mean(axis=0) - (160, 150)).astype(int)
+        left, top = np.rint(points[10:].mean(axis=0) - _EYES_AT).astype(int)
         points = points - (left, top)
         yield WarpedFace(
-            read_picture(folder / name)[top : top + 380, left : left + 320].copy(), points[:10], points[10:]
+            read_picture(folder / name)[top : top + _HEIGHT, left : left + _WIDTH].copy(), points[:10], points[10:]
         )

@@ -34,7 +34,8 @@ def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
 
     def given(sighting: Sighting) -> np.ndarray:
         placed, found = (untransform(own, sighting.matrix) for own in (points, sighting.mesh.points[:10, :2]))
-        if (distance := np.hypot(*(placed - found).T) / VIEW_EYE_DISTANCE).max() > _MISPLACED:
+        distance = np.hypot(*(placed - found).T) / VIEW_EYE_DISTANCE
+        if distance.max() > _MISPLACED:
             raise MeasureError(
                 f"{init.name} puts {TEN_POINTS[distance.argmax()]} far from its place at {sighting.frame.time:.2f} s. "
                 "Give this recording's own first points, in pixels, with left and right as the subject's"

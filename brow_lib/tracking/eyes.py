@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from brow_lib.core.points import both
+from brow_lib.core.points import EYE_CORNER_VERTICES, both
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.sighting import Sighting
 from brow_lib.tracking.windows import Window, transform
@@ -14,15 +14,14 @@ LIDS = both("upper_lid", "lower_lid")
 GAZE_SIGNALS = ("gaze_x", "gaze_y")
 _SIZE = 64
 _MARGIN = 2.3  # the network was trained on windows this many times the eye's width
-_CORNERS = ((33, 133), (362, 263))  # mesh vertices, from the picture's left
 _OUTER, _INNER, _UPPER, _LOWER = 0, 8, 12, 4  # in the network's contour
 
 
 def measure_eyes(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
     """The `LIDS` in the picture, and the irises' mean offset from the eyes' middles in eye widths (right, down)."""
     lids, gaze = np.empty((2, 2, 2)), np.zeros(2)
-    for side, corners in enumerate(_CORNERS):
-        first, second = sighting.mesh.vertices[list(corners)]
+    for side, corners in enumerate(EYE_CORNER_VERTICES):
+        first, second = sighting.mesh.vertices[corners]
         (x, y, _), across = (first + second) / 2, second - first
         window = Window(x, y, _MARGIN * math.hypot(*across), math.atan2(across[1], across[0]))
         picture = window.rgb(sighting.frame, _SIZE)

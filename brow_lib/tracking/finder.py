@@ -10,7 +10,11 @@ from brow_lib.tracking.mesh import Mesh, settle_mesh
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.windows import Window, transform
 
-_SIZE = 128
+_SIZE = 128  # pixels of the detector's input
+_TILE_STEP = 0.75  # of a tile's side, so that a small face lies whole in some tile
+_MESH_MARGIN = 1.5  # the mesh's window, in sides of the detector's box
+_BOX_MARGIN = 1.3  # the picture shown to the detector about a known face, in sides of the mesh's window
+_SAME_PLACE = 0.25  # of a window's side: about a third of the face's width
 _SMALLEST_TILE = 200  # pixels; the faces found in smaller tiles would be too coarse to measure
 _SURE_MESH = 5.0  # logit; the detector fires on clutter now and then, and the mesh seldom agrees
 
@@ -44,7 +48,7 @@ def faces_in(frame: Frame, searched: list[Window], but: Window | None = None) ->
 
 def face_box(frame: Frame, near: Window) -> Window:
     """The detector network's own box, with its tilt, for the face that is known to be `near`."""
-    boxes = (box for box in _detect(frame, Window(near.x, near.y, 1.3 * near.side)) if same_place(box, near))
+    boxes = (box for box in _detect(frame, Window(near.x, near.y, _BOX_MARGIN * near.side)) if same_place(box, near))
     return next(boxes, near)
 
 
@@ -60,13 +64,13 @@ def tiles(size: tuple[int, int]) -> list[Window]:
 
 
 def same_place(one: Window, other: Window) -> bool:
-    return math.hypot(one.x - other.x, one.y - other.y) < 0.25 * max(one.side, other.side)
+    return math.hypot(one.x - other.x, one.y - other.y) < _SAME_PLACE * max(one.side, other.side)
 
 
 def _centres(length: int, side: float) -> np.ndarray:
     if length <= side:
         return np.array([length / 2])
-    return np.linspace(side / 2, length - side / 2, math.ceil((length - side) / (0.75 * side)) + 1)
+    return np.linspace(side / 2, length - side / 2, math.ceil((length - side) / (_TILE_STEP * side)) + 1)
 
 
 def _detect(frame: Frame, tile: Window) -> Iterator[Window]:
@@ -78,7 +82,7 @@ def _detect(frame: Frame, tile: Window) -> Iterator[Window]:
         x, y = transform(_ANCHORS[anchor] + box[:2] - 0.5, tile.matrix(_SIZE))
         right_eye, left_eye = box[4:6], box[6:8]
         angle = tile.angle + math.atan2(left_eye[1] - right_eye[1], left_eye[0] - right_eye[0])
-        window = Window(x, y, 1.5 * float(box[2:4].max()) * tile.side / _SIZE, angle)
+        window = Window(x, y, _MESH_MARGIN * float(box[2:4].max()) * tile.side / _SIZE, angle)
         if not any(same_place(window, other) for other in given):
             given.append(window)
             yield window

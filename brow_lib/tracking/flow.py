@@ -11,21 +11,31 @@ _ROUND_TRIP = 0.5  # pixels by which flow forwards and back may miss its start
 _GRID = np.stack(np.meshgrid(*[np.linspace(-7, 7, 8, dtype=np.float32)] * 2)).reshape(2, 1, -1)
 _LOG = np.rint((LOG_BRIGHTNESS - LOG_BRIGHTNESS[0]) * 64).astype(np.uint8)
 _SQUARE = np.ones((5, 5), np.uint8)
+_SURROUND = (17, 17)  # pixels against whose mean a pixel's contrast is taken
+_GAIN, _NO_CONTRAST = 3, 128  # spread a face's contrast over 8 bits
+_BACKDROP_SPREAD = 5  # grey levels that compression adds to a plain backdrop
+_PYRAMID, _SMALL_STEP = 2, 2.0  # halvings of the view, and the step in pixels that needs none
 
 
 def texture(view: np.ndarray) -> np.ndarray:
     """The view's local contrast: flow assumes constant brightness, which light and shadow do not give."""
     log = cv2.LUT(view, _LOG)
-    corners = sorted(int(corner) for corner in view[[0, 0, -1, -1], [0, -1, 0, -1]])
-    if corners[2] - corners[0] > 1 and corners[3] - corners[1] > 1:
-        return cv2.addWeighted(log, 3, cv2.blur(log, (17, 17)), -3, 128)
+    backdrop = _plain_backdrop(view)
+    if backdrop is None:
+        return cv2.addWeighted(log, _GAIN, cv2.blur(log, _SURROUND), -_GAIN, _NO_CONTRAST)
     # A plain backdrop, as round a masked face, has an edge that would hold nearby brows still.
-    plain = cv2.inRange(view, (corners[1] - 5,), (corners[1] + 5,))
+    plain = cv2.inRange(view, (backdrop - _BACKDROP_SPREAD,), (backdrop + _BACKDROP_SPREAD,))
     face = cv2.bitwise_not(cv2.dilate(cv2.erode(plain, _SQUARE), _SQUARE, iterations=2))
     log = cv2.bitwise_and(log, face)
-    total, share = (cv2.boxFilter(part, cv2.CV_32F, (17, 17)) for part in (log, face))
-    background = cv2.convertScaleAbs(total / (share + 1e-3), alpha=255)
-    return cv2.addWeighted(log, 3, cv2.bitwise_and(background, face), -3, 128)
+    total, share = (cv2.boxFilter(part, cv2.CV_32F, _SURROUND) for part in (log, face))
+    surround = cv2.convertScaleAbs(total / (share + 1e-3), alpha=255)
+    return cv2.addWeighted(log, _GAIN, cv2.bitwise_and(surround, face), -_GAIN, _NO_CONTRAST)
+
+
+def _plain_backdrop(view: np.ndarray) -> int | None:
+    """The grey level that three of the view's corners share, if they do."""
+    darkest, second, third, lightest = sorted(view[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
+    return second if third - darkest <= 1 or lightest - second <= 1 else None
 
 
 def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray, levels: int) -> np.ndarray:
@@ -45,9 +55,9 @@ def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.nd
 
 def checked_flow(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The moved points, and whether flow backwards returns each to its start. The others move with the rest."""
-    moved = flow(before, after, points, points, 2)
+    moved = flow(before, after, points, points, _PYRAMID)
     reached = np.where(np.isnan(moved), points, moved)
-    levels = 2 if np.abs(reached - points).max() > 2 else 0  # small steps need no pyramid
+    levels = _PYRAMID if np.abs(reached - points).max() > _SMALL_STEP else 0
     sound = np.abs(flow(after, before, reached, reached, levels) - points).max(axis=1) < _ROUND_TRIP
     sound &= ~np.isnan(moved[:, 0])
     if not sound.all():

@@ -35,6 +35,7 @@ _CORNERS = np.array(
     [[both(*_PARTS).index(name) for name in both(part)] for part in ("eye_inner", "eye_outer", "lip_corner")]
 )
 _SAME_PATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
+_SOUND_SHARE, _SOUND_BROWS = 0.6, 3  # of all points, and of the six on the brows, below which flow is in trouble
 _SAME_SHAPE = 0.01 * VIEW_EYE_DISTANCE
 
 
@@ -76,7 +77,7 @@ class FlowTracker:
         self._sites, sound = checked_flow(self._view, view, self._sites)
         self._view = view
         self._slipped |= ~sound
-        self.troubled = bool(sound.sum() < 0.6 * len(sound) or sound[_BROWS].sum() <= 2)
+        self.troubled = bool(sound.sum() < _SOUND_SHARE * len(sound) or sound[_BROWS].sum() < _SOUND_BROWS)
         points = transform(self._sites - _OFFSETS, self._sighting.matrix)
         self._steps.append((frame.time, points))
         return self._sighting.mesh.window.shifted(_middle(points) - self._key_middle)

@@ -19,6 +19,8 @@ KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as l
 _LONGEST_WAIT = 0.35  # seconds for which a still face may go without a key frame
 _SHORTEST_GAP = 0.2  # seconds; longer than the dropouts that measurement bridges
 _CUT = 0.6  # likeness from one key frame to the next, below which the scene has cut
+_JUMP, _FASTEST_HEAD = 0.05, 2.0  # widths of the view: the mesh's own unsteadiness, and a head's motion in a second
+_KEY_SLACK = 0.02  # of the key interval, so that a rounded time stamp keeps its turn
 
 Detector = Callable[[Sighting], np.ndarray]
 
@@ -34,40 +36,56 @@ def follow_face(
     `detector` places the first points, in place of the mesh. `face` is as in `Subject`.
     """
     subject = Subject(face)
+    follower = _Follower(subject, tracker, detector)
     times, numbers = array("d"), array("q")
-    rows = Rows(3 * len(tracker.names) + len(tracker.signals) + 1)
-    sighting: Sighting | None = None
-    resume, slot = -math.inf, None
+    previous_turn = None
     for frame, last in _marking_last(frames):
         times.append(frame.time)
         numbers.append(frame.number)
-        previous_slot, slot = slot, math.floor(frame.time / KEY_INTERVAL + 0.02)
-        is_key = slot != previous_slot
-        if sighting is None:
-            if frame.time < resume or (sighting := subject.find(frame, search=is_key)) is None:
-                continue
-            tracker.start(sighting, detector(sighting) if detector and not len(rows) else None)
-            rows.pad_to(len(times) - 1)
-        else:
-            window = tracker.follow(frame)
-            if window and not (tracker.troubled or last):
-                overdue = frame.time - sighting.frame.time > _LONGEST_WAIT
-                if not is_key or (not overdue and tracker.is_still()):
-                    continue
-            before, sighting = (
-                sighting,
-                subject.confirm(frame, window, tracker.troubled, last) if window else None,
-            )
-            if sighting is None or (tracker.troubled and _is_cut(before, sighting)):
-                sighting, resume = None, times[len(rows)] + _SHORTEST_GAP - 1e-6
-                continue
-        confirmed = tracker.confirm(sighting)
-        rows.extend(np.column_stack([confirmed, np.full(len(confirmed), subject.clearness)]))
-    if not len(rows):
+        turn = math.floor(frame.time / KEY_INTERVAL + _KEY_SLACK)
+        follower.see(frame, times, is_key=turn != previous_turn, last=last)
+        previous_turn = turn
+    if not len(follower.rows):
         raise MeasureError(_why_no_face(len(times), subject, face))
-    rows.pad_to(len(times))
+    follower.rows.pad_to(len(times))
     notes = several_faces_note(subject.people_seen, subject.number)
-    return _as_track(np.array(times), np.array(numbers), rows.array(), tracker, notes)
+    return _as_track(np.array(times), np.array(numbers), follower.rows.array(), tracker, notes)
+
+
+class _Follower:
+    """Looks for the subject while they are lost, and steps the tracker from key frame to key frame while not."""
+
+    def __init__(self, subject: Subject, tracker: Tracker, detector: Detector | None) -> None:
+        self.rows = Rows(3 * len(tracker.names) + len(tracker.signals) + 1)
+        self._subject, self._tracker, self._detector = subject, tracker, detector
+        self._sighting: Sighting | None = None  # at the latest key frame
+        self._resume = -math.inf
+
+    def see(self, frame: Frame, times: array, is_key: bool, last: bool) -> None:
+        if self._sighting is not None:
+            self._follow(self._sighting, frame, times, is_key, last)
+        elif frame.time >= self._resume and (sighting := self._subject.find(frame, search=is_key)):
+            is_first = not len(self.rows)
+            self._tracker.start(sighting, self._detector(sighting) if self._detector and is_first else None)
+            self.rows.pad_to(len(times) - 1)
+            self._keep(sighting)
+
+    def _follow(self, before: Sighting, frame: Frame, times: array, is_key: bool, last: bool) -> None:
+        window = self._tracker.follow(frame)
+        troubled = self._tracker.troubled
+        if window and not (troubled or last):
+            overdue = frame.time - before.frame.time > _LONGEST_WAIT
+            if not is_key or (not overdue and self._tracker.is_still()):
+                return
+        sighting = self._subject.confirm(frame, window, troubled, last) if window else None
+        if sighting is None or (troubled and _is_cut(before, sighting)):
+            self._sighting, self._resume = None, times[len(self.rows)] + _SHORTEST_GAP - 1e-6
+        else:
+            self._keep(sighting)
+
+    def _keep(self, sighting: Sighting) -> None:
+        self._sighting, confirmed = sighting, self._tracker.confirm(sighting)
+        self.rows.extend(np.column_stack([confirmed, np.full(len(confirmed), self._subject.clearness)]))
 
 
 def _marking_last(frames: Iterable[Frame]) -> Iterator[tuple[Frame, bool]]:
@@ -85,7 +103,7 @@ def _is_cut(before: Sighting, after: Sighting) -> bool:
     one, other = before.mesh.view, after.mesh.view
     jump = (math.hypot(one.x - other.x, one.y - other.y) + abs(one.side - other.side)) / one.side
     elapsed = after.frame.time - before.frame.time
-    return jump > 0.05 + 2 * elapsed or Gallery(look_of(before)).likeness(look_of(after)) < _CUT
+    return jump > _JUMP + _FASTEST_HEAD * elapsed or Gallery(look_of(before)).likeness(look_of(after)) < _CUT
 
 
 def _why_no_face(frames: int, subject: Subject, face: int | np.ndarray | None) -> str:

@@ -20,12 +20,13 @@ _REGIONS = {
 SKIN_SIGNALS = tuple(f"{region}_{kind}" for kind in ("wrinkling", "shade") for region in _REGIONS)
 _VERTICES = np.array([region[:2] for region in _REGIONS.values()])
 _HALVES = np.array([region[2:] for region in _REGIONS.values()])[:, None] * VIEW_EYE_DISTANCE
-_MID_FACE = [101, 330, 50, 280, 195, 5]
+_MID_FACE = [101, 330, 50, 280, 195, 5]  # vertices on the cheeks and the nose
+_SLOPE_SCALE = VIEW_EYE_DISTANCE / 10 / 8  # to a tenth of an eye distance; Sobel's kernel has a gain of 8
 
 
 def measure_skin(sighting: Sighting) -> np.ndarray:
     """Each region's mean slope of log brightness per tenth of an eye distance, then its mean against the cheeks'."""
-    slopes = (cv2.Sobel(sighting.log_grey, -1, *axis, scale=VIEW_EYE_DISTANCE / 80) for axis in ((1, 0), (0, 1)))
+    slopes = (cv2.Sobel(sighting.log_grey, -1, *axis, scale=_SLOPE_SCALE) for axis in ((1, 0), (0, 1)))
     centres = sighting.vertices[_VERTICES]
     left, top = np.rint(centres - _HALVES).clip(0, VIEW_SIZE - 1).astype(int).T
     right, bottom = np.rint(centres + _HALVES).clip(0, VIEW_SIZE - 1).astype(int).T + 1

@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import cv2
 from tqdm import tqdm
@@ -23,13 +22,54 @@ from brow_lib.io.video import Video
 from brow_lib.tracking.choices import follow_as_set
 
 
-def track(source: str | os.PathLike[str], *, progress: bool = False, **settings: Any) -> Track:
-    """The track of a video, a picture, a folder of frames, or a points, OpenFace or py-feat CSV.
+def track(
+    source: str | os.PathLike[str],
+    *,
+    fps: float | None = None,
+    start: float | None = None,
+    end: float | None = None,
+    face: int | None = None,
+    tracker: str = "flow",
+    detector: str = "mesh",
+    init: str | os.PathLike[str] | None = None,
+    progress: bool = False,
+) -> Track:
+    """Follow the points of one face through a recording, or read them from a file.
 
-    `settings` are the fields of `TrackSettings`: fps, start, end, face, tracker, detector and init.
-    Raises `InputError`, which names the file and the cause, if the input cannot be used.
+    Parameters
+    ----------
+    source : path
+        A video, a picture, a folder of frames, a packed track, or a points, OpenFace or py-feat CSV.
+    fps : float, optional
+        Frames a second, for an input that holds no times of its own.
+    start, end : float, optional
+        The part to read, in seconds from the recording's beginning.
+    face : int, optional
+        Whom to follow, counted from 1 at the picture's left. By default, the largest face at the start.
+    tracker : {"flow", "particles", "cylinder"}
+        Ours, or one of the two that Valstar et al. (2006) used.
+    detector : {"mesh", "gabor"}
+        What places the first points: the face mesh, or that paper's Gabor detector.
+    init : path, optional
+        A points CSV whose first complete row, or its row at `start`, places the ten points.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Track
+        Times in seconds and points in pixels of the upright picture, NaN where there is no face.
+
+    Raises
+    ------
+    InputError
+        If the input cannot be used. It names the file and the cause.
     """
-    return read_track(Path(source), TrackSettings(**settings), progress)
+    first_points = None if init is None else Path(init)
+    settings = TrackSettings(
+        fps=fps, start=start, end=end, face=face, tracker=tracker, detector=detector, init=first_points
+    )
+    return read_track(Path(source), settings, progress)
 
 
 def read_track(path: Path, settings: TrackSettings, progress: bool = False) -> Track:

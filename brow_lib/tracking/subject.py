@@ -16,6 +16,9 @@ from brow_lib.tracking.windows import Window
 _SAME_PERSON = 0.45  # likeness; between PEDFE's clips the median is 0.3 for two people and 0.75 for one
 _COVERED, _UNCOVERED = 0.3, 0.35  # clearness
 _DOUBT = 0.75  # share of its usual score below which the mesh doubts the face
+_PLAINLY_CLEAR, _SCORE_UPTAKE = 0.7, 0.3  # clearness from which a score counts towards the usual one, and its share
+_IN_PLACE = 0.2  # likeness added for a face that is where the person last was
+_MANY_SIGHTINGS = 10
 _TILES_A_SEARCH = 12
 _SCAN_INTERVAL = 2.0  # seconds between glances at the rest of the picture
 
@@ -50,7 +53,7 @@ class Subject:
     @property
     def people_seen(self) -> int:
         """A face glimpsed only while the subject was lost may have been the subject."""
-        return sum(p.seen_beside_subject or p is self._followed or p.sightings > 10 for p in self._people)
+        return sum(p.seen_beside_subject or p is self._followed or p.sightings > _MANY_SIGHTINGS for p in self._people)
 
     def find(self, frame: Frame, search: bool) -> Sighting | None:
         """Look where the subject last was and, if `search`, in a share of the rest of the picture."""
@@ -97,8 +100,8 @@ class Subject:
                 return None
         else:
             gallery.add(look)
-        if self.clearness > 0.7:
-            self._usual_score += 0.3 * (sighting.mesh.score - self._usual_score)
+        if self.clearness > _PLAINLY_CLEAR:
+            self._usual_score += _SCORE_UPTAKE * (sighting.mesh.score - self._usual_score)
         self._followed.window = sighting.mesh.window
         if last or frame.time - self._scanned >= _SCAN_INTERVAL:
             self._scanned = frame.time
@@ -126,7 +129,7 @@ class Subject:
     def _recognise(self, look: np.ndarray, window: Window, people: list[_Person]) -> _Person | None:
         def claim(person: _Person) -> tuple[bool, float]:
             # Someone never seen beside the subject may be the subject in other light, so they yield.
-            return person.seen_beside_subject, likeness[person] + 0.2 * same_place(window, person.window)
+            return person.seen_beside_subject, likeness[person] + _IN_PLACE * same_place(window, person.window)
 
         likeness = {person: person.gallery.likeness(look) for person in people}
         return max((person for person in people if likeness[person] > _SAME_PERSON), key=claim, default=None)

@@ -9,6 +9,7 @@ import numpy as np
 from brow_lib.io.frames import Frame, planes_to_rgb
 
 _BLACK, _NO_COLOUR = 16, 128
+_ALIASING = 1.5  # picture pixels to one of a cut-out, beyond which plain sampling skips some
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Window:
 
     def rgb(self, frame: Frame, size: int) -> np.ndarray:
         """Only the window is converted to colour, which for a face is a small part of the frame."""
+        # A colour sample sits in the middle of its four pixels.
         half = Window(self.x / 2 - 0.25, self.y / 2 - 0.25, self.side / 2, self.angle)
         cb, cr = (_cut(plane, half, size // 2, _NO_COLOUR) for plane in (frame.cb, frame.cr))
         return planes_to_rgb(self.grey(frame, size), cb, cr)
@@ -51,7 +53,7 @@ def untransform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 def _cut(plane: np.ndarray, window: Window, size: int, outside: int) -> np.ndarray:
     matrix = window.matrix(size)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    if window.side <= 1.5 * size:
+    if window.side <= _ALIASING * size:
         return cv2.warpAffine(plane, matrix, (size, size), flags=flags, borderValue=(outside,))
     # Sampling twice as densely and averaging keeps the noise and fine texture of a large face from aliasing.
     dense = cv2.warpAffine(plane, window.matrix(2 * size), (2 * size, 2 * size), flags=flags, borderValue=(outside,))

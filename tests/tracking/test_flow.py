@@ -23,9 +23,9 @@ def follow(pictures, **options):
 
 
 @pytest.mark.parametrize(("action", "size"), [("raise", 0.1), ("draw", 0.04)])
-def test_known_motion_is_followed_without_jitter_or_drift(faces, action, size):
+def test_known_motion_is_followed_without_jitter_or_drift(people, action, size):
     shares = []
-    for face in faces:
+    for face in people:
         points = follow_face(
             face.frames(TIMES, {action: size * pulse(TIMES, 0.5, 0.8, 1.4, 1.8)}), FlowTracker()
         ).points
@@ -50,22 +50,24 @@ def test_a_mirrored_video_gives_the_mirrored_points(smile_clip):
     assert mirrored.signals["yaw"] == pytest.approx(original.signals["yaw"], abs=0.7)
 
 
-def test_a_frown_held_for_ten_seconds_does_not_fade(faces):
+def test_a_frown_held_for_ten_seconds_does_not_fade(sample_face):
     times = np.arange(110) / 10
-    points = follow_face(faces[0].frames(times, {"draw": 0.04 * pulse(times, 0.3, 0.8, 20, 21)}), FlowTracker()).points
+    points = follow_face(
+        sample_face.frames(times, {"draw": 0.04 * pulse(times, 0.3, 0.8, 20, 21)}), FlowTracker()
+    ).points
     span = points[:, 2, 0] - points[:, 1, 0]
-    assert span[0] - span[-1] == pytest.approx(0.08 * faces[0].eye_distance, rel=0.1)
+    assert span[0] - span[-1] == pytest.approx(0.08 * sample_face.eye_distance, rel=0.1)
 
 
-def test_changing_light_moves_no_point(faces):
-    points = follow(cv2.convertScaleAbs(faces[1].photo, alpha=gain) for gain in np.linspace(1, 0.5, 30)).points
-    assert np.abs(points[:, :10] - points[0, :10]).max() < 0.01 * faces[1].eye_distance
+def test_changing_light_moves_no_point(sample_face):
+    points = follow(cv2.convertScaleAbs(sample_face.photo, alpha=gain) for gain in np.linspace(1, 0.5, 30)).points
+    assert np.abs(points[:, :10] - points[0, :10]).max() < 0.01 * sample_face.eye_distance
 
 
-def test_a_small_face_in_a_large_frame(faces):
+def test_a_small_face_in_a_large_frame(sample_face):
     picture = np.full((1080, 1920, 3), 90, np.uint8)
-    picture[700:890, 1500:1660] = cv2.resize(faces[0].photo, (160, 190), interpolation=cv2.INTER_AREA)
-    assert follow([picture] * 3).points[-1, 4:10] == pytest.approx(faces[0].points[4:] / 2 + (1500, 700), abs=4)
+    picture[700:890, 1500:1660] = cv2.resize(sample_face.photo, (160, 190), interpolation=cv2.INTER_AREA)
+    assert follow([picture] * 3).points[-1, 4:10] == pytest.approx(sample_face.points[4:] / 2 + (1500, 700), abs=4)
 
 
 def pair(left, right, scale=0.8):
@@ -78,15 +80,15 @@ def pair(left, right, scale=0.8):
     return picture
 
 
-def test_the_largest_face_is_followed_unless_another_is_picked(faces):
-    pictures = [pair(faces[0], faces[1])] * 5
+def test_the_largest_face_is_followed_unless_another_is_picked(sample_face):
+    pictures = [pair(sample_face, sample_face)] * 5
     largest, picked = follow(pictures), follow(pictures, face=1)
     assert largest.points[..., 0].min() > 320 > picked.points[..., 0].max()
     assert largest.notes[0].startswith("2 faces were seen; face 2")
 
 
-def test_a_larger_face_that_enters_later_does_not_take_over(faces):
-    followed = follow([pair(faces[0], None)] * 10 + [pair(faces[0], faces[1])] * 20)
+def test_a_larger_face_that_enters_later_does_not_take_over(sample_face):
+    followed = follow([pair(sample_face, None)] * 10 + [pair(sample_face, sample_face)] * 20)
     assert followed.tracked.all() and followed.points[..., 0].max() < 320
     assert "2 faces" in followed.notes[0]
 
@@ -98,10 +100,10 @@ def test_the_other_person_is_not_followed_while_the_subject_is_away(faces):
 
 
 @pytest.mark.parametrize("covered", [np.s_[:, :], np.s_[80:180, 50:270], np.s_[70:138, 50:270], np.s_[225:330, 80:240]])
-def test_a_cover_makes_a_gap_and_the_points_return_to_their_places(faces, covered):
-    hidden = faces[2].photo.copy()
+def test_a_cover_makes_a_gap_and_the_points_return_to_their_places(sample_face, covered):
+    hidden = sample_face.photo.copy()
     hidden[covered] = 20
-    followed = follow([faces[2].photo] * 15 + [hidden] * 15 + [faces[2].photo] * 15)
+    followed = follow([sample_face.photo] * 15 + [hidden] * 15 + [sample_face.photo] * 15)
     assert not followed.tracked[15:30].any() and followed.tracked[33:].all()
     assert followed.points[-1, :10] == pytest.approx(followed.points[0, :10], abs=0.5)
 
@@ -111,9 +113,12 @@ def test_a_cut_to_someone_else_is_a_gap(faces):
     assert not followed.tracked[15:30].any() and followed.tracked[33:].all()
 
 
-def test_a_face_that_leaves_leaves_no_points_behind(shared):
-    followed = track(shared / "clips/face_noface.mov")
-    assert followed.tracked[:30].all() and not followed.tracked[-30:].any()
+def test_a_face_that_leaves_leaves_no_points_behind(sample_face):
+    leaving = [
+        cv2.warpAffine(sample_face.photo, np.array([[1.0, 0, 0.3 * n**2], [0, 1, 0]]), (320, 380)) for n in range(40)
+    ]
+    followed = follow(leaving)
+    assert followed.tracked[:5].all() and not followed.tracked[-10:].any()
 
 
 def test_committed_tracks_cover_the_corpus(corpus):

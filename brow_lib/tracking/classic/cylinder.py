@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from brow_lib.core.mean_face import mean_face
-from brow_lib.core.points import STABILISED_SIGNALS, TEN_POINTS
+from brow_lib.core.points import EYE_CORNER_VERTICES, STABILISED_SIGNALS, TEN_POINTS
 from brow_lib.core.pose import head_angles
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
@@ -17,14 +17,23 @@ from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.sites import site_offsets
 
 _EYES = np.array([0.5, 0.35]) * (VIEW_SIZE - 1)  # their middle, in the frontal view
-_GRID = on_cylinder((np.moveaxis(np.mgrid[:VIEW_SIZE, :VIEW_SIZE][::-1], 0, -1) - _EYES) / VIEW_EYE_DISTANCE)
+_PIXELS = np.dstack(np.meshgrid(np.arange(VIEW_SIZE), np.arange(VIEW_SIZE)))
+_GRID = on_cylinder((_PIXELS - _EYES) / VIEW_EYE_DISTANCE)
+_ABOVE_MOUTH = 0.7  # eye distances below the eyes; the jaw has no say in the first pose
 _OFFSETS = site_offsets(TEN_POINTS)
 _NEW_REFERENCE = 12.0  # degrees from every stored pose
 _LOST, _TROUBLED = 0.4, 0.75  # correlations with the previous frame
 _ALIKE = (0.5, 0.95)  # correlations with a stored template, between which it gains its say
 # In the frontal view a point at rest stays put, so its first place is its anchor (see `Anchors`).
-_PATIENCE = np.array([10.0] * 4 + [0.5] * 2 + [2.0] * 2 + [10.0] * 2)
-_LEASH = np.array([0.3] * 4 + [0.12] * 2 + [0.2] * 2 + [0.35] * 2)
+# For each part: its patience in seconds, and its leash in eye distances.
+_PARTS = {
+    "brow_outer": (10.0, 0.3),
+    "brow_inner": (10.0, 0.3),
+    "eye_inner": (0.5, 0.12),
+    "nostril": (2.0, 0.2),
+    "lip_corner": (10.0, 0.35),
+}
+_PATIENCE, _LEASH = np.array([_PARTS[name.partition("_")[2]] for name in TEN_POINTS]).T
 
 
 class CylinderTracker(TenPointTracker):
@@ -85,7 +94,8 @@ class CylinderTracker(TenPointTracker):
 def _first_pose(sighting: Sighting) -> HeadPose:
     """The paper has a person place the cylinder on a frontal face. Here the mesh places it, on any."""
     average, vertices = mean_face()["vertices"], sighting.mesh.vertices
-    seen, upright = (part - part.mean(axis=0) for part in (vertices[average[:, 1] < 0.7], average[average[:, 1] < 0.7]))
+    skull = average[:, 1] < _ABOVE_MOUTH
+    seen, upright = (part - part.mean(axis=0) for part in (vertices[skull], average[skull]))
     left, _, right = np.linalg.svd(seen.T @ upright)
-    eyes = vertices[[33, 133, 362, 263], :2].mean(axis=0)
+    eyes = vertices[np.ravel(EYE_CORNER_VERTICES), :2].mean(axis=0)
     return HeadPose(left @ right, eyes, sighting.mesh.view.side * VIEW_EYE_DISTANCE / VIEW_SIZE)

@@ -17,7 +17,14 @@ from brow_lib.tracking.windows import Window, untransform
 
 _RADIUS, _FRONT, _LEAN = 1.0, -0.31, -0.02  # the least-squares fit to the average face, less its nose
 _NEARNESS = 0.08  # one over the camera's distance, which no video states; this is about 80 cm
-_SPACING = 0.04
+_SPACING = 0.04  # between the template's places
+_EDGE_ON = 0.95  # of the radius
+_MID_FACE, _PICTURE_SIDE = np.array([0, 0.45, 0]), 3.4  # the part of a frame that is looked at
+_TRUST = {"nose": 0.15, "expressive": 0.3}  # against skin that moves only with the skull
+_UNPROJECT_STEPS, _UNPROJECT_DAMPING = 30, 0.7
+_OUTLIER = 3  # median errors at which a place has half its weight
+_DAMPING = 1e-4  # Levenberg's, as a share of the curvature
+_LARGEST_STEP, _SETTLED = 0.15, 5e-4  # radians, eye distances and log scale
 _BLURS = (3.0, 1.0)  # pixels of the view, coarse and then fine
 _ITERATIONS = 6
 
@@ -35,9 +42,15 @@ class HeadPose:
     def unproject(self, points: np.ndarray) -> np.ndarray:
         """The x and y on the cylinder of points in the picture."""
         places = (points - self.place) / self.scale @ self.rotation[:2, :2]
-        for _ in range(30):
-            places += 0.7 * (points - self.project(on_cylinder(places))) / self.scale @ self.rotation[:2, :2]
+        for _ in range(_UNPROJECT_STEPS):
+            miss = points - self.project(on_cylinder(places))
+            places += _UNPROJECT_DAMPING * miss / self.scale @ self.rotation[:2, :2]
         return places
+
+    def stepped(self, step: np.ndarray) -> "HeadPose":
+        """After a turn (a rotation vector), a shift in eye distances, and a change of log scale."""
+        turn, shift, growth = Rotation.from_rotvec(step[:3]).as_matrix(), self.scale * step[3:5], np.exp(step[5])
+        return HeadPose(turn @ self.rotation, self.place + shift, self.scale * growth)
 
     def towards(self, other: "HeadPose", share: float) -> "HeadPose":
         turn = Rotation.from_matrix(other.rotation @ self.rotation.T).as_rotvec()
@@ -56,7 +69,7 @@ class HeadPose:
 
 def on_cylinder(places: np.ndarray) -> np.ndarray:
     """Adds z to x and y. Past the cylinder's sides, where it would be edge on, the surface goes on flat."""
-    depth = _FRONT + _RADIUS - np.sqrt(_RADIUS**2 - np.minimum(places[..., :1] ** 2, (0.95 * _RADIUS) ** 2))
+    depth = _FRONT + _RADIUS - np.sqrt(_RADIUS**2 - np.minimum(places[..., :1] ** 2, (_EDGE_ON * _RADIUS) ** 2))
     return np.concatenate([places, depth + _LEAN * places[..., 1:2]], axis=-1)
 
 
@@ -64,21 +77,23 @@ def on_cylinder(places: np.ndarray) -> np.ndarray:
 def _surface() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The template's places, their outward normals, and how far each can be trusted to move with the skull."""
     x, y = np.mgrid[-1:1.001:_SPACING, -0.6:1.5:_SPACING].reshape(2, -1)
-    inside = np.abs(x) < 0.85 - 0.45 * (y - 0.6).clip(0) ** 2
-    places = on_cylinder(np.column_stack([x, y])[inside])
+    # The outlines are drawn on the average face.
+    half_width = 0.85 - 0.45 * (y - 0.6).clip(0) ** 2  # narrowing from the nose to the chin
+    places = on_cylinder(np.column_stack([x, y])[np.abs(x) < half_width])
     x, y, z = places.T
-    normals = np.column_stack([x, 0 * y, z - _FRONT - _RADIUS]) / _RADIUS
-    expressive = (y < -0.12) | (y > 0.85) | (np.hypot(np.abs(x) - 0.5, 1.5 * y) < 0.2)  # brows, mouth and eyes
+    normals = np.column_stack([x, np.zeros_like(y), z - _FRONT - _RADIUS]) / _RADIUS
+    brows, mouth, eyes = y < -0.12, y > 0.85, np.hypot(np.abs(x) - 0.5, 1.5 * y) < 0.2
+    expressive = brows | mouth | eyes
     nose = (y > 0.1) & (y < 0.7) & (np.abs(x) < 0.12 + 0.25 * y)  # it stands far off the cylinder
-    return places, normals, np.select([nose, expressive], [0.15, 0.3], 1.0)
+    return places, normals, np.select([nose, expressive], [_TRUST["nose"], _TRUST["expressive"]], 1.0)
 
 
 class HeadPicture:
     """The part of a frame about a head, as local contrast with its slopes at each of `_BLURS`."""
 
     def __init__(self, frame: Frame, near: HeadPose) -> None:
-        x, y = near.project(np.array([0, 0.45, 0]))
-        window = Window(x, y, 3.4 * near.scale, float(np.arctan2(near.rotation[1, 0], near.rotation[0, 0])))
+        x, y = near.project(_MID_FACE)
+        window = Window(x, y, _PICTURE_SIDE * near.scale, float(np.arctan2(near.rotation[1, 0], near.rotation[0, 0])))
         self._matrix, self._contrast = window.matrix(VIEW_SIZE), texture(window.grey(frame, VIEW_SIZE))
         self._levels = []
         for blur in _BLURS:
@@ -101,13 +116,8 @@ class HeadPicture:
             for _ in range(_ITERATIONS):
                 sampled = self._sample(level, pose)
                 step = self._gauss_newton_step(sampled, template.levels[level], pose, seen)
-                turn, shift, growth = (
-                    Rotation.from_rotvec(step[:3]).as_matrix(),
-                    pose.scale * step[3:5],
-                    np.exp(step[5]),
-                )
-                pose = HeadPose(turn @ pose.rotation, pose.place + shift, pose.scale * growth)
-                if np.abs(step).max() < 5e-4 * _BLURS[level] ** 2:
+                pose = pose.stepped(step)
+                if np.abs(step).max() < _SETTLED * _BLURS[level] ** 2:
                     break
         spread = np.cov(sampled[:, 0], template.levels[-1], aweights=seen + 1e-9)
         return pose, float(spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1] + 1e-9))
@@ -117,7 +127,7 @@ class HeadPicture:
     ) -> np.ndarray:
         """Iteratively reweighted: what moves by itself, or covers the face, has a large error and little weight."""
         error = wanted - sampled[:, 0]
-        weights = seen / (1 + (error / (3 * np.median(np.abs(error)) + 1)) ** 2)
+        weights = seen / (1 + (error / (_OUTLIER * np.median(np.abs(error)) + 1)) ** 2)
         x, y, z = pose.rotation @ _surface()[0].T
         across, down = pose.scale * (sampled[:, 1:] @ np.linalg.inv(self._matrix[:, :2])).T
         outwards = across * x + down * y
@@ -126,9 +136,8 @@ class HeadPicture:
             [deeper * y - down * z, across * z - deeper * x, down * x - across * y, across, down, outwards]
         )
         curvature = (slopes * weights) @ slopes.T
-        return np.linalg.solve(curvature + (1e-4 * curvature.trace() + 1) * np.eye(6), slopes @ (weights * error)).clip(
-            -0.15, 0.15
-        )
+        damped = curvature + (_DAMPING * curvature.trace() + 1) * np.eye(6)
+        return np.linalg.solve(damped, slopes @ (weights * error)).clip(-_LARGEST_STEP, _LARGEST_STEP)
 
     def _sample(self, level: int, pose: HeadPose) -> np.ndarray:
         return self._read(self._levels[level], pose.project(_surface()[0])[None])[0]

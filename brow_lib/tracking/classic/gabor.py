@@ -23,6 +23,9 @@ BOX_SIZE = 160  # pixels, of which about 45 lie between the eyes
 PATCH = np.arange(-6, 7, 2)  # of the 13 x 13 patch, every second pixel: neighbouring responses are near copies
 _WAVELENGTHS = 2 * np.sqrt(2) ** np.arange(1, 7)
 _ORIENTATIONS = np.arange(8) * np.pi / 8
+_BANDWIDTH = 0.35  # a filter's deviation, as a share of its frequency
+_REGION = 3.5  # deviations of a point's place that are searched
+_LIGHT_BLUR, _SCORE_BLUR = 8, 1.5  # pixels
 _KIND, _VERSION = "brow point detector", 1
 
 
@@ -38,7 +41,7 @@ class PointModel:
 
     def region(self) -> tuple[np.ndarray, np.ndarray]:
         """The candidates' x and y, as grids."""
-        low, high = (np.rint(self.centre + sign * 3.5 * self.spread).astype(int) for sign in (-1, 1))
+        low, high = (np.rint(self.centre + sign * _REGION * self.spread).astype(int) for sign in (-1, 1))
         x, y = np.meshgrid(np.arange(low[0], high[0] + 1), np.arange(low[1], high[1] + 1))
         return x, y
 
@@ -46,7 +49,7 @@ class PointModel:
         x, y = self.region()
         response, down, across = self.taps.T[..., None, None]
         above = maps[response, y + down, x + across] > self.thresholds[:, None, None]
-        score = cv2.GaussianBlur(np.tensordot(np.diff(self.values)[:, 0], above, 1), (0, 0), 1.5)
+        score = cv2.GaussianBlur(np.tensordot(np.diff(self.values)[:, 0], above, 1), (0, 0), _SCORE_BLUR)
         score -= (((np.dstack([x, y]) - self.centre) / self.spread) ** 2).sum(axis=2) / 2
         weights = np.exp(score - score.max())
         return np.array([(weights * x).sum(), (weights * y).sum()]) / weights.sum()
@@ -58,7 +61,7 @@ Models = dict[str, PointModel]
 def responses(grey: np.ndarray) -> np.ndarray:
     """For a face box: its grey levels, then the magnitudes of 6 x 8 Gabor filters, all free of the lighting."""
     log = LOG_BRIGHTNESS[grey]
-    log -= cv2.GaussianBlur(log, (0, 0), 8)
+    log -= cv2.GaussianBlur(log, (0, 0), _LIGHT_BLUR)
     log /= log[BOX_SIZE // 3 : -BOX_SIZE // 3, BOX_SIZE // 3 : -BOX_SIZE // 3].std() + 1e-3
     filtered = np.fft.ifft2(np.fft.fft2(log) * _filters())
     return np.concatenate([log[None], np.abs(filtered)], dtype=np.float32)
@@ -97,4 +100,4 @@ def _filters() -> np.ndarray:
     """In the frequency domain, where a Gabor filter is a Gaussian about its wave."""
     frequencies = np.fft.fftfreq(BOX_SIZE)[:, None] * 1j + np.fft.fftfreq(BOX_SIZE)
     waves = (np.exp(1j * _ORIENTATIONS) / _WAVELENGTHS[:, None]).reshape(-1, 1, 1)
-    return np.exp(-((np.abs(frequencies - waves) / (0.35 * np.abs(waves))) ** 2) / 2).astype(np.float32)
+    return np.exp(-((np.abs(frequencies - waves) / (_BANDWIDTH * np.abs(waves))) ** 2) / 2).astype(np.float32)

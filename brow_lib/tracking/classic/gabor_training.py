@@ -16,6 +16,9 @@ _COPIES = 3  # of each side of each photo
 _LEEWAY = 2.0  # pixels of deviation added to the training photos', for the poses and expressions that they lack
 _ON_THE_POINT = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
 _NEAR, _FAR = 10, 10  # negatives: just off the point, and anywhere in its region
+_NEAR_PIXELS, _FAR_SPREADS = (3, 6), 5  # how far off each kind lies
+_BOX_SCALES, _BOX_TILT = (0.92, 1.08), 0.05  # the tilt is a deviation in radians
+_BLURS, _NOISES = (0.2, 1.0), (0, 3)  # ranges of deviations, in pixels and in grey levels
 
 
 def train_models(photos: Sequence[tuple[Frame, Window, np.ndarray]], seed: int = 0) -> Models:
@@ -44,15 +47,17 @@ def _sides(grey: np.ndarray, points: np.ndarray) -> list[tuple[np.ndarray, np.nd
 
 def _degraded(frame: Frame, box: Window, points: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """A studio photo as a video might show it: in a less exact box, blurred and noisy."""
-    box = Window(box.x, box.y, box.side * rng.uniform(0.92, 1.08), box.angle + rng.normal(0, 0.05))
-    grey = cv2.GaussianBlur(box.grey(frame, BOX_SIZE), (0, 0), rng.uniform(0.2, 1.0))
-    grey = (grey + rng.normal(0, rng.uniform(0, 3), grey.shape)).clip(0, 255).astype(np.uint8)
+    box = Window(box.x, box.y, box.side * rng.uniform(*_BOX_SCALES), box.angle + rng.normal(0, _BOX_TILT))
+    grey = cv2.GaussianBlur(box.grey(frame, BOX_SIZE), (0, 0), rng.uniform(*_BLURS))
+    grey = (grey + rng.normal(0, rng.uniform(*_NOISES), grey.shape)).clip(0, 255).astype(np.uint8)
     return grey, untransform(points, box.matrix(BOX_SIZE))
 
 
 def _candidates(point: np.ndarray, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The positives first."""
-    distances = np.concatenate([rng.uniform(3, 6, _NEAR), rng.uniform(6, 5 * spread.max(), _FAR)])
+    near = rng.uniform(*_NEAR_PIXELS, _NEAR)
+    far = rng.uniform(_NEAR_PIXELS[1], _FAR_SPREADS * spread.max(), _FAR)
+    distances = np.concatenate([near, far])
     away = distances * np.exp(2j * np.pi * rng.random(len(distances)))
     return np.rint(point + np.vstack([_ON_THE_POINT, np.column_stack([away.real, away.imag])])).astype(int)
 

@@ -24,6 +24,9 @@ _AT_REST = 20  # particles that try the resting place anew in every frame
 # A template's peak is far narrower than a frame's possible motion, so particles close in on it in layers:
 # how far they scatter, in pixels of the view, and the log-likelihood of a unit of correlation.
 _LAYERS = ((2.5, 12.0), (0.8, 40.0), (0.3, 150.0))
+_TAILS, _FURTHEST = 4, 8  # the scatter is Student's t with these degrees of freedom, cut off at so many scatters
+_SPEED_KEPT = (-0.2, 1.4)  # the range of shares of the last speed
+_BLUR = 0.9  # pixels of the view
 _RECENT = 0.4  # the previous frame's share in a template, which carries a point through wrinkles and turns
 _TROUBLED, _LOST = 0.7, 0.4  # the points' median correlation with the previous frame
 _OFFSETS = site_offsets(TEN_POINTS)
@@ -60,7 +63,7 @@ class ParticleTracker(TenPointTracker):
             self._view, self._velocity = self._view.shifted(jump), np.zeros((10, 2))
         before = self._sites
         # Each particle carries on at its own share of the last speed, since a movement may stop at any frame.
-        self._particles += self._rng.uniform(-0.2, 1.4, (10, _PARTICLES, 1)) * self._velocity[:, None]
+        self._particles += self._rng.uniform(*_SPEED_KEPT, (10, _PARTICLES, 1)) * self._velocity[:, None]
         self._particles[:, :_AT_REST] = self._first_sites[:, None]
         likeness = self._filter(self._look(frame))
         self._velocity, self.troubled = self._sites - before, likeness < _TROUBLED
@@ -70,7 +73,7 @@ class ParticleTracker(TenPointTracker):
         return transform(self._sites - _OFFSETS, self._view.matrix(VIEW_SIZE)), np.zeros(0)
 
     def _look(self, frame: Frame) -> np.ndarray:
-        return cv2.GaussianBlur(texture(self._view.grey(frame, VIEW_SIZE)).astype(np.float32), (5, 5), 0.9)
+        return cv2.GaussianBlur(texture(self._view.grey(frame, VIEW_SIZE)).astype(np.float32), (5, 5), _BLUR)
 
     def _filter(self, view: np.ndarray) -> float:
         """Update the particles and the sites. Gives the sites' median likeness to the previous frame's."""
@@ -78,7 +81,7 @@ class ParticleTracker(TenPointTracker):
         # The better of the two counts, so that a point which has slipped gives up its new patch for its first.
         templates = np.stack([self._first, (1 - _RECENT) * self._first + _RECENT * self._recent], axis=2)
         for scatter, sharpness in _LAYERS:
-            particles = particles + scatter * self._rng.standard_t(4, particles.shape).clip(-8, 8)
+            particles = particles + scatter * self._rng.standard_t(_TAILS, particles.shape).clip(-_FURTHEST, _FURTHEST)
             seen = patches(view, particles.reshape(-1, 2)).reshape(10, _PARTICLES, -1)
             own = self._draw(sharpness * (seen @ templates).max(axis=2), _JOINT_SAMPLES)
             joint = np.take_along_axis(particles, own[..., None], axis=1)

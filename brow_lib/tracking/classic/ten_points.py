@@ -11,6 +11,8 @@ from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
 _STRAYED = 0.3 * VIEW_EYE_DISTANCE  # of any one point from the mesh's; the mesh's own error stays under half of this
+_COARSE = 64  # pixels of the view in which a jump is sought
+_MIDDLE = slice(_COARSE // 4, 3 * _COARSE // 4)
 
 
 class TenPointTracker(ABC):
@@ -70,9 +72,10 @@ class TenPointTracker(ABC):
 
 def _jump(before: Frame, after: Frame, window: Window) -> np.ndarray:
     """The face's shift, where dropped frames or a jerk make it too large for either tracker's own search."""
-    scores = cv2.matchTemplate(window.grey(after, 64), window.grey(before, 64)[16:48, 16:48], cv2.TM_CCOEFF_NORMED)
-    shift = np.array(cv2.minMaxLoc(scores)[3]) - 16
-    return window.matrix(64)[:, :2] @ shift * (np.abs(shift).max() > 1)
+    face = window.grey(before, _COARSE)[_MIDDLE, _MIDDLE]
+    scores = cv2.matchTemplate(window.grey(after, _COARSE), face, cv2.TM_CCOEFF_NORMED)
+    shift = np.array(cv2.minMaxLoc(scores)[3]) - _MIDDLE.start
+    return window.matrix(_COARSE)[:, :2] @ shift if np.abs(shift).max() > 1 else np.zeros(2)
 
 
 def _mesh_in_view(sighting: Sighting) -> np.ndarray:
