@@ -68,6 +68,10 @@ def _parser() -> argparse.ArgumentParser:
         own.add_argument(
             "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
         )
+        own.add_argument("--mirrored", action="store_true", help="the picture is a mirror image, as in a selfie")
+        own.add_argument(
+            "--slow-motion", type=float, default=1.0, metavar="FACTOR", help="8 if filmed at 240 fps and played at 30"
+        )
         own.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     for own in (analyze, track, emg):
         own.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")

@@ -20,11 +20,12 @@ from brow_lib.core.settings import TrackSettings
 from brow_lib.core.verdicts import UNDETERMINED
 from brow_lib.io.elan import write_elan
 from brow_lib.io.files import refuse_overwriting, staging
+from brow_lib.io.footage import Footage
 from brow_lib.io.inputs import OVERLAY_SUFFIX, find_recordings
 from brow_lib.io.tables import write_table
 from brow_lib.show.overlay import write_overlay
 from brow_lib.show.report import write_report
-from brow_lib.tracking.sources import frames_between, is_footage, open_footage
+from brow_lib.tracking.sources import frames_between, is_footage
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import SHIPPED_MODEL, load_model, save_model
 
@@ -65,6 +66,8 @@ def analyze(
     tracker: str = "flow",
     detector: str = "mesh",
     init: PathLike | None = None,
+    mirrored: bool = False,
+    slow_motion: float = 1.0,
     model: PathLike | Model | None = None,
     neutral: float | None = None,
     overlay: bool = False,
@@ -88,6 +91,10 @@ def analyze(
         Whom to follow, from 1 at the picture's left. By default the largest face at the start.
     tracker, detector, init
         How points are followed and first placed; see docs/trackers.md.
+    mirrored
+        Whether the picture is a mirror image, as many selfies are. It is turned back, so left and right are true.
+    slow_motion
+        How many times slower than life it plays: 8 if filmed at 240 fps and played at 30. Seconds are then true ones.
     model
         A model from `train`, or its file. By default the shipped one.
     neutral
@@ -106,7 +113,9 @@ def analyze(
     Analysis
         The tables. A recording that cannot be analysed is a row with the status "failed".
     """
-    settings = TrackSettings(fps, start, end, face, tracker, detector, Path(init) if init else None)
+    settings = TrackSettings(
+        fps, start, end, face, tracker, detector, Path(init) if init else None, mirrored, slow_motion
+    )
     with ExitStack() as stack:
         folder = Path(output or stack.enter_context(TemporaryDirectory())).absolute()
         recordings = find_recordings([inputs] if isinstance(inputs, str | os.PathLike) else inputs, folder)
@@ -161,7 +170,7 @@ def _analyse_one(path: Path, name: str, request: Request, stage: Path, overlay: 
     video = path if is_footage(path) and path.is_file() else None
     if overlay and is_footage(path):
         settings = request.settings
-        frames = frames_between(open_footage(path, settings.fps), settings.start, settings.end)
+        frames = frames_between(Footage(path, settings), settings.start, settings.end)
         write_overlay(
             stage / (name + OVERLAY_SUFFIX), frames, kept_track(path, settings, folder / CACHE), found.segments
         )

@@ -21,12 +21,16 @@ class TrackSettings:
     tracker: str = "flow"
     detector: str = "mesh"
     init: Path | None = None  # a points CSV whose first row places the ten points
+    mirrored: bool = False  # the picture is a mirror image, as many selfies are, and is turned back
+    slow_motion: float = 1.0  # how many times slower than life it plays; every time in seconds is then a true one
 
     def __post_init__(self) -> None:
         if self.init is not None:
             object.__setattr__(self, "init", Path(self.init).absolute())  # a cluster's workers start elsewhere
         if self.fps is not None and not 0 < self.fps <= 10_000:
             raise BrowError(f"the frame rate must be above 0 and at most 10,000, not {self.fps:g}")
+        if not 0.01 <= self.slow_motion <= 1000:
+            raise BrowError(f"slow motion is a factor from 0.01 to 1,000, such as 8, not {self.slow_motion:g}")
         if any(time is not None and not 0 <= time < math.inf for time in (self.start, self.end)):
             raise BrowError("start and end are seconds from the beginning, so 0 or more")
         if self.end is not None and self.end <= (self.start or 0):

@@ -6,8 +6,11 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.core.errors import InputError
+from brow_lib.core.settings import TrackSettings
+from brow_lib.core.tracks import Track
 
 _PLAUSIBLE_RATES = (2, 500)  # frames a second; old OpenFace writes 1000 where it cannot read the rate
+_SAME_RATE = 0.02  # 29.97 fps is 30
 
 
 def times_of(
@@ -30,6 +33,22 @@ def times_of(
     if np.isnan(numbers).any():
         raise InputError(path, f"line {lines[np.isnan(numbers)][0]} has no frame number. Fill it in or delete the row")
     return (numbers / (fps or 1.0)).round(6)
+
+
+def unused_rate_note(track: Track, settings: TrackSettings) -> tuple[str, ...]:
+    """What to say where a rate was given, and the input's own times show another."""
+    if settings.fps is None or len(track) < 2:
+        return ()
+    # Over several frames, since times are often rounded to milliseconds.
+    lag = min(10, len(track) - 1)
+    rates = (track.frames[lag:] - track.frames[:-lag]) / (track.times[lag:] - track.times[:-lag])
+    own = float(np.median(rates)) / settings.slow_motion
+    if own <= 0 or abs(settings.fps / own - 1) < _SAME_RATE:
+        return ()
+    unused = f"--fps {settings.fps:g} was not used: it has times of its own, at {own:.4g} fps"
+    if settings.slow_motion != 1 or settings.fps < own:
+        return (unused,)
+    return (f"{unused}. If it is slow motion, give --slow-motion {settings.fps / own:.3g}",)
 
 
 def _plausible(step: float) -> bool:

@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.measure import Measured
+from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
+from brow_lib.io.footage import Footage
 from brow_lib.io.frames import Frame
 from brow_lib.show.plots import shade_phases
-from brow_lib.tracking.sources import is_footage, open_footage
+from brow_lib.tracking.sources import is_footage
 
 _SHOWN = 10.0  # seconds of signal on either side of the moment
 
@@ -61,7 +63,7 @@ def scrubber(
     path: Path, track: Track, measured: Measured, segments: pd.DataFrame, fps: float | None = None
 ) -> ipywidgets.VBox:
     """A slider over the recording. The picture lives in the widget, so saving the notebook stores no face."""
-    footage = open_footage(path, fps) if is_footage(path) else None
+    footage = Footage(path, TrackSettings(fps)) if is_footage(path) else None
     slider = ipywidgets.IntSlider(
         max=len(track) - 1, description="frame", continuous_update=False, layout={"width": "90%"}
     )
