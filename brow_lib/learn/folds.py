@@ -5,6 +5,21 @@ import pandas as pd
 
 
 def folds_by_person(subjects: pd.Series, folds: int | None = None, seed: int = 0) -> np.ndarray:
-    """Each row's fold. By default every person is a fold of their own."""
+    """Deal people at random into folds.
+
+    Parameters
+    ----------
+    subjects : Series
+        Whose each row is.
+    folds : int, optional
+        By default every person is a fold of their own.
+    seed : int
+
+    Returns
+    -------
+    ndarray of int
+        Each row's fold, from 0.
+    """
     people, person = np.unique(subjects.to_numpy(str), return_inverse=True)
-    return (np.random.default_rng(seed).permutation(len(people)) % (folds or len(people)))[person]
+    fold_of_person = np.random.default_rng(seed).permutation(len(people)) % (folds or len(people))
+    return fold_of_person[person]

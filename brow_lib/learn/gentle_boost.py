@@ -14,15 +14,20 @@ class GentleBoostClassifier(TwoClassClassifier):
 
     Parameters
     ----------
-    n_estimators : the number of stumps.
-    max_bins : a feature with more distinct values than this is split only at that many quantiles,
-        which keeps large problems fast. With fewer, every midpoint is tried.
+    n_estimators : int
+        The number of stumps.
+    max_bins : int
+        A feature with more distinct values than this is split only at that many quantiles, which keeps large
+        problems fast. With fewer, every midpoint is tried.
 
     Attributes
     ----------
-    features_, thresholds_ : the column and threshold of each stump.
-    values_ : each stump's output at or below its threshold, and above it.
-    selected_features_ : the distinct columns, in the order of their first use.
+    features_, thresholds_ : ndarray of shape (n_estimators,)
+        The column and threshold of each stump.
+    values_ : ndarray of shape (n_estimators, 2)
+        Each stump's output at or below its threshold, and above it.
+    selected_features_ : ndarray
+        The distinct columns, in the order of their first use.
     """
 
     def __init__(self, n_estimators: int = 50, max_bins: int = 256) -> None:
@@ -35,17 +40,12 @@ class GentleBoostClassifier(TwoClassClassifier):
         features, positive = self._training_data(X, y)
         signs = np.where(positive, 1.0, -1.0)
         thresholds, bins = _bin(features, self.max_bins)
-        width = thresholds.shape[1]
-        # One product with this matrix gives the weight of each class in each bin of each feature.
-        cells = bins + (np.arange(features.shape[1]) * width).astype(np.int32)
-        cells[positive] += thresholds.size
-        starts = np.arange(0, cells.size + 1, cells.shape[1], dtype=np.int32 if cells.size < 2**31 else np.int64)
-        counter = sparse.csc_array((np.ones(cells.size), cells.ravel(), starts), (2 * thresholds.size, len(cells)))
+        counter = _bin_counter(bins, positive, thresholds.shape[1])
 
         weights = np.full(len(signs), 1 / len(signs))
         stumps = []
         for _ in range(self.n_estimators):
-            below = (counter @ weights).reshape(2, -1, width).cumsum(axis=2)
+            below = (counter @ weights).reshape(2, *thresholds.shape).cumsum(axis=2)
             feature, cut, values = _best_stump(below, np.isfinite(thresholds))
             stumps.append((feature, thresholds[feature, cut], values))
             weights *= np.exp(-signs * np.where(bins[:, feature] <= cut, *values))
@@ -78,6 +78,15 @@ def _bin(features: np.ndarray, max_bins: int) -> tuple[np.ndarray, np.ndarray]:
         thresholds[index, : len(rises)] = (ordered[rises - 1] + ordered[rises]) / 2
         bins[index, order] = np.arange(len(rises) + 1).repeat(np.diff(rises, prepend=0, append=count))
     return thresholds, np.ascontiguousarray(bins.T)
+
+
+def _bin_counter(bins: np.ndarray, positive: np.ndarray, width: int) -> sparse.csc_array:
+    """The matrix whose product with the rows' weights is the weight of each class in each bin of each feature."""
+    rows, features = bins.shape
+    cells = bins + (np.arange(features) * width).astype(np.int32)
+    cells[positive] += features * width
+    starts = np.arange(0, cells.size + 1, features, dtype=np.int32 if cells.size < 2**31 else np.int64)
+    return sparse.csc_array((np.ones(cells.size), cells.ravel(), starts), (2 * features * width, rows))
 
 
 def _best_stump(below: np.ndarray, allowed: np.ndarray) -> tuple[int, int, tuple[float, float]]:

@@ -1,4 +1,4 @@
-"""GentleRVM (Valstar et al. 2006): Gentle Boost picks the features, and an RVM classifies on them."""
+"""GentleRVM, the classifier of Valstar et al. (2006)."""
 
 from collections.abc import Sequence
 from typing import Self
@@ -13,17 +13,30 @@ from brow_lib.learn.two_class import TwoClassClassifier
 
 
 class GentleRVM(TwoClassClassifier):
-    """The paper gives no rule for how many features to keep, nor for the kernel width.
+    """Gentle Boost picks the features, and an RVM classifies on them (Valstar et al. 2006, section 5).
 
-    Both are chosen here by the marginal likelihood of the training rows, so `fit` makes every choice itself:
-    first the number, at the middle width, then the width.
+    The paper gives no rule for how many features to keep, nor for the kernel width. Both are chosen here by the
+    marginal likelihood of the training rows, so `fit` makes every choice itself: first the number, at the middle
+    width, then the width.
 
     Parameters
     ----------
-    n_features : the numbers of features to try. The paper kept between 1 and 14.
-    widths : the values of gamma x number of features to try, on standardised features.
-    n_estimators : the rounds of boosting.
-    max_centres : as in `RVMClassifier`.
+    n_features : sequence of int
+        The numbers of features to try. The paper kept between 1 and 14.
+    widths : sequence of float
+        The values of gamma x number of features to try, on standardised features.
+    n_estimators : int
+        The rounds of boosting.
+    max_centres : int or None
+        As in `RVMClassifier`.
+
+    Attributes
+    ----------
+    ranked_features_, selected_features_ : ndarray
+        The columns in the order in which boosting first used them, and the first few, which are kept.
+    scaler_ : StandardScaler
+    rvm_ : RVMClassifier
+        Fitted on the kept columns, standardised.
     """
 
     def __init__(

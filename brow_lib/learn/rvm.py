@@ -11,22 +11,32 @@ from scipy.special import expit
 
 from brow_lib.learn.two_class import TwoClassClassifier
 
+_RETRY_GAIN = 0.5  # in log evidence: after a step this large, the steps refused before it are worth another try
+
 
 class RVMClassifier(TwoClassClassifier):
     """A sparse Bayesian kernel classifier with a Gaussian kernel, exp(-gamma |x - x'|²).
 
     Parameters
     ----------
-    gamma : the kernel's width. "scale" is 1 / (number of features x their variance), as in `SVC`.
-    max_centres : if set, only this many evenly spaced rows may become relevance vectors, though all rows
-        are fitted. Time and memory then grow with the number of rows and not with its square.
-    max_iter : the most basis functions to add, delete or re-estimate.
-    tol : training stops when no such step adds this much to the log marginal likelihood.
+    gamma : float or "scale"
+        The kernel's width. "scale" is 1 / (number of features x their variance), as in `SVC`.
+    max_centres : int, optional
+        Only this many evenly spaced rows may become relevance vectors, though all rows are fitted. Time and memory
+        then grow with the number of rows and not with its square.
+    max_iter : int
+        The most basis functions to add, delete or re-estimate.
+    tol : float
+        Training stops when no such step adds this much to the log marginal likelihood.
 
     Attributes
     ----------
-    relevance_vectors_, dual_coef_, intercept_ : the training rows that remain, their weights and the bias.
-    log_marginal_likelihood_ : under the Laplace approximation, to compare kernel widths on the same rows.
+    relevance_, relevance_vectors_ : ndarray
+        The numbers of the training rows that remain, and those rows.
+    dual_coef_, intercept_ : ndarray and float
+        Their weights, and the bias.
+    log_marginal_likelihood_ : float
+        Under the Laplace approximation, to compare kernel widths on the same rows.
     """
 
     def __init__(
@@ -100,7 +110,7 @@ def _maximise_evidence(
         trial = _laplace(basis[trial_active], target, trial_precision[trial_active], start[trial_active])
         # The gain holds only to second order. Refusing steps that truly lose rules out cycles.
         if trial.evidence > posterior.evidence:
-            refused &= trial.evidence < posterior.evidence + 0.5
+            refused &= trial.evidence < posterior.evidence + _RETRY_GAIN
             precision, active, posterior = trial_precision, trial_active, trial
         else:
             refused[best] = True

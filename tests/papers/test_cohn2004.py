@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from brow_lib import smooth_t4253h
 from brow_lib.evaluation.emg_check import check_against_emg
@@ -77,12 +76,12 @@ def test_slopes_test_is_the_interaction_of_one_regression():
     assert statistics.slopes_test((x[group], y[group]), (x[~group], y[~group]))[:2] == (pytest.approx(t), 77)
 
 
-def test_discriminant_matches_scikit_learn():
-    rng = np.random.default_rng(0)
-    positive = np.arange(81) < 48
-    features = rng.normal(size=(81, 3)) + positive[:, None]
-    expected = LinearDiscriminantAnalysis().fit(features, positive).predict_proba(features)[:, 1]
-    assert judge(fit_discriminant(features, positive), features) == pytest.approx(expected, abs=0.01)
+def test_discriminant_is_fishers_with_pooled_variance():
+    # The means are 1 and 5, the pooled variance is (2 + 8) / 3, and the prior odds are 3 to 2.
+    features, spontaneous = np.array([[0.0], [2], [3], [5], [7]]), np.arange(5) >= 2
+    discriminant = fit_discriminant(features, spontaneous)
+    assert discriminant == pytest.approx([1.2, np.log(1.5) - 1.2 * 3])
+    assert judge(discriminant, np.array([[3.0]])) == pytest.approx(0.6)
 
 
 def test_radius_is_held_to_the_eye_corners():
@@ -142,3 +141,13 @@ def test_resting_emg_has_no_onset_and_counts_against_nothing():
     assert np.isnan(emg_onset(times, emg_envelope(times, np.random.default_rng(0).normal(size=5000))))
     onsets = pd.DataFrame({"emg_onset": [1, 2, np.nan, 3], "visible_onset": [1.2, np.nan, 5, 3.4]})
     assert (compare_onsets(onsets)["agreement"], compare_onsets(onsets)["mean_lag"]) == pytest.approx((2 / 3, 0.3))
+
+
+@pytest.mark.parametrize("seconds", [1, 3, 10, 60])
+@pytest.mark.parametrize("rectified", [False, True])
+def test_a_burst_that_lasts_to_the_end_has_its_onset(seconds, rectified):
+    times = np.arange(1000 * seconds) / 1000
+    for seed in range(10):
+        raw = np.where(times < 0.4, 1, 8) * np.random.default_rng(seed).normal(size=len(times))
+        envelope = emg_envelope(times, np.abs(raw) if rectified else raw)
+        assert emg_onset(times, envelope) == pytest.approx(0.4, abs=0.05)

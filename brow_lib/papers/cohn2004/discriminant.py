@@ -1,45 +1,99 @@
-"""Posed or spontaneous, from the duration and amplitude of a smile's onset."""
+"""Section 3.2, Tables 2 and 3: posed or spontaneous, from the duration and amplitude of a smile's onset."""
 
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 MEASURES = ("duration", "amplitude", "ratio")
-_GROUP_SIZES = (48, 33)  # spontaneous and deliberate, in the paper
+_SPONTANEOUS_SHARE = 48 / 81  # of the paper's people (section 2.1)
 
 
 def fit_discriminant(features: np.ndarray, spontaneous: np.ndarray) -> np.ndarray:
-    """Fisher's linear discriminant with priors in proportion: the weights, then the intercept, of the log-odds."""
-    posed_mean, spontaneous_mean = features[~spontaneous].mean(axis=0), features[spontaneous].mean(axis=0)
-    within = features - np.where(spontaneous[:, None], spontaneous_mean, posed_mean)
-    weights = np.linalg.pinv(within.T @ within / (len(features) - 2)) @ (spontaneous_mean - posed_mean)
-    odds = spontaneous.sum() / (~spontaneous).sum()
-    return np.append(weights, np.log(odds) - weights @ (posed_mean + spontaneous_mean) / 2)
+    """Fisher's linear discriminant, with priors in proportion to the groups' sizes (section 3.2).
+
+    Parameters
+    ----------
+    features : ndarray of shape (smiles, measures)
+    spontaneous : ndarray of bool, of shape (smiles,)
+
+    Returns
+    -------
+    ndarray of shape (measures + 1,)
+        The weights, then the intercept, of the log-odds that a smile is spontaneous.
+    """
+    analysis = LinearDiscriminantAnalysis(solver="lsqr").fit(features, spontaneous)
+    # scikit-learn divides the pooled covariance by n, and the statistics packages of papers by n - 2.
+    correction = (len(features) - 2) / len(features)
+    log_prior_odds = np.log(analysis.priors_[1] / analysis.priors_[0])
+    intercept = log_prior_odds + correction * (analysis.intercept_[0] - log_prior_odds)
+    return np.append(correction * analysis.coef_[0], intercept)
 
 
 def judge(discriminant: np.ndarray, features: np.ndarray) -> np.ndarray:
+    """Each smile's probability of being spontaneous.
+
+    Parameters
+    ----------
+    discriminant : ndarray
+        From `fit_discriminant`.
+    features : ndarray of shape (smiles, measures)
+
+    Returns
+    -------
+    ndarray of shape (smiles,)
+    """
     return expit(features @ discriminant[:-1] + discriminant[-1])
 
 
 def leave_people_out(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> np.ndarray:
-    """Each smile's probability of being spontaneous. With one smile a person, this is the paper's leave-one-out."""
+    """Judge each smile with a discriminant that never saw its person.
+
+    With one smile a person, this is the paper's leave-one-out (section 3.2).
+
+    Parameters
+    ----------
+    smiles : DataFrame
+        With `subject`, `label` and the measures.
+    measures : sequence of str
+        All three for Table 2, and the ratio alone for Table 3.
+
+    Returns
+    -------
+    ndarray of shape (smiles,)
+        The probability of being spontaneous; a half where the other people do not show both kinds.
+    """
     features, spontaneous = smiles[list(measures)].to_numpy(), (smiles["label"] == "spontaneous").to_numpy()
-    people = pd.factorize(smiles["subject"])[0]
     probability = np.full(len(smiles), 0.5)
-    for held in (people == person for person in range(people.max(initial=-1) + 1)):
+    people = smiles["subject"].to_numpy()
+    for person in pd.unique(people):
+        held = people == person
         if (~held).sum() > 2 and 0 < spontaneous[~held].mean() < 1:
             probability[held] = judge(fit_discriminant(features[~held], spontaneous[~held]), features[held])
     return probability
 
 
 def draw_separate_groups(smiles: pd.DataFrame, draws: int, seed: int = 0) -> Iterator[pd.DataFrame]:
-    """The paper's design: people split in two in its proportions, and one smile of the group's kind from each."""
+    """The paper's sample: people split in two in its proportions, and one smile of the group's kind from each.
+
+    Parameters
+    ----------
+    smiles : DataFrame
+        With `subject` and `label`. Someone without a smile of their group's kind joins the other group.
+    draws : int
+    seed : int
+
+    Yields
+    ------
+    DataFrame
+        A row of `smiles` for each person.
+    """
     rng = np.random.default_rng(seed)
     people = smiles["subject"].unique().tolist()
     for _ in range(draws):
-        spontaneous = rng.permutation(people)[: round(len(people) * _GROUP_SIZES[0] / sum(_GROUP_SIZES))]
-        wanted = smiles["subject"].isin(spontaneous) == (smiles["label"] == "spontaneous")
-        # Someone without a smile of their group's kind joins the other group.
-        yield smiles.iloc[np.lexsort((rng.random(len(smiles)), ~wanted))].drop_duplicates("subject")
+        spontaneous_group = rng.permutation(people)[: round(len(people) * _SPONTANEOUS_SHARE)]
+        of_own_group = smiles["subject"].isin(spontaneous_group) == (smiles["label"] == "spontaneous")
+        preferred_first = np.lexsort((rng.random(len(smiles)), ~of_own_group))
+        yield smiles.iloc[preferred_first].drop_duplicates("subject")

@@ -1,36 +1,86 @@
-"""The onset of a muscle's activity, and how it compares with the visible onset (Cohn and Schmidt, section 3.1)."""
+"""Section 3.1, Fig. 3: the onset of a muscle's activity, and how it compares with the visible onset."""
 
 import numpy as np
 import pandas as pd
 from scipy.ndimage import uniform_filter1d
+from scipy.stats import median_abs_deviation
 
-_WINDOW = 0.05  # seconds over which the rectified signal is averaged
-_DISTINCT = 8.0  # the peak's height above rest, in standard deviations of the resting envelope
-AGREEING_LAGS = (-0.1, 1.0)  # seconds; the paper does not say what it counted as agreement
+# The paper gives none of these.
+_ENVELOPE_SECONDS = 0.05  # over which the rectified signal is averaged
+_EVEN_SWING = 0.7  # the downward swing over the upward: 1 for Gaussian noise, and 0.45 once it is rectified
+_REST_SECONDS = 0.25  # the shortest rest from which its level and spread are measured
+_REST_SHARE = 0.25  # of the way from the quietest stretch to the peak, below which a stretch is at rest
+_DISTINCT_SPREADS = 8.0  # the least height of a burst, in standard deviations of the resting envelope
+_ONSET_SPREADS = 3.0  # a burst starts where it passes this many,
+_ONSET_SHARE = 0.04  # or this share of its height, whichever is more
+AGREEING_LAGS = (-0.1, 1.0)  # seconds from the muscle's onset to the visible one
 
 
 def emg_envelope(times: np.ndarray, values: np.ndarray) -> np.ndarray:
-    width = max(1, round(_WINDOW / np.median(np.diff(times))))
-    swing = values - uniform_filter1d(values, 2 * width + 1)
-    # Raw EMG swings about a level that is only the amplifier's. In rectified EMG the level is the signal.
-    is_raw = swing.std() > 2 * (values - swing).std()
+    """The rectified and smoothed signal.
+
+    Parameters
+    ----------
+    times : ndarray of shape (samples,)
+        Seconds.
+    values : ndarray of shape (samples,)
+        Raw or already rectified EMG, in any unit.
+
+    Returns
+    -------
+    ndarray of shape (samples,)
+        In the unit of `values`.
+    """
+    width = _samples_in(_ENVELOPE_SECONDS, times)
+    level = uniform_filter1d(values, 2 * width + 1)
+    swing = values - level
+    # Raw EMG swings evenly about a level that is only the amplifier's. In rectified EMG the level is the signal.
+    down, up = np.abs(np.percentile(swing, [1, 99]))
+    is_raw = swing.std() > 2 * level.std() and down > _EVEN_SWING * up
     return uniform_filter1d(np.abs(swing) if is_raw else values, width)
 
 
 def emg_onset(times: np.ndarray, envelope: np.ndarray) -> float:
-    """Where the strongest burst leaves the resting level. NaN if no burst is distinct, or none starts from rest."""
-    low, rest = np.percentile(envelope, [2, 20])
-    spread = (rest - low) / 1.2  # the distance between those percentiles of a normal distribution
-    rest += 0.8 * spread
+    """Where the strongest burst leaves the resting level (section 3.1).
+
+    Parameters
+    ----------
+    times : ndarray of shape (samples,)
+        Seconds.
+    envelope : ndarray of shape (samples,)
+        From `emg_envelope`.
+
+    Returns
+    -------
+    float
+        Seconds. NaN if no burst is distinct, or the strongest does not start from rest.
+    """
+    # Rest is told by its level and not by its share of the time, since a burst may fill nearly all of a recording.
+    level = uniform_filter1d(envelope, _samples_in(_REST_SECONDS, times))
+    resting = envelope[level <= level.min() + _REST_SHARE * max(envelope.max() - level.min(), 0)]
+    rest, spread = np.median(resting), median_abs_deviation(resting, scale="normal")
     height = envelope.max() - rest
-    if not height > _DISTINCT * spread:
+    if not height > _DISTINCT_SPREADS * spread:
         return np.nan
-    quiet = np.flatnonzero(envelope[: envelope.argmax()] <= rest + max(2 * spread, 0.03 * height))
+    threshold = rest + max(_ONSET_SPREADS * spread, _ONSET_SHARE * height)
+    quiet = np.flatnonzero(envelope[: envelope.argmax()] <= threshold)
     return float(times[quiet[-1]]) if len(quiet) else np.nan
 
 
 def compare_onsets(onsets: pd.DataFrame) -> dict[str, float]:
-    """From the columns `emg_onset` and `visible_onset`. Agreement is a share of the distinct EMG onsets."""
+    """The paper's three figures of concurrent validity (section 3.1).
+
+    Parameters
+    ----------
+    onsets : DataFrame
+        A row a smile, with `emg_onset` and `visible_onset` in seconds, NaN where there is none.
+
+    Returns
+    -------
+    dict
+        `agreement` as a share of the distinct EMG onsets, the onsets' `correlation`, their `mean_lag` in seconds,
+        and the counts.
+    """
     distinct, both = onsets["emg_onset"].notna(), onsets.dropna(subset=["emg_onset", "visible_onset"])
     lag = both["visible_onset"] - both["emg_onset"]
     return {
@@ -40,3 +90,7 @@ def compare_onsets(onsets: pd.DataFrame) -> dict[str, float]:
         "correlation": both["emg_onset"].corr(both["visible_onset"]) if len(both) > 2 else np.nan,
         "mean_lag": lag.mean(),
     }
+
+
+def _samples_in(seconds: float, times: np.ndarray) -> int:
+    return max(1, round(seconds / np.median(np.diff(times))))

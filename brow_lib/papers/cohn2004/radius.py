@@ -1,4 +1,4 @@
-"""The smile paper's measure: the right lip corner's radius, and the phases of its longest rise (section 2.2.2)."""
+"""Section 2.2.2, equation 2.1: the right lip corner's radius, and the phases of its longest rise."""
 
 from dataclasses import asdict, dataclass
 
@@ -11,16 +11,14 @@ from brow_lib.core.tracks import Track
 from brow_lib.papers.cohn2004.smoothing import smooth_t4253h
 
 RADIUS_POINTS = both("eye_inner", "lip_corner")
-# Both in mouth widths. On still faces noise makes rises of up to half the gate, with steps below the resolution.
-AMPLITUDE_GATE = 0.01
-_RESOLUTION = 0.01  # a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
-
-SMILE_RATE = 30.0  # the paper's; the smoother's reach is counted in frames
+SMILE_RATE = 30.0  # frames a second, as in the paper; the smoother's reach is counted in frames
+AMPLITUDE_GATE = 0.01  # mouth widths; on still faces, noise makes rises of up to half of this
+_SLOWEST_RISE = 0.01  # mouth widths a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
 
 
 @dataclass(frozen=True)
 class Smile:
-    """Times in seconds. The offset's are NaN where the clip ends before one."""
+    """Times in seconds, and the onset's amplitude in mouth widths. The offset is NaN if the clip ends before one."""
 
     onset_start: float
     onset_end: float
@@ -42,18 +40,60 @@ class Smile:
 
 
 def lip_radius(points: np.ndarray) -> np.ndarray:
-    """From the first frame's mouth centre to the right lip corner, in first-frame mouth widths, so 0.5 at first.
+    """Equation 2.1: from the first frame's mouth centre to the right lip corner.
 
-    `points` is (frames, 4, 2), in the order of `RADIUS_POINTS`. The centre moves, turns and scales with the
-    inner eye corners.
+    The centre moves, turns and scales with the inner eye corners.
+
+    Parameters
+    ----------
+    points : ndarray of shape (frames, 4, 2)
+        Pixels, in the order of `RADIUS_POINTS`.
+
+    Returns
+    -------
+    ndarray of shape (frames,)
+        First-frame mouth widths, so 0.5 at first.
     """
-    right_eye, left_eye, *lips = (points @ (1, 1j)).T
-    right_lip, left_lip = ((lip - right_eye) / (left_eye - right_eye) for lip in lips)
-    return np.abs(right_lip - (right_lip[0] + left_lip[0]) / 2) / np.abs(left_lip[0] - right_lip[0])
+    # As complex numbers, one division undoes the eye corners' turn and scale.
+    right_eye, left_eye, right_lip, left_lip = (points @ (1, 1j)).T
+    right_lip = (right_lip - right_eye) / (left_eye - right_eye)
+    left_lip = (left_lip - right_eye) / (left_eye - right_eye)
+    centre, width = (right_lip[0] + left_lip[0]) / 2, np.abs(left_lip[0] - right_lip[0])
+    return np.abs(right_lip - centre) / width
+
+
+def radius_of(track: Track) -> tuple[np.ndarray, np.ndarray]:
+    """A track's radius, smoothed by T4253H (section 2.2.2).
+
+    Parameters
+    ----------
+    track : Track
+        Only its longest stretch without a gap is used.
+
+    Returns
+    -------
+    times : ndarray of shape (frames,)
+        Seconds, at `SMILE_RATE`.
+    radius : ndarray of shape (frames,)
+        Mouth widths.
+    """
+    times, points = longest_stretch(track, track.select(RADIUS_POINTS), SMILE_RATE)
+    return times, smooth_t4253h(lip_radius(points))
 
 
 def find_smile(times: np.ndarray, radius: np.ndarray) -> Smile | None:
-    """The onset is the longest unbroken increase, and the offset the longest decrease after it."""
+    """The onset is the longest unbroken increase, and the offset the longest decrease after it (section 2.2.2).
+
+    Parameters
+    ----------
+    times, radius : ndarray of shape (frames,)
+        As `radius_of` gives them.
+
+    Returns
+    -------
+    Smile or None
+        None if no increase reaches `AMPLITUDE_GATE`.
+    """
     onset = _longest_rise(times, radius)
     if onset is None:
         return None
@@ -65,24 +105,40 @@ def find_smile(times: np.ndarray, radius: np.ndarray) -> Smile | None:
 
 def _longest_rise(times: np.ndarray, values: np.ndarray) -> tuple[int, int] | None:
     """Its first and last frame. Ties go to the larger rise."""
-    rises = runs(np.diff(values) > _RESOLUTION * np.diff(times))
-    real = [(first, last) for first, last in rises if values[last] - values[first] >= AMPLITUDE_GATE]
-    return max(real, key=lambda rise: (rise[1] - rise[0], values[rise[1]] - values[rise[0]]), default=None)
-
-
-def radius_of(track: Track) -> tuple[np.ndarray, np.ndarray]:
-    """Times, and the smoothed radius of the right lip corner."""
-    times, points = longest_stretch(track, track.select(RADIUS_POINTS), SMILE_RATE)
-    return times, smooth_t4253h(lip_radius(points))
+    rises = runs(np.diff(values) > _SLOWEST_RISE * np.diff(times))
+    above_noise = [(first, last) for first, last in rises if values[last] - values[first] >= AMPLITUDE_GATE]
+    return max(above_noise, key=lambda rise: (rise[1] - rise[0], values[rise[1]] - values[rise[0]]), default=None)
 
 
 def describe_smile(track: Track) -> dict[str, float]:
-    """The smile's phases and `MEASURES`, all NaN where no rise passes the amplitude gate."""
-    smile = find_smile(*radius_of(track)) or Smile(*[np.nan] * 5)
+    """Section 2.2.2 in one call: a track's smile, as a row of a table.
+
+    Parameters
+    ----------
+    track : Track
+
+    Returns
+    -------
+    dict
+        The fields of `Smile`, `duration` and `peak_duration` in seconds, and `ratio` in seconds a mouth width.
+        All are NaN where there is no onset.
+    """
+    smile = find_smile(*radius_of(track)) or Smile(np.nan, np.nan, np.nan, np.nan, np.nan)
     return asdict(smile) | {"duration": smile.duration, "peak_duration": smile.peak_duration, "ratio": smile.ratio}
 
 
 def phases_of(smile: pd.Series) -> pd.DataFrame:
-    """A described smile as segments. The paper's peak is the apex."""
+    """A described smile as segments. The paper's peak is the apex.
+
+    Parameters
+    ----------
+    smile : Series
+        With the fields that `describe_smile` gives.
+
+    Returns
+    -------
+    DataFrame
+        `phase`, and `start` and `end` in seconds.
+    """
     bounds = smile[["onset_start", "onset_end", "offset_start", "offset_end"]].to_numpy(float)
     return pd.DataFrame({"phase": ["onset", "apex", "offset"], "start": bounds[:-1], "end": bounds[1:]}).dropna()

@@ -1,4 +1,4 @@
-"""Setting aside the clips that the smile paper would not have used."""
+"""Section 2.2.1: setting aside the clips that the paper would not have used."""
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,20 @@ _MID_SMILE = 1.08  # the first frame's mouth width over the person's usual first
 
 
 def screen(clips: pd.DataFrame, tracks: dict[str, Track]) -> pd.DataFrame:
-    """`clips` with whether each is `covered`, `turned` or begins `mid_smile`."""
+    """Which clips are not "free of occlusion", with "minimal" out-of-plane motion, or do not start at rest.
+
+    Parameters
+    ----------
+    clips : DataFrame
+        With `recording` and `subject`. Give all of a person's clips, which show their usual mouth width.
+    tracks : dict of str to Track
+        By recording.
+
+    Returns
+    -------
+    DataFrame
+        The clips that have a track, with whether each is `covered`, `turned` or begins `mid_smile`.
+    """
     rows = []
     for name, track in tracks.items():
         frontal = undo_pose(track[track.tracked])
@@ -25,4 +38,5 @@ def screen(clips: pd.DataFrame, tracks: dict[str, Track]) -> pd.DataFrame:
         rows.append((name, bool(gaps(track)), turned, np.linalg.norm(left - right)))
     screened = clips.merge(pd.DataFrame(rows, columns=["recording", "covered", "turned", "width"]))
     width = screened.pop("width")
-    return screened.assign(mid_smile=width > _MID_SMILE * width.groupby(screened["subject"]).transform("median"))
+    usual_width = width.groupby(screened["subject"]).transform("median")
+    return screened.assign(mid_smile=width > _MID_SMILE * usual_width)

@@ -1,4 +1,4 @@
-"""The smile paper's statistics: t tests, regressions and Wilks' lambda."""
+"""Section 3.2: the t tests of Table 1, the regressions of Fig. 4, and Wilks' lambda of Tables 2 and 3."""
 
 from typing import NamedTuple
 
@@ -7,12 +7,16 @@ from scipy import stats
 
 
 class Test(NamedTuple):
+    """A test's statistic, its degrees of freedom and its p value."""
+
     statistic: float
     df: int
     p: float
 
 
 class Regression(NamedTuple):
+    """A straight line, the share of the variance that it explains, and the F test of its slope."""
+
     slope: float
     intercept: float
     r_squared: float
@@ -20,50 +24,120 @@ class Regression(NamedTuple):
 
 
 def t_test(means: tuple[float, float], sds: tuple[float, float], counts: tuple[int, int]) -> Test:
-    """Student's test with pooled variance, from a table's summary values."""
+    """Student's test with pooled variance, from a table's summary values (Table 1).
+
+    Parameters
+    ----------
+    means, sds, counts : pair of numbers
+        Of the two groups.
+
+    Returns
+    -------
+    Test
+        t is above 0 if the first mean is the larger.
+    """
     result = stats.ttest_ind_from_stats(means[0], sds[0], counts[0], means[1], sds[1], counts[1])
     return Test(float(result.statistic), sum(counts) - 2, float(result.pvalue))
 
 
 def paired_t_test(differences: np.ndarray) -> Test:
-    count = len(differences)
-    return _two_sided(differences.mean() / stats.sem(differences) if count > 1 else np.nan, count - 1)
+    """Student's test for people who give both kinds of smile, which the paper's did not.
+
+    Parameters
+    ----------
+    differences : ndarray of shape (people,)
+
+    Returns
+    -------
+    Test
+    """
+    if len(differences) < 2:
+        return Test(np.nan, len(differences) - 1, np.nan)
+    result = stats.ttest_1samp(differences, 0)
+    return Test(float(result.statistic), int(result.df), float(result.pvalue))
+
+
+def regress(x: np.ndarray, y: np.ndarray) -> Regression:
+    """The least-squares line (Fig. 4).
+
+    Parameters
+    ----------
+    x, y : ndarray of shape (smiles,)
+        In the paper, duration in seconds and amplitude in mouth widths.
+
+    Returns
+    -------
+    Regression
+        NaN if all x are the same.
+    """
+    if np.ptp(x) == 0:
+        return Regression(np.nan, np.nan, np.nan, f_test(np.nan, len(x)))
+    line = stats.linregress(x, y)
+    return Regression(line.slope, line.intercept, line.rvalue**2, f_test(line.rvalue**2, len(x)))
 
 
 def f_test(r_squared: float, count: int) -> Test:
-    """Of a straight line through `count` points."""
+    """Whether a straight line through `count` points, which explains `r_squared`, has a slope."""
     f = r_squared / max(1 - r_squared, 1e-12) * (count - 2)
     return Test(f, count - 2, float(stats.f.sf(f, 1, count - 2)))
 
 
-def regress(x: np.ndarray, y: np.ndarray) -> Regression:
-    dx, dy = x - x.mean(), y - y.mean()
-    slope = dx @ dy / (dx @ dx or np.nan)
-    r_squared = slope * (dx @ dy) / (dy @ dy or np.nan)
-    return Regression(slope, y.mean() - slope * x.mean(), r_squared, f_test(r_squared, len(x)))
-
-
 def slopes_test(one: tuple[np.ndarray, np.ndarray], other: tuple[np.ndarray, np.ndarray]) -> Test:
-    """Whether two groups' (x, y) have the same slope, with their residual variance pooled."""
-    fits = [(regress(x, y), x, y) for x, y in (one, other)]
+    """Whether two groups have the same slope, with their residual variance pooled (section 3.2).
+
+    Parameters
+    ----------
+    one, other : pair of ndarray
+        Each group's x and y.
+
+    Returns
+    -------
+    Test
+        t is above 0 if the first slope is the steeper.
+    """
+    slopes, residual_squares, inverse_spreads = [], 0.0, 0.0
+    for x, y in (one, other):
+        line = regress(x, y)
+        slopes.append(line.slope)
+        residual_squares += (1 - line.r_squared) * y.var() * len(y)
+        inverse_spreads += 1 / (x.var() * len(x) or np.nan)
     df = len(one[0]) + len(other[0]) - 4
-    variance = sum((1 - fit.r_squared) * y.var() * len(y) for fit, _, y in fits) / df
-    error = np.sqrt(variance * sum(1 / (x.var() * len(x) or np.nan) for _, x, _ in fits))
-    return _two_sided((fits[0][0].slope - fits[1][0].slope) / error, df)
+    t = (slopes[0] - slopes[1]) / np.sqrt(residual_squares / (df or np.nan) * inverse_spreads)
+    return Test(float(t), df, float(2 * stats.t.sf(abs(t), df)))
 
 
 def wilks_lambda(features: np.ndarray, positive: np.ndarray) -> float:
-    """The share of the features' spread that the two groups' means leave unexplained."""
-    within = features - np.where(positive[:, None], features[positive].mean(axis=0), features[~positive].mean(axis=0))
-    total = features - features.mean(axis=0)
+    """The share of the features' spread that the two groups' means leave unexplained (Tables 2 and 3).
+
+    Parameters
+    ----------
+    features : ndarray of shape (smiles, measures)
+    positive : ndarray of bool, of shape (smiles,)
+        Which group each smile is in.
+
+    Returns
+    -------
+    float
+        From 0, for groups wholly apart, to 1.
+    """
+    group_means = np.where(positive[:, None], features[positive].mean(axis=0), features[~positive].mean(axis=0))
+    within, total = features - group_means, features - features.mean(axis=0)
     return float(np.linalg.det(within.T @ within) / np.linalg.det(total.T @ total))
 
 
 def wilks_test(wilks: float, count: int, predictors: int) -> Test:
-    """Bartlett's chi-squared for two groups."""
+    """Bartlett's chi-squared for two groups (the notes to Tables 2 and 3).
+
+    Parameters
+    ----------
+    wilks : float
+        From `wilks_lambda`.
+    count, predictors : int
+        The numbers of smiles and of measures.
+
+    Returns
+    -------
+    Test
+    """
     chi_squared = -(count - 1 - (predictors + 2) / 2) * np.log(wilks)
     return Test(float(chi_squared), predictors, float(stats.chi2.sf(chi_squared, predictors)))
-
-
-def _two_sided(t: float, df: int) -> Test:
-    return Test(float(t), df, float(2 * stats.t.sf(abs(t), df)))

@@ -1,4 +1,4 @@
-"""A GentleRVM for each AU and phase, and leaving one subject out."""
+"""Sections 5 and 7: a GentleRVM for each AU and phase, and leaving one subject out."""
 
 from collections.abc import Sequence
 
@@ -13,32 +13,58 @@ from brow_lib.learn.gentle_rvm import GentleRVM
 from brow_lib.learn.kernel_machine import KernelMachine
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES
 
-_FEWEST_OF_A_CLASS = 3
+_FEWEST_OF_A_CLASS = 3  # segments, below which a kind gets no model
 
 SegmentModels = dict[tuple[str, str], KernelMachine]
 
 
 def fit_segment_models(segments: pd.DataFrame, parameters: Sequence[str] = PARAMETER_NAMES) -> SegmentModels:
-    """A GentleRVM for each AU and phase that has enough segments of both classes."""
+    """The nine GentleRVMs (section 5).
+
+    Parameters
+    ----------
+    segments : DataFrame
+        With `action`, `phase`, `label` and the parameters.
+    parameters : sequence of str
+        Those that Gentle Boost may choose from.
+
+    Returns
+    -------
+    dict of (action, phase) to KernelMachine
+        For each kind that has enough segments of both classes. Its `columns` index `PARAMETER_NAMES`.
+    """
     models = {}
     for kind, rows in segments.groupby(["action", "phase"]):
         if min((rows["label"] == label).sum() for label in LABELS) >= _FEWEST_OF_A_CLASS:
             model = GentleRVM().fit(rows[list(parameters)].to_numpy(), (rows["label"] == "spontaneous").to_numpy())
-            kept, rvm = model.selected_features_, model.rvm_
+            kept = model.selected_features_
             models[kind] = KernelMachine(
-                np.array([PARAMETER_NAMES.index(parameters[column]) for column in kept]),
-                model.scaler_.mean_[kept],
-                model.scaler_.scale_[kept],
-                rvm.relevance_vectors_,
-                rvm.dual_coef_,
-                rvm.intercept_,
-                rvm.gamma_,
+                columns=np.array([PARAMETER_NAMES.index(parameters[column]) for column in kept]),
+                mean=model.scaler_.mean_[kept],
+                scale=model.scaler_.scale_[kept],
+                vectors=model.rvm_.relevance_vectors_,
+                weights=model.rvm_.dual_coef_,
+                intercept=model.rvm_.intercept_,
+                gamma=model.rvm_.gamma_,
             )
     return models
 
 
 def judge_segments(models: SegmentModels, segments: pd.DataFrame) -> pd.Series:
-    """Each segment's probability of being spontaneous: a half where there is no model for its kind."""
+    """Each segment's probability of being spontaneous (section 5).
+
+    Parameters
+    ----------
+    models : dict
+        From `fit_segment_models`.
+    segments : DataFrame
+        With `action`, `phase` and the parameters.
+
+    Returns
+    -------
+    Series
+        With the index of `segments`. A half where there is no model for its kind.
+    """
     probability = pd.Series(0.5, segments.index)
     for kind, rows in segments.groupby(["action", "phase"]):
         if kind in models:
@@ -52,7 +78,26 @@ def leave_people_out(
     folds: int | None = None,
     jobs: int = -1,
 ) -> tuple[pd.Series, list[SegmentModels]]:
-    """Each segment's probability from models that never saw its person, and every fold's models."""
+    """Judge each segment with models that never saw its person (section 7).
+
+    Parameters
+    ----------
+    segments : DataFrame
+        With `subject`, `action`, `phase`, `label` and the parameters.
+    parameters : sequence of str
+        Those that Gentle Boost may choose from.
+    folds : int, optional
+        The number of groups of people. By default, as in the paper, one person is left out at a time.
+    jobs : int
+        Processes; -1 is one a core.
+
+    Returns
+    -------
+    probability : Series
+        That each segment is spontaneous.
+    models : list of dict
+        Each fold's models.
+    """
     fold = folds_by_person(segments["subject"], folds)
     held_out = [fold == number for number in np.unique(fold)]
     fitted = Parallel(jobs)(delayed(fit_segment_models)(segments[~held], parameters) for held in held_out)

@@ -1,4 +1,4 @@
-"""The brow paper's detector of action units and their phases (section 3)."""
+"""Section 3: the detector of action units and their phases."""
 
 import math
 from collections.abc import Sequence
@@ -7,6 +7,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from sklearn.metrics import balanced_accuracy_score
 from sklearn.svm import SVC
 
 from brow_lib.core.events import PHASES
@@ -17,21 +18,44 @@ from brow_lib.papers.valstar2006.features import frame_features
 from brow_lib.papers.valstar2006.registration import register
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, phases_from_segments, segments_from_phases
 
-_ROUNDS = 20
-_FRAMES = 4000  # neighbouring frames are near copies, and an SVM's cost grows with their square
+_BOOSTING_ROUNDS = 20  # the paper gives no number
+_MOST_FRAMES = 4000  # to an SVM: neighbouring frames are near copies, and its cost grows with their square
 PHASE_PAIRS = tuple(combinations(range(len(PHASES)), 2))
 
 
 @dataclass(frozen=True)
 class CodedClip:
+    """A clip whose segments are known."""
+
     subject: str
     times: np.ndarray
     features: np.ndarray  # (frames, 144)
     segments: pd.DataFrame
 
 
+def coded_clip(subject: object, track: Track, segments: pd.DataFrame) -> CodedClip:
+    """A track with known segments, as the detector learns from it.
+
+    Parameters
+    ----------
+    subject : object
+        Whose face it is.
+    track : Track
+    segments : DataFrame
+        `action`, `phase`, and `start` and `end` in seconds.
+
+    Returns
+    -------
+    CodedClip
+    """
+    times, points = register(track)
+    return CodedClip(str(subject), times, frame_features(points), segments)
+
+
 @dataclass(frozen=True)
 class ActionDetector:
+    """One AU's classifiers: of its presence in a frame, and of each pair of phases."""
+
     presence: KernelMachine
     threshold: float  # the AU is in a clip if more frames than this show it
     phase_pairs: dict[tuple[int, int], KernelMachine]
@@ -51,8 +75,20 @@ Detectors = dict[str, ActionDetector]
 
 
 def adaptive_threshold(shown: np.ndarray, not_shown: np.ndarray) -> float:
-    """Halfway between the fewest frames found in a clip with the AU, and the most below that in one without."""
-    return float(shown.min() + not_shown[not_shown < shown.min()].max(initial=0)) / 2
+    """The number of frames above which a clip shows the AU (section 3).
+
+    Parameters
+    ----------
+    shown, not_shown : ndarray
+        The frames found in each clip with the AU, and in each without: the paper's Np and Nn.
+
+    Returns
+    -------
+    float
+        Halfway between the fewest of `shown`, and the most of `not_shown` below that.
+    """
+    fewest = shown.min()
+    return float(fewest + not_shown[not_shown < fewest].max(initial=0)) / 2
 
 
 def train_detector(clips: Sequence[CodedClip], action: str, seed: int = 0) -> ActionDetector:
@@ -65,7 +101,7 @@ def train_detector(clips: Sequence[CodedClip], action: str, seed: int = 0) -> Ac
     fold = (np.bincount(person, phases).argsort(kind="stable").argsort() % 3)[person]
 
     def fitted(negative: np.ndarray, positive: np.ndarray) -> KernelMachine:
-        kept = _FRAMES / (negative | positive).sum()
+        kept = _MOST_FRAMES / (negative | positive).sum()
         rows = [rng.permutation(np.flatnonzero(mask))[: math.ceil(kept * mask.sum())] for mask in (negative, positive)]
         return _boosted_svm(features[np.concatenate(rows)], np.repeat([False, True], [len(part) for part in rows]))
 
@@ -82,17 +118,44 @@ def train_detector(clips: Sequence[CodedClip], action: str, seed: int = 0) -> Ac
 
 
 def train_detectors(clips: Sequence[CodedClip], seed: int = 0) -> Detectors:
+    """A detector for each of AU1, AU2 and AU4 (section 3).
+
+    Parameters
+    ----------
+    clips : sequence of CodedClip
+    seed : int
+        For the choice of training frames.
+
+    Returns
+    -------
+    dict of str to ActionDetector
+    """
     return {action: train_detector(clips, action, seed) for action in BROW_ACTIONS}
 
 
 def detect_segments(detectors: Detectors, times: np.ndarray, features: np.ndarray, step: float) -> pd.DataFrame:
-    """The onset, apex and offset segments of each AU that the clip shows."""
+    """The onset, apex and offset segments of each AU that a clip shows (section 3).
+
+    Parameters
+    ----------
+    detectors : dict of str to ActionDetector
+    times : ndarray of shape (frames,)
+        Seconds.
+    features : ndarray of shape (frames, 144)
+    step : float
+        Seconds that a frame lasts.
+
+    Returns
+    -------
+    DataFrame
+        `action`, `phase`, and `start` and `end` in seconds.
+    """
     phases = {action: found.phases(features) for action, found in detectors.items() if found.is_shown(features)}
     return segments_from_phases(phases, times, step)
 
 
 def _boosted_svm(features: np.ndarray, positive: np.ndarray) -> KernelMachine:
-    columns = GentleBoostClassifier(_ROUNDS).fit(features, positive).selected_features_
+    columns = GentleBoostClassifier(_BOOSTING_ROUNDS).fit(features, positive).selected_features_
     chosen = features[:, columns]
     mean, scale, gamma = chosen.mean(axis=0), chosen.std(axis=0) + 1e-12, 1 / len(columns)
     svm = SVC(gamma=gamma).fit((chosen - mean) / scale, positive)
@@ -100,27 +163,34 @@ def _boosted_svm(features: np.ndarray, positive: np.ndarray) -> KernelMachine:
 
 
 def score_segments(found: Sequence[pd.DataFrame], clips: Sequence[CodedClip], actions: Sequence[str]) -> pd.DataFrame:
-    """By AU: how well clips with and without it are told apart, and phases in the frames of clips with it."""
+    """How well found segments match the known ones.
+
+    Parameters
+    ----------
+    found : sequence of DataFrame
+        The segments found in each of `clips`.
+    clips : sequence of CodedClip
+    actions : sequence of str
+
+    Returns
+    -------
+    DataFrame
+        By action: how well clips with and without it are told apart, and the share of frames, in clips with it,
+        that get the right phase.
+    """
     scores = {}
     for action in actions:
-        pairs = [
-            [phases_from_segments(own, action, clip.times) for own in (clip.segments, segments)]
-            for clip, segments in zip(clips, found, strict=True)
-        ]
-        shown, called = np.array([(truth.any(), guess.any()) for truth, guess in pairs]).T
-        frames = [truth == guess for truth, guess in pairs if truth.any()]
+        shown, called, right_phase = np.zeros(len(clips), bool), np.zeros(len(clips), bool), []
+        for number, (clip, segments) in enumerate(zip(clips, found, strict=True)):
+            truth = phases_from_segments(clip.segments, action, clip.times)
+            guess = phases_from_segments(segments, action, clip.times)
+            shown[number], called[number] = truth.any(), guess.any()
+            if truth.any():
+                right_phase.extend(truth == guess)
         scores[action] = {
             "clips": len(clips),
             "clips_with_action": shown.sum(),
-            "clip_balanced_accuracy": (called[shown].mean() + 1 - called[~shown].mean()) / 2
-            if 0 < shown.mean() < 1
-            else np.nan,
-            "phase_accuracy": np.concatenate(frames).mean() if frames else np.nan,
+            "clip_balanced_accuracy": balanced_accuracy_score(shown, called) if 0 < shown.mean() < 1 else np.nan,
+            "phase_accuracy": np.mean(right_phase) if right_phase else np.nan,
         }
     return pd.DataFrame.from_dict(scores, orient="index")
-
-
-def coded_clip(subject: object, track: Track, segments: pd.DataFrame) -> CodedClip:
-    """A track with known segments, as the AU detector learns from it."""
-    times, points = register(track)
-    return CodedClip(str(subject), times, frame_features(points), segments)

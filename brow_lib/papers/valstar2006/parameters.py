@@ -1,4 +1,4 @@
-"""The brow paper's 62 mid-level parameters of a segment: equations 5-15."""
+"""Section 4, equations 5-15: the 62 mid-level parameters of a segment."""
 
 import numpy as np
 import pandas as pd
@@ -32,43 +32,96 @@ FAMILIES = {
 
 
 def segment_parameters(moved: np.ndarray, order: int) -> np.ndarray:
-    """The parameters of one segment, from the (frames, 4, 2) displacements of P1-P4 since the first frame.
+    """Equations 5-15 for one segment (section 4).
 
     Maxima are of magnitudes: the paper finds mp3 telling in both onsets and offsets, which move opposite ways.
+
+    Parameters
+    ----------
+    moved : ndarray of shape (frames, 4, 2)
+        How far P1-P4 are from where the clip's first frame has them, in eye distances.
+    order : int
+        The segment's place in its clip, from 1.
+
+    Returns
+    -------
+    ndarray of shape (62,)
+        In the order of `PARAMETER_NAMES`. Lengths are in eye distances and time is in frames.
     """
-    count = len(moved)
-    signals = moved.reshape(count, 8)
-    steps = np.diff(signals, axis=0) if count > 1 else np.zeros((1, 8))
+    frames = len(moved)
+    signals = moved.reshape(frames, len(_SIGNALS))
+    velocity = np.diff(signals, axis=0) if frames > 1 else np.zeros_like(signals)
     right, left = moved[:, [0, 1]], moved[:, [3, 2]]
-    degree = min(2, count - 1)
-    polynomial = np.zeros((3, 8))
-    polynomial[2 - degree :] = np.polyfit(np.arange(1, count + 1), signals, degree)
     return np.concatenate(
         [
-            np.abs(signals).max(axis=0),
-            signals.mean(axis=0),
-            np.abs(steps).max(axis=0),
-            steps.mean(axis=0),
-            np.abs(right[..., 1] - left[..., 1]).sum(axis=0),
-            np.abs(right[..., 0] + left[..., 0]).sum(axis=0),
-            polynomial.ravel(),
-            [count, order],
+            np.abs(signals).max(axis=0),  # equation 5
+            signals.mean(axis=0),  # 6
+            np.abs(velocity).max(axis=0),  # 7
+            velocity.mean(axis=0),  # 8
+            np.abs(right[..., 1] - left[..., 1]).sum(axis=0),  # 9
+            np.abs(right[..., 0] + left[..., 0]).sum(axis=0),  # 10
+            fit_parabolas(signals).ravel(),  # 11-13
+            [frames, order],  # 14, 15
         ]
     )
 
 
+def fit_parabolas(signals: np.ndarray) -> np.ndarray:
+    """The least-squares g(t) = a t² + b t + c, for t = 1 to n (equations 11-13).
+
+    Parameters
+    ----------
+    signals : ndarray of shape (frames, signals)
+
+    Returns
+    -------
+    ndarray of shape (3, signals)
+        a, b and c. Two frames give a line and one a constant.
+    """
+    degree = min(2, len(signals) - 1)
+    coefficients = np.zeros((3, signals.shape[1]))
+    coefficients[2 - degree :] = np.polyfit(np.arange(1, len(signals) + 1), signals, degree)
+    return coefficients
+
+
 def describe_segments(segments: pd.DataFrame, times: np.ndarray, points: np.ndarray) -> pd.DataFrame:
-    """One recording's segments with their parameters. Segments that start together share a place in the order."""
+    """One clip's segments with their parameters (section 4).
+
+    Parameters
+    ----------
+    segments : DataFrame
+        With `start` and `end` in seconds. Those that start together share a place in the order.
+    times, points : ndarray
+        As `register` gives them.
+
+    Returns
+    -------
+    DataFrame
+        `segments`, with a column for each of `PARAMETER_NAMES`.
+    """
     moved = points[:, :4] - points[0, :4]
     orders = segments["start"].rank(method="dense")
     values = [
         segment_parameters(moved[frames_of(start, end, times)], order)
         for start, end, order in zip(segments["start"], segments["end"], orders, strict=True)
     ]
-    return segments.join(pd.DataFrame(np.reshape(values, (-1, 62)), segments.index, PARAMETER_NAMES))
+    return segments.join(pd.DataFrame(np.reshape(values, (-1, len(PARAMETER_NAMES))), segments.index, PARAMETER_NAMES))
 
 
 def describe_track(track: Track, detectors: Detectors) -> pd.DataFrame:
-    """The segments that the detectors find in a track, with their 62 parameters."""
+    """Sections 2-4 in one call: register a track, find its segments and describe them.
+
+    Parameters
+    ----------
+    track : Track
+    detectors : dict of str to ActionDetector
+        By action.
+
+    Returns
+    -------
+    DataFrame
+        `action`, `phase`, `start` and `end` in seconds, and `PARAMETER_NAMES`.
+    """
     times, points = register(track)
-    return describe_segments(detect_segments(detectors, times, frame_features(points), 1 / BROW_RATE), times, points)
+    segments = detect_segments(detectors, times, frame_features(points), 1 / BROW_RATE)
+    return describe_segments(segments, times, points)

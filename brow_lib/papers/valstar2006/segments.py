@@ -1,4 +1,4 @@
-"""Temporal segments: from a phase for each frame to a table, and back. Human labels use the same table."""
+"""Section 3: temporal segments, from a phase for each frame to a table, and back. Coders' marks use the same table."""
 
 from collections.abc import Mapping
 
@@ -9,10 +9,26 @@ from brow_lib.core.events import MARK_COLUMNS, PHASES
 from brow_lib.core.timeline import runs
 
 BROW_ACTIONS = ("AU1", "AU2", "AU4")
+_ROUNDING = 1e-4  # seconds by which a stored time may miss its frame
 
 
 def segments_from_phases(phases: Mapping[str, np.ndarray], times: np.ndarray, step: float) -> pd.DataFrame:
-    """A row for each run of one phase but neutral. `phases` holds, by action, each frame's index into `PHASES`."""
+    """A segment for each run of one phase other than neutral.
+
+    Parameters
+    ----------
+    phases : mapping of str to ndarray of shape (frames,)
+        By action, each frame's index into `PHASES`.
+    times : ndarray of shape (frames,)
+        Seconds.
+    step : float
+        Seconds that a frame lasts.
+
+    Returns
+    -------
+    DataFrame
+        `action`, `phase`, and `start` and `end` in seconds, in order of time.
+    """
     rows = [
         (action, phase, times[first], times[stop - 1] + step)
         for action, labels in phases.items()
@@ -24,6 +40,21 @@ def segments_from_phases(phases: Mapping[str, np.ndarray], times: np.ndarray, st
 
 
 def phases_from_segments(segments: pd.DataFrame, action: str, times: np.ndarray) -> np.ndarray:
+    """Each frame's phase of one action: the inverse of `segments_from_phases`.
+
+    Parameters
+    ----------
+    segments : DataFrame
+        `action`, `phase`, and `start` and `end` in seconds.
+    action : str
+    times : ndarray of shape (frames,)
+        Seconds.
+
+    Returns
+    -------
+    ndarray of shape (frames,)
+        Indices into `PHASES`, so 0 is neutral.
+    """
     labels = np.zeros(len(times), int)
     for row in segments[segments["action"] == action].itertuples():
         labels[frames_of(row.start, row.end, times)] = PHASES.index(row.phase)
@@ -31,5 +62,5 @@ def phases_from_segments(segments: pd.DataFrame, action: str, times: np.ndarray)
 
 
 def frames_of(start: float, end: float, times: np.ndarray) -> slice:
-    """The frames from `start` up to but not including `end`."""
-    return slice(*np.searchsorted(times, [start - 1e-4, end - 1e-4]))
+    """The frames from `start` up to but not including `end`, all in seconds."""
+    return slice(*np.searchsorted(times, [start - _ROUNDING, end - _ROUNDING]))
