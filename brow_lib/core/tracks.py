@@ -62,6 +62,7 @@ class Track:
     signals: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     source: Source = Source.UNKNOWN
+    face: int | None = None  # which person of the recording, from 1, where that is known
 
     def __post_init__(self) -> None:
         if self.points.shape != (len(self.times), len(self.names), 2):
