@@ -1,7 +1,8 @@
 """The face mesh: 468 vertices in 3D, for a face whose place is roughly known."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import cv2
@@ -13,7 +14,7 @@ from brow_lib.io.frames import Frame
 from brow_lib.tracking.networks import network
 from brow_lib.tracking.windows import Window, transform
 
-_SIZE = 192
+MESH_SIZE = 192  # pixels
 _MARGIN = 1.5  # the network was trained on windows this many times the face
 _RIGHT_EYE_OUTER, _LEFT_EYE_OUTER = 33, 263
 _RIGHT_EYE, _LEFT_EYE = [33, 133], [362, 263]
@@ -27,6 +28,7 @@ class Mesh:
     vertices: np.ndarray  # (468, 3) in pixels; z grows away from the camera
     score: float  # the network's logit that a face is there
     mirrored: bool = False
+    layers: Mapping[str, np.ndarray] = field(default_factory=dict, repr=False)  # as the network gave them
 
     @property
     def is_face(self) -> bool:
@@ -70,14 +72,18 @@ class Mesh:
 
 
 def fit_mesh(frame: Frame, window: Window) -> Mesh:
-    picture = window.rgb(frame, _SIZE)
+    return mesh_in(window.rgb(frame, MESH_SIZE), window)
+
+
+def mesh_in(picture: np.ndarray, window: Window) -> Mesh:
+    """The mesh in the window's RGB cut-out."""
     outputs = network("face_landmark")(cv2.flip(picture, 1) if window.mirrored else picture)
     vertices = outputs["conv2d_21"].reshape(-1, 3).astype(float)
     if window.mirrored:
-        vertices = vertices[mean_face()["opposite"]] * (-1, 1, 1) + (_SIZE, 0, 0)
-    vertices[:, :2] = transform(vertices[:, :2] - 0.5, window.matrix(_SIZE))
-    vertices[:, 2] *= window.side / _SIZE
-    return Mesh(vertices, outputs["conv2d_31"].item(), window.mirrored)
+        vertices = vertices[mean_face()["opposite"]] * (-1, 1, 1) + (MESH_SIZE, 0, 0)
+    vertices[:, :2] = transform(vertices[:, :2] - 0.5, window.matrix(MESH_SIZE))
+    vertices[:, 2] *= window.side / MESH_SIZE
+    return Mesh(vertices, outputs["conv2d_31"].item(), window.mirrored, outputs)
 
 
 def settle_mesh(frame: Frame, window: Window) -> Mesh:

@@ -1,6 +1,7 @@
 """Running Google's face networks on one thread."""
 
 import os
+import struct
 import sys
 import threading
 from collections.abc import Iterator
@@ -11,13 +12,19 @@ from pathlib import Path
 import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
+from flatbuffers.table import Table
 
 from brow_lib.io.downloads import face_model
+
+# The tensors that are kept besides a network's own outputs: p_re_lu_6, p_re_lu_9 and p_re_lu_12.
+# Their numbers cannot change, since the file is checked by its hash.
+_INNER_LAYERS = {"face_landmark": [53, 83, 113]}
 
 
 class Network:
     def __init__(self, name: str) -> None:
-        self._interpreter = Interpreter(model_content=face_model(name).read_bytes(), num_threads=1)
+        model = _with_outputs(face_model(name).read_bytes(), _INNER_LAYERS.get(name, []))
+        self._interpreter = Interpreter(model_content=model, num_threads=1)
         with _no_native_log():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
@@ -35,6 +42,21 @@ class Network:
 @cache
 def network(name: str) -> Network:
     return Network(name)
+
+
+def _with_outputs(model: bytes, tensors: list[int]) -> bytes:
+    """Append a longer list of outputs to a TFLite file, and point its graph at that list.
+
+    Unpacking and repacking the file through LiteRT's schema does the same, but slows every start.
+    """
+    subgraphs_field, outputs_field = 8, 8  # each is the third field of its table in TFLite's schema
+    root = Table(model, struct.unpack_from("<I", model)[0])
+    graph = Table(model, root.Indirect(root.Vector(root.Offset(subgraphs_field))))
+    field = graph.Offset(outputs_field)
+    outputs = [*struct.unpack_from(f"<{graph.VectorLen(field)}i", model, graph.Vector(field)), *tensors]
+    edited = bytearray(model + bytes(-len(model) % 4))
+    struct.pack_into("<I", edited, graph.Pos + field, len(edited) - (graph.Pos + field))
+    return bytes(edited) + struct.pack(f"<I{len(outputs)}i", len(outputs), *outputs)
 
 
 @contextmanager

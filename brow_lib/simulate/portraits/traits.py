@@ -1,0 +1,106 @@
+"""What sets faces apart and is no action: skin tone, lines of age, beards, glasses and fringes. Also furrows."""
+
+import cv2
+import numpy as np
+
+from brow_lib.simulate.portraits.portrait import LIPS, OVAL, Portrait, blur, mottle, polygon, ramp, strokes
+
+_EYES = [[33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373]]
+_MOUTH_OPENING = [78, 81, 13, 311, 308, 402, 14, 178]
+# Lines that come with age, by the vertices that they pass: from the nose to the mouth, down the chin, under the eyes.
+_AGE_LINES = [
+    [[129, 203, 206, 216, 212], [358, 423, 426, 436, 432]],
+    [[57, 202, 210], [287, 422, 430]],
+    [[233, 231, 230, 229, 228], [453, 451, 450, 449, 448]],
+    [[128, 121, 120, 119, 118], [357, 350, 349, 348, 347]],
+]
+
+
+def _creased(face: Portrait, lines: np.ndarray, depth: float) -> Portrait:
+    """A crease is dark, between ridges that catch the light."""
+    return face.shaded(1 - float(depth) * (lines - 0.8 * blur(lines, 2.5)))
+
+
+def with_forehead_lines(face: Portrait, depth: float, outer: float, rng: np.random.Generator) -> Portrait:
+    """Lines across the forehead: in its middle only, or as far as over the outer brows where `outer` is 1."""
+    across = np.linspace(-1, 1, 15) * (0.4 + 0.4 * outer) * rng.uniform(0.85, 1.1)
+    brow_x, brow_y = face.vertices[[70, 105, 107, 336, 334, 300], :2].T
+    x = face.vertices[9, 0] + across * face.eye_distance
+    follows = rng.uniform(0.3, 0.9)
+    along_brows = follows * np.interp(x, brow_x, brow_y) + (1 - follows) * brow_y[1:-1].mean()
+    heights = rng.uniform(0.14, 0.24) + rng.uniform(0.08, 0.14) * np.arange(rng.integers(2, 6))
+    lines = [np.column_stack([x, along_brows - h * face.eye_distance + rng.normal(0, 0.5, len(x))]) for h in heights]
+    uneven = (1 + 0.4 * mottle(rng, 30, 12)).clip(0, 2)
+    return _creased(face, strokes(lines, 1, rng.uniform(0.7, 1.3)) * uneven, depth)
+
+
+def with_frown_lines(face: Portrait, depth: float, rng: np.random.Generator) -> Portrait:
+    """One or two upright furrows between the brows."""
+    down = np.linspace(-rng.uniform(0.1, 0.25), rng.uniform(0.08, 0.18), 4)
+    sides = rng.uniform(0.04, 0.11) * np.array([-1, 1]) if rng.random() < 0.75 else rng.normal(0, 0.04, 1)
+    lines = [np.column_stack([side + rng.normal(0, 0.012, 4), down]) * face.eye_distance for side in sides]
+    return _creased(face, strokes([line + face.vertices[9, :2] for line in lines], 1, rng.uniform(0.8, 1.5)), depth)
+
+
+def with_age_lines(face: Portrait, rng: np.random.Generator) -> Portrait:
+    drawn = sum(
+        rng.uniform(0, 1) * strokes([face.vertices[line] + rng.normal(0, 0.7, (len(line), 3)) for line in pair], 1, 1.3)
+        for pair in _AGE_LINES
+    )
+    return _creased(face, drawn + 0.05 * mottle(rng, 60) * polygon(face.vertices[OVAL]), rng.uniform(0.2, 0.7))
+
+
+def with_darker_skin(face: Portrait, rng: np.random.Generator) -> Portrait:
+    """Skin darkens and its highlights stand out, while eyes and teeth stay as they are."""
+    spared = sum(polygon(face.vertices[outline]) for outline in (*_EYES, _MOUTH_OPENING))
+    darkness = rng.uniform(0.3, 1)
+    skin = face.skin_colour() + 1
+    relative = (face.picture / skin).clip(0.01, 1.5)
+    darker = cv2.pow(relative, rng.uniform(0.9, 1.6)) * (skin * np.float32([0.5, 0.42, 0.4]) ** darkness)
+    return face.painted(darker, (1 - 0.8 * spared).clip(0, 1))
+
+
+def _hair_colour(rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.25:
+        return np.full(3, rng.uniform(90, 200))
+    return rng.uniform(15, 90) * np.array([1, 0.8, 0.65])
+
+
+def with_beard(face: Portrait, rng: np.random.Generator) -> Portrait:
+    moustache = [2, 326, 391, 410, 287, 409, 269, 0, 39, 185, 57, 186, 165, 97]
+    goatee = [2, 391, 436, 432, 430, 378, 152, 149, 210, 212, 216, 165]
+    full = [2, 423, 427, 411, 323, 288, 365, 378, 152, 149, 136, 58, 93, 187, 207, 203]
+    grown = polygon(face.vertices[[moustache, goatee, full, full][rng.integers(4)]], 2.5)
+    density = (rng.uniform(0.4, 0.95) + 0.2 * mottle(rng, 70, 140)).clip(0, 1)
+    return face.painted(_hair_colour(rng), grown * density * (1 - polygon(face.vertices[LIPS], 1.2)))
+
+
+def with_fringe(face: Portrait, rng: np.random.Generator) -> Portrait:
+    """Hair or a hat, down to the brows or a little short of them."""
+    x, y = face.around(168)
+    edge = y + float(rng.normal(0, 0.15)) * x + rng.uniform(0, 0.08) * mottle(rng, 2, 60)
+    lowest = -rng.uniform(0.2, 0.6)
+    opacity = ramp(edge, lowest + 0.05, lowest - 0.08) * ramp(x**2 + (y + 0.1) ** 2, 1.8, 1.5)
+    return face.painted(_hair_colour(rng), opacity).shaded(1 + 0.2 * opacity * mottle(rng, 6, 90))
+
+
+def lens_outlines(face: Portrait, rng: np.random.Generator) -> list[np.ndarray]:
+    turn = np.linspace(0, 2 * np.pi, 25)
+    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    lens = np.sign(circle) * np.abs(circle) ** rng.uniform(0.4, 1) * (rng.uniform(0.36, 0.44), rng.uniform(0.2, 0.36))
+    lens[:, 1] += rng.uniform(0.02, 0.13)
+    return [
+        np.column_stack([side * (0.53 - lens[:, 0]), lens[:, 1], np.full(len(lens), -0.3), np.ones(len(lens))])
+        @ face.placing[:, :2]
+        for side in (-1, 1)
+    ]
+
+
+def with_glasses(face: Portrait, rng: np.random.Generator) -> Portrait:
+    right, left = lens_outlines(face, rng)
+    glare = (polygon(right) + polygon(left)) * (rng.uniform(0, 0.2) * (1 + mottle(rng, 20))).clip(0, 0.6)
+    bridge = np.array([right[23], left[23]])
+    arms = [np.array([lens[13], face.vertices[temple, :2]]) for lens, temple in ((right, 127), (left, 356))]
+    frame = strokes([right, left, bridge, *arms], rng.choice([1, 1, 2, 3])) * rng.uniform(0.5, 1)
+    colour = rng.uniform(0, 60, 3) if rng.random() < 0.75 else np.full(3, rng.uniform(90, 220))
+    return face.painted(rng.uniform(150, 230, 3), glare).painted(colour, frame)

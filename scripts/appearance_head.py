@@ -1,0 +1,117 @@
+"""Fitting the head that `brow_lib.tracking.appearance` applies. This alone needs torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch.nn.functional import binary_cross_entropy_with_logits, dropout, relu
+
+from brow_lib.tracking.appearance import CODED_ACTIONS, HALVES, REGIONS
+
+OUTPUTS = (*CODED_ACTIONS, *REGIONS)
+_FROM_UPPER_HALF = {"AU1", "AU2", "AU4", "AU5", "AU7", "AU43", "brows", "eyes"}
+_FROM_BOTH_HALVES = {"AU6", "AU9", "cheeks"}
+_READS = torch.tensor(
+    [
+        [name in _FROM_UPPER_HALF | _FROM_BOTH_HALVES for name in OUTPUTS],
+        [name not in _FROM_UPPER_HALF for name in OUTPUTS],
+    ]
+)[:, None]
+
+MEMBERS, SITE_UNITS, HIDDEN_UNITS = 3, 20, 64
+EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 6, 128, 3e-3, 0.2
+SITE_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.2
+_WHITENING_FLOOR = 0.1  # of a channel's variance; weaker directions are not blown up
+_PLACE_FLOOR = 0.003  # eye distances; likewise for a site that hardly moves
+
+
+@dataclass(frozen=True)
+class Examples:
+    channels: np.ndarray  # (examples, halves, sites, channels), as `read_sites` gives them, in 16 bits
+    places: np.ndarray  # (examples, halves, sites, 3)
+    truths: np.ndarray  # (examples, OUTPUTS), from 0 to 1, or NaN
+    people: np.ndarray
+
+
+class Member(torch.nn.Module):
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        halves, sites = HALVES.shape
+
+        def weights(inputs: int, outputs: int) -> torch.nn.Parameter:
+            return torch.nn.Parameter(torch.randn(halves, inputs, outputs) / (3 * inputs) ** 0.5)
+
+        self.site_weights = weights(channels, SITE_UNITS)
+        self.site_bias = torch.nn.Parameter(torch.zeros(halves, sites, SITE_UNITS))
+        self.hidden_weights = weights(sites * SITE_UNITS, HIDDEN_UNITS)
+        self.place_weights = torch.nn.Parameter(torch.zeros(halves, sites * 3, HIDDEN_UNITS))
+        self.hidden_bias = torch.nn.Parameter(torch.zeros(halves, 1, HIDDEN_UNITS))
+        self.output_weights = weights(HIDDEN_UNITS, len(OUTPUTS))
+        self.output_bias = torch.nn.Parameter(torch.zeros(len(OUTPUTS)))
+
+    def forward(self, channels: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
+        """The inputs' axes are half, example, site and value. Dropout is always on, since NumPy applies the result."""
+        at_sites = (channels.flatten(1, 2) @ self.site_weights).unflatten(1, channels.shape[1:3])
+        kept = dropout(torch.ones_like(at_sites[..., :1]), SITE_DROPOUT)
+        at_sites = relu(at_sites + self.site_bias[:, None].to(at_sites.dtype)) * kept
+        hidden = at_sites.flatten(2) @ self.hidden_weights + (places * kept).flatten(2) @ self.place_weights
+        logits = dropout(relu(hidden + self.hidden_bias), HIDDEN_DROPOUT) @ (self.output_weights * _READS)
+        return logits.float().sum(dim=0) + self.output_bias
+
+
+class Trainer:
+    """Standardises the examples once, for any number of heads."""
+
+    def __init__(self, examples: Examples) -> None:
+        some = examples.channels[:: len(examples.truths) // 2000 + 1].astype(np.float32)
+        self._channel_mean = some.mean(axis=0)
+        self._whitening = _whitening((some - self._channel_mean).reshape(-1, some.shape[-1]))
+        self._place_mean = examples.places.mean(axis=0)
+        self._place_spread = examples.places.std(axis=0) + _PLACE_FLOOR
+
+        mean, whitening = torch.from_numpy(self._channel_mean), torch.from_numpy(self._whitening).bfloat16()
+        parts = torch.from_numpy(examples.channels).split(BATCH)
+        self._channels = torch.cat([((part - mean).bfloat16() @ whitening).transpose(0, 1) for part in parts], dim=1)
+        places = (examples.places - self._place_mean) / self._place_spread
+        self._places = torch.from_numpy(places).transpose(0, 1).bfloat16()
+        self._truths = torch.from_numpy(examples.truths).float()
+
+    def fit(self, used: np.ndarray, seed: int) -> dict[str, np.ndarray]:
+        """A head for `apply_head`, from the examples where `used` is true."""
+        torch.manual_seed(seed)
+        members = [self._fit_member(torch.from_numpy(np.flatnonzero(used))) for _ in range(MEMBERS)]
+        head = {name: np.stack([member[name].numpy() for member in members]) for name in members[0]}
+
+        # The standardising and the ensemble's mean are folded into the weights.
+        head["site_weights"] = self._whitening @ head["site_weights"]
+        head["site_bias"] -= self._channel_mean @ head["site_weights"]
+        head["place_weights"] /= self._place_spread.reshape(len(HALVES), -1, 1)
+        head["hidden_bias"] -= self._place_mean.reshape(len(HALVES), 1, -1) @ head["place_weights"]
+        head["output_weights"] = (head["output_weights"] * _READS.numpy()).reshape(-1, len(OUTPUTS)) / MEMBERS
+        head["output_bias"] = head["output_bias"].mean(axis=0)
+        return head | {"hidden_weights": head["hidden_weights"].astype(np.float16)}  # most of the file
+
+    def _fit_member(self, rows: torch.Tensor) -> dict[str, torch.Tensor]:
+        member = Member(self._channels.shape[-1])
+        batches = [batch for _ in range(EPOCHS) for batch in rows[torch.randperm(len(rows))].split(BATCH)]
+        optimiser = torch.optim.AdamW(member.parameters(), weight_decay=WEIGHT_DECAY, fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimiser, LEARNING_RATE, total_steps=len(batches), pct_start=0.15, cycle_momentum=False
+        )
+        for batch in batches:
+            with torch.autocast("cpu", torch.bfloat16):
+                logits = member(self._channels.index_select(1, batch), self._places.index_select(1, batch))
+            truths = self._truths[batch]
+            loss = binary_cross_entropy_with_logits(logits, truths.nan_to_num(), weight=truths.isfinite().float())
+            optimiser.zero_grad()
+            loss.backward()
+            optimiser.step()
+            schedule.step()
+        return member.state_dict()
+
+
+def _whitening(centred: np.ndarray) -> np.ndarray:
+    spread = centred.std(axis=0) + 1e-3
+    scaled = centred / spread
+    variances, directions = np.linalg.eigh(scaled.T @ scaled / len(scaled))
+    return (directions / np.sqrt(variances + _WHITENING_FLOOR)) @ directions.T / spread[:, None]
