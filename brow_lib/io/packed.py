@@ -14,6 +14,7 @@ PACKED_SUFFIX = ".track.npz"
 _KIND, _VERSION = "brow track", 1
 _BLOCK = 2000  # frames; arrays after the first block are named by their first frame
 _DECIMALS = {"time": 6, "frame": 0, "confidence": 2, "x": 2, "y": 2, "z": 1, "yaw": 1, "pitch": 1, "roll": 1}
+_DECIMALS |= {"appearance": 2, "covered": 1}  # logits
 
 
 def decimals(column: str) -> int:

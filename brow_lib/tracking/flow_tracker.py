@@ -6,6 +6,7 @@ from brow_lib.core.points import MESH_VERTICES, TEN_POINTS, both
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.anchoring import Anchors
+from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, measure_appearance
 from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
 from brow_lib.tracking.flow import checked_flow, patches, texture
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
@@ -42,7 +43,7 @@ _SAME_SHAPE = 0.01 * VIEW_EYE_DISTANCE
 class FlowTracker:
     source = Source.FLOW
     names = _NAMES
-    signals = ("yaw", "pitch", "roll", *GAZE_SIGNALS, *SKIN_SIGNALS)
+    signals = ("yaw", "pitch", "roll", *GAZE_SIGNALS, *SKIN_SIGNALS, *APPEARANCE_SIGNALS)
 
     def __init__(self) -> None:
         self.troubled = False
@@ -124,7 +125,9 @@ class FlowTracker:
         points = sighting.mesh.points.copy()
         points[_LIDS, :2] = eye_middles + self._lids @ sighting.matrix[:, :2].T
         points[:, :2] -= _middle(followed)
-        return np.concatenate([points.ravel(), sighting.mesh.pose, self._gaze, measure_skin(sighting)])
+        return np.concatenate(
+            [points.ravel(), sighting.mesh.pose, self._gaze, measure_skin(sighting), measure_appearance(sighting)]
+        )
 
 
 def _in_view(points: np.ndarray, sighting: Sighting) -> np.ndarray:

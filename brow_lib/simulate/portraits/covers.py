@@ -63,7 +63,9 @@ def board(face: Portrait, rng: np.random.Generator) -> Covered:
     placing = _placed(face, rng, rng.normal(0, rng.choice([0.03, 0.8])))
     x, y = rng.uniform(0.5, 2.2), rng.uniform(0.15, 0.7)
     opacity = polygon(_at([(-x, -y), (x, -y), (x, y), (-x, y)], placing))
-    return _filled(face, _any_colour(rng), opacity, 1 + rng.choice([0, 0.1, 0.4]) * mottle(rng, rng.integers(4, 50)))
+    return _filled(
+        face, _any_colour(rng), opacity, 1 + rng.choice([0, 0.1, 0.4]) * mottle(rng, int(rng.integers(4, 50)))
+    )
 
 
 def mask(face: Portrait, rng: np.random.Generator) -> Covered:

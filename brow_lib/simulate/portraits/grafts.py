@@ -24,7 +24,7 @@ def graft(face: Portrait, shown: np.ndarray, head: Portrait, rng: np.random.Gene
     guest = face.picture + 4
     inside = shown.astype(np.float32)
     features = sum(polygon(face.vertices[outline], 1.5) for outline in (*_EYES_AND_BROWS, LIPS))
-    skin = cv2.merge([inside * (1 - features).clip(0.02, 1) * polygon(face.vertices[OVAL])] * 3)
+    skin = cv2.merge([inside * np.clip(1 - features, 0.02, 1) * polygon(face.vertices[OVAL])] * 3)
 
     # The two are matched in their slow changes of colour, which hides the seam and keeps the wrinkles.
     width = rng.uniform(7, 14)

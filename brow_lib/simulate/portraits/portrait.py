@@ -60,7 +60,7 @@ class Portrait:
     def warped(self, vertices: np.ndarray, reach: float = 2.5) -> "Portrait":
         """Move each vertex to its new place. Skin follows the vertices within about `reach` pixels, or the nearest."""
         back = _spread(vertices[:, :2], (self.vertices - vertices)[:, :2], reach)
-        picture = cv2.remap(self.picture, PIXELS + back, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        picture = cv2.remap(self.picture, PIXELS + back, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return Portrait(picture, vertices)
 
     def skin_colour(self) -> np.ndarray:

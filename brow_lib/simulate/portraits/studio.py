@@ -56,7 +56,7 @@ class Studio:
         return self._rng.random() < CHANCES[step]
 
     def _one_of(self, stills: Sequence[Still]) -> Still:
-        return stills[self._rng.integers(len(stills))]
+        return stills[int(self._rng.integers(len(stills)))]
 
     def sitting(self) -> tuple[str, Portrait, Codes]:
         """A new face: whose expression it has, its portrait, and its actions."""

@@ -56,8 +56,8 @@ def with_darker_skin(face: Portrait, rng: np.random.Generator) -> Portrait:
     darkness = rng.uniform(0.3, 1)
     skin = face.skin_colour() + 1
     relative = (face.picture / skin).clip(0.01, 1.5)
-    darker = cv2.pow(relative, rng.uniform(0.9, 1.6)) * (skin * np.float32([0.5, 0.42, 0.4]) ** darkness)
-    return face.painted(darker, (1 - 0.8 * spared).clip(0, 1))
+    darker = cv2.pow(relative, rng.uniform(0.9, 1.6)) * (skin * np.array([0.5, 0.42, 0.4], np.float32) ** darkness)
+    return face.painted(darker, np.clip(1 - 0.8 * spared, 0, 1))
 
 
 def _hair_colour(rng: np.random.Generator) -> np.ndarray:
