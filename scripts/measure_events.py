@@ -8,7 +8,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.measure import measure
 from brow_lib.io.tables import write_table
 from brow_lib.tracking.sources import track
@@ -36,7 +36,7 @@ def actions_found(path: Path) -> dict[str, set[str]]:
         for source, dropped in DROPPED.items():
             table.loc[:, ~table.columns.str.contains(dropped)].to_csv(copy := Path(scratch, path.name), index=False)
             found[source] = set(measure(track(copy)).events["action"])
-    calls = {action: table[f"AU{int(action[2:]):02}_c"] for action in ACTIONS}
+    calls = {action: table[f"AU{int(action[2:]):02}_c"] for action in CORE_ACTIONS}
     found["OpenFace's own calls"] = {
         action for action, called in calls.items() if called.rolling(OPENFACE_FRAMES).min().max() > 0
     }

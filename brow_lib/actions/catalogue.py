@@ -1,11 +1,16 @@
 """The actions that are measured. Tables, ELAN tiers and charts all follow from this list."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
-from brow_lib.actions import activations
-from brow_lib.actions.activations import Activation, Departures
+from brow_lib.actions import movements, rhythms
+from brow_lib.actions.departures import Departures, Movement
+from brow_lib.actions.fitted import LEAST_F1, fitted, measured_f1
 from brow_lib.core.points import both
+
+CORE_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of the two papers, whose events any input gives
 
 
 @dataclass(frozen=True)
@@ -13,19 +18,80 @@ class Action:
     code: str  # its name in tables and tiers
     name: str
     needs: tuple[str, ...]  # the points without which it cannot be seen
-    activation: Callable[[Departures], Activation]
-    threshold: float  # the evidence that an event needs, in eye distances; 0.035 is about 2 mm
-    shortest: float  # seconds for which that evidence must last
+    movement: Callable[[Departures], Movement]
+    threshold: float  # the evidence at which movement alone calls it, in `unit`; 0.035 eye distances is 2 mm
+    shortest: float  # seconds for which its score must stay at 0.5 or more
+    region: str = "brows"  # it is unseen while this is: "brows", "eyes", "mouth" or "head"
+    unit: str = "eye distances"  # of its level and amplitude
+    shortest_in_speech: float = 0.0  # seconds; a briefer one made while talking is a speech sound
+    has_phases: bool = True  # without them an event is all apex
+
+    def gives_events(self, with_appearance: bool) -> bool:
+        """An action that is too often wrong, from this kind of input, gets its score only."""
+        f1 = measured_f1(self.code, with_appearance)
+        return self.code in CORE_ACTIONS or f1 is None or f1 >= LEAST_F1
+
+    @property
+    def has_events(self) -> bool:
+        return self.gives_events(with_appearance=True) or self.gives_events(with_appearance=False)
+
+    @property
+    def validation(self) -> str:
+        """How it was checked, as a phrase for a methods section."""
+        video, points = measured_f1(self.code, with_appearance=True), measured_f1(self.code, with_appearance=False)
+        if video is None:
+            return fitted()["checks"].get(self.code, "not validated")
+        return (
+            f"F1 {video:.2f} ({points:.2f} from points alone) on model-labelled frames of natural video, "
+            "in people left out of the fitting"
+        )
 
 
-_BROWS = both("brow_inner", "brow_outer")
+_BROWS, _CORNERS = both("brow_inner", "brow_outer"), both("lip_corner")
+_LIDS = both("upper_lid", "lower_lid", "eye_outer")
+_LIPS = (*_CORNERS, *both("eye_outer"), "upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip")
+_HEAD = both("eye_inner", "nostril")
+_eyes = partial(Action, region="eyes")
+_mouth = partial(Action, region="mouth", shortest_in_speech=0.6)
+_opening = partial(Action, region="mouth", shortest_in_speech=math.inf)
+_head = partial(Action, region="head", unit="degrees", has_phases=False)
+_SHUT = "share of the eye's opening"
+
 # A blink tugs the brows down and a vowel widens the mouth, but only briefly, so AU4 and AU12 must last longer.
 ACTIONS = {
     action.code: action
     for action in (
-        Action("AU1", "inner brow raise", _BROWS, activations.inner_raise, threshold=0.035, shortest=0.1),
-        Action("AU2", "outer brow raise", _BROWS, activations.outer_raise, threshold=0.04, shortest=0.1),
-        Action("AU4", "brow lowering", _BROWS, activations.brow_lowering, threshold=0.02, shortest=0.25),
-        Action("AU12", "smile", both("lip_corner"), activations.smile, threshold=0.05, shortest=0.3),
+        Action("AU1", "inner brow raise", _BROWS, movements.inner_raise, threshold=0.035, shortest=0.1),
+        Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1),
+        Action("AU4", "brow lowering", _BROWS, movements.brow_lowering, threshold=0.02, shortest=0.25),
+        _eyes("AU5", "upper lid raise", _LIDS, movements.upper_lid_raise, threshold=0.02, shortest=0.2),
+        _eyes("AU6", "cheek raise", both("cheek"), movements.cheek_raise, threshold=0.05, shortest=0.3),
+        _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4),
+        _eyes(
+            "AU9", "nose wrinkle", (*both("nostril"), "nose_tip"), movements.nose_wrinkle, threshold=0.03, shortest=0.25
+        ),
+        _mouth("AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, threshold=0.04, shortest=0.25),
+        Action("AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, region="mouth"),
+        _mouth("AU15", "lip corner depression", _LIPS, movements.corner_depression, threshold=0.04, shortest=0.3),
+        _mouth("AU17", "chin raise", _LIPS, movements.chin_raise, threshold=0.04, shortest=0.3),
+        _mouth("AU18", "lip pucker", _LIPS, movements.pucker, threshold=0.03, shortest=0.3),
+        _mouth("AU24", "lip press", _LIPS, movements.lip_press, threshold=0.05, shortest=0.3),
+        _opening("AU25", "lips part", _LIPS, movements.lips_part, threshold=0.04, shortest=0.2),
+        _opening("AU26", "jaw drop", _LIPS, movements.jaw_drop, threshold=0.15, shortest=0.2),
+        _eyes("AU43", "eyes closed", _LIDS, movements.eye_closure, threshold=0.45, shortest=0.5, unit=_SHUT),
+        _eyes("AU45", "blink", _LIDS, rhythms.blink, threshold=0.35, shortest=0.0, unit=_SHUT),
+        _head("nod", "head nod", _HEAD, rhythms.nod, threshold=2.5, shortest=0.2),
+        _head("shake", "head shake", _HEAD, rhythms.shake, threshold=3.0, shortest=0.2),
+        Action(
+            "speech",
+            "speech",
+            _LIPS,
+            rhythms.speech,
+            threshold=0.02,
+            shortest=0.3,
+            region="mouth",
+            unit="eye distances a second",
+            has_phases=False,
+        ),
     )
 }

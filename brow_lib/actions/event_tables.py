@@ -1,57 +1,112 @@
 """The tables of events and segments, measured between given phase boundaries, whoever set them."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.activations import Activation
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.actions.stretches import Stretch
 from brow_lib.core.events import Event
 from brow_lib.core.points import SIDES
 
 EVENT_COLUMNS = (
     *("event", "action", "side", "start", "apex_start", "apex_end", "end", "amplitude", "peak_speed", "asymmetry"),
     *("onset_speed", "offset_speed", "duration", "onset_duration", "apex_duration", "offset_duration", "apexes"),
-    *("right_amplitude", "left_amplitude", "cut_off"),
+    *("right_amplitude", "left_amplitude", "cut_off", "score", "accompanied_by", "duchenne", "during_speech"),
 )
 SEGMENT_COLUMNS = ("event", "action", "phase", "start", "end", "duration", "amplitude", "peak_speed", "cut_off")
 _ONE_SIDED = 0.35  # the weaker side's share of the stronger below which only one side moved
+_TOGETHER = 0.5  # the share of the shorter of two events for which they must overlap
 
 
-def tabulate(events: Iterable[tuple[Event, Activation]]) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Events numbered from 1 in order of time, and their segments. Lengths are in eye distances."""
+def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Events, which must be in order of time, numbered from 1, and their segments. Levels are in each action's unit."""
     rows, segments = [], []
-    for number, (event, activation) in enumerate(sorted(events, key=lambda pair: (pair[0].start, pair[0].action)), 1):
-        row, own = _measure(event, activation)
-        rows.append({"event": number, "action": event.action} | row)
-        segments += [{"event": number, "action": event.action} | segment for segment in own]
+    events = [event for event, _ in placed]
+    for number, ((event, stretch), company) in enumerate(zip(placed, _company(events), strict=True), 1):
+        row, own = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
+        name = {"event": number, "action": event.action}
+        rows.append(name | row | _context(event, stretch, company))
+        segments += [name | segment for segment in own]
     return pd.DataFrame(rows, columns=EVENT_COLUMNS), pd.DataFrame(segments, columns=SEGMENT_COLUMNS)
 
 
+def _company(events: list[Event]) -> list[set[str]]:
+    """For each event, the other actions whose events go with it."""
+    company: list[set[str]] = [set() for _ in events]
+    going: list[int] = []
+    for number, event in enumerate(events):
+        going = [other for other in going if events[other].end > event.start]
+        for other in going:
+            shorter = min(event.end - event.start, events[other].end - events[other].start)
+            if min(event.end, events[other].end) - event.start >= _TOGETHER * shorter:
+                company[number].add(events[other].action)
+                company[other].add(event.action)
+        going.append(number)
+    return company
+
+
+def _context(event: Event, stretch: Stretch, company: set[str]) -> dict[str, str]:
+    """Whether a smile has AU6 and whether the person is talking are left empty where that cannot be seen."""
+
+    def share(code: str) -> float:
+        own = stretch.activations.get(code)
+        return np.nan if own is None else own.share_present(event.start, event.end)
+
+    def answer(yes: bool, seen: bool) -> str:
+        return "yes" if yes else "no" if seen else ""
+
+    has_cheeks = np.isfinite(share("AU6")) and ACTIONS["AU6"].gives_events(stretch.activations["AU6"].with_appearance)
+    return {
+        "accompanied_by": "+".join(code for code in ACTIONS if code in company - {event.action}),
+        "duchenne": answer("AU6" in company, has_cheeks) if event.action == "AU12" else "",
+        "during_speech": answer(share("speech") >= _TOGETHER, np.isfinite(share("speech"))),
+    }
+
+
+def _unseen(stretch: Stretch) -> Activation:
+    """For an action that someone has marked and the input cannot give."""
+    nothing = np.broadcast_to(np.nan, (len(stretch.times), 1))
+    return Activation(stretch.times, nothing, nothing[:, 0])
+
+
+def _highest(values: np.ndarray) -> np.ndarray:
+    """Along the first axis, passing over what is unseen."""
+    return np.fmax.reduce(values, axis=0)
+
+
 def _measure(event: Event, activation: Activation) -> tuple[dict[str, object], list[dict[str, object]]]:
-    first, last = np.searchsorted(activation.times, [event.start, event.end])
-    near = slice(max(first - 1, 0), last + 2)
-    times, sides = activation.times[near], activation.sides[near].astype(float)
+    near = activation.between(event.start - 1 / SIGNAL_RATE, event.end + 1 / SIGNAL_RATE)
+    times, sides = near.times, near.sides.astype(float)
+    seen_times = times[np.isfinite(near.log_odds)]
+    first_seen, last_seen = (seen_times if len(seen_times) else activation.times)[[0, -1]]
 
     def during(start: float, end: float) -> np.ndarray:
-        return (
-            np.abs(times - (start + end) / 2) <= max((end - start) / 2, np.abs(times - (start + end) / 2).min()) + 1e-6
-        )
+        distance = np.abs(times - (start + end) / 2)
+        return distance <= max((end - start) / 2, distance.min()) + 1e-6
 
-    right, left = sides[during(event.start, event.end)].max(axis=0).clip(0)
-    side = event.side or ("both" if min(right, left) >= _ONE_SIDED * max(right, left) else SIDES[int(left > right)])
-    level = sides.mean(axis=1) if side == "both" else sides[:, SIDES.index(side)]
-    speed = np.abs(np.gradient(level)) * SIGNAL_RATE if len(level) > 1 else np.zeros(1)
+    right = left = np.nan
+    side, level = event.side or "both", sides.mean(axis=1)
+    if sides.shape[1] == len(SIDES):
+        right, left = _highest(sides[during(event.start, event.end)]).clip(0)
+        is_one_sided = (
+            min(right, left) < _ONE_SIDED * max(right, left) and max(right, left) > ACTIONS[event.action].threshold
+        )
+        side = event.side or (SIDES[int(left > right)] if is_one_sided else "both")
+        level = level if side == "both" else sides[:, SIDES.index(side)]
+    speed = np.abs(np.gradient(level, times)) if len(level) > 1 else np.zeros(1)
 
     def measured(start: float, end: float) -> dict[str, object]:
-        opens, closes = start < activation.times[0] + 0.5 / SIGNAL_RATE, end > activation.times[-1] - 0.5 / SIGNAL_RATE
+        opens, closes = start < first_seen + 0.5 / SIGNAL_RATE, end > last_seen - 0.5 / SIGNAL_RATE
         return {
             "start": round(start, 3),
             "end": round(end, 3),
             "duration": round(end - start, 3),
-            "amplitude": level[during(start, end)].max(),
-            "peak_speed": speed[during(start, end)].max(),
+            "amplitude": _highest(level[during(start, end)]),
+            "peak_speed": _highest(speed[during(start, end)]),
             "cut_off": ("none", "start", "end", "both")[opens + 2 * closes],
         }
 
@@ -74,5 +129,6 @@ def _measure(event: Event, activation: Activation) -> tuple[dict[str, object], l
         "apexes": len(apexes),
         "right_amplitude": right,
         "left_amplitude": left,
+        "score": float(_highest(near.score[during(event.start, event.end)])),
     }
     return row, [{"phase": name} | measured(start, end) for name, start, end in event.phases]

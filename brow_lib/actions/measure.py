@@ -1,4 +1,4 @@
-"""From a track to every action's events, with their phases."""
+"""From a track to every action's score in each frame, and to its events with their phases."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
@@ -6,70 +6,143 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.activations import Activation, Departures
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
 from brow_lib.actions.event_tables import tabulate
 from brow_lib.actions.phases import find_events, phases_within
-from brow_lib.actions.signals import SIGNAL_RATE, face_signals
-from brow_lib.core.errors import MeasureError
+from brow_lib.actions.rest import RestingFace
+from brow_lib.actions.rest_sharing import rest_at
+from brow_lib.actions.scores import Activation
+from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.actions.stretches import Stretch, score_stretches
 from brow_lib.core.events import Event
 from brow_lib.core.tracks import Track
 
-_NEUTRAL_REACH = 0.1  # seconds on either side of a named neutral time
-
-
-@dataclass(frozen=True)
-class Stretch:
-    """A part of a recording without a gap."""
-
-    signals: pd.DataFrame
-    activations: dict[str, Activation]
+_PLAIN = 0.9  # the score at which a face is plainly not at rest
+_NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
 
 @dataclass(frozen=True)
 class Measured:
     stretches: list[Stretch]
+    marks: list[Event]  # what the tables were measured from
     events: pd.DataFrame
     segments: pd.DataFrame
+    rest: RestingFace | None = None
+    notes: tuple[str, ...] = ()  # what a user should know
+
+    @property
+    def evented(self) -> tuple[str, ...]:
+        """The actions whose events are looked for in this input."""
+        return tuple(_evented(self.stretches[0]))
+
+    def seen_seconds(self, code: str) -> float:
+        """For how long the action could be seen."""
+        own = [(len(s.times), s.activations[code]) for s in self.stretches if code in s.activations]
+        return float(sum(count * np.isfinite(seen.log_odds).mean() for count, seen in own) / SIGNAL_RATE)
+
+    def with_events(self, marks: Iterable[Event]) -> "Measured":
+        """The same scores, with these events measured in place of the present ones."""
+        return replace(from_stretches(self.stretches, marks), rest=self.rest, notes=self.notes)
 
 
-def measure(track: Track, neutral: float | None = None, marked: Iterable[Event] | None = None) -> Measured:
-    """`neutral` is a time at which the face is at rest. `marked` events are measured in place of those found."""
-    tables = face_signals(track)
-    rest = None if neutral is None else _signals_at(tables, neutral)
-    stretches = [Stretch(signals, _activations(Departures(signals, track, rest), track)) for signals in tables]
-    events = _found(stretches) if marked is None else (_placed(event, stretches) for event in marked)
-    return Measured(stretches, *tabulate(events))
+def measure(
+    track: Track, neutral: float | RestingFace | None = None, marked: Iterable[Event] | None = None
+) -> Measured:
+    """Score every action that the track allows, and find its events.
+
+    Parameters
+    ----------
+    track : Track
+    neutral : float or RestingFace, optional
+        A time in seconds at which the face is at rest, or the person's resting face from `shared_rest`. By default the
+        rest is found. A time at which the face is plainly not at rest is not used, and a note says so.
+    marked : iterable of Event, optional
+        Events to measure in place of those found.
+
+    Returns
+    -------
+    Measured
+        `events` and `segments` are the tables of docs/formats.md; `frame_table` gives the scores by frame.
+    """
+    notes: list[str] = []
+    if neutral is None or isinstance(neutral, RestingFace):
+        stretches, rest = score_stretches(track, neutral)
+    else:
+        rest = rest_at(track, neutral)
+        if shown := _plainly_shown(track, neutral):
+            stretches, rest = score_stretches(track)
+            notes.append(f"the neutral time, {neutral:g} s, shows {shown}, so the rest at {rest.time:g} s was used")
+        else:
+            stretches, _ = score_stretches(track, rest)
+    measured = from_stretches(stretches, marked)
+    return replace(measured, rest=rest, notes=(*notes, *_limits(measured)))
+
+
+def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
+    """The events in scores from any source, or the `marked` ones measured on them."""
+    placed = list(_found(stretches)) if marked is None else [_placed(event, stretches) for event in marked]
+    placed.sort(key=lambda pair: (pair[0].start, pair[0].action))
+    return Measured(stretches, [event for event, _ in placed], *tabulate(placed))
 
 
 def stretch_at(stretches: list[Stretch], start: float, end: float) -> Stretch:
     """The stretch that holds most of this time."""
-    return max(stretches, key=lambda s: min(end, s.signals.index[-1]) - max(start, s.signals.index[0]))
+    return max(stretches, key=lambda own: min(end, own.times[-1]) - max(start, own.times[0]))
 
 
-def _activations(face: Departures, track: Track) -> dict[str, Activation]:
-    return {code: action.activation(face) for code, action in ACTIONS.items() if set(action.needs) <= set(track.names)}
+def _evented(stretch: Stretch) -> list[str]:
+    return [code for code, own in stretch.activations.items() if ACTIONS[code].gives_events(own.with_appearance)]
 
 
-def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Activation]]:
+def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
     for stretch in stretches:
-        for action, activation in stretch.activations.items():
-            for phases in find_events(activation, ACTIONS[action]):
-                yield Event(action, phases[0][1], phases[-1][2], phases), activation
+        speech = stretch.activations.get("speech")
+        for code in _evented(stretch):
+            for phases in find_events(stretch.activations[code], ACTIONS[code]):
+                event = Event(code, phases[0][1], phases[-1][2], phases)
+                if not (speech and _is_speech_sound(event, speech)):
+                    yield event, stretch
 
 
-def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Activation]:
-    activation = stretch_at(stretches, event.start, event.end).activations[event.action]
-    if event.end < activation.times[0] or event.start > activation.times[-1]:
-        raise MeasureError(
-            f"the {event.action} marked at {event.start:.2f} s lies where no face was tracked. Move or delete it"
-        )
-    return replace(event, phases=event.phases or phases_within(activation, event.start, event.end)), activation
+def _is_speech_sound(event: Event, speech: Activation) -> bool:
+    is_brief = event.end - event.start < ACTIONS[event.action].shortest_in_speech
+    return is_brief and speech.share_present(event.start, event.end) > 1 / 3
 
 
-def _signals_at(tables: list[pd.DataFrame], time: float) -> pd.Series:
-    for signals in tables:
-        distance = np.abs(signals.index - time)
-        if distance.min() < 1.5 / SIGNAL_RATE:
-            return signals[distance <= _NEUTRAL_REACH].median()
-    raise MeasureError(f"no face is tracked at the neutral time, {time:g} s. Name another with --neutral")
+def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
+    stretch = stretch_at(stretches, event.start, event.end)
+    if event.end < stretch.times[0] or event.start > stretch.times[-1]:
+        stretch = Stretch(stretch.times, {})  # it lies where no face was tracked, so its measures are empty
+    if event.phases:
+        return event, stretch
+    activation = stretch.activations.get(event.action)
+    return replace(event, phases=phases_within(activation, ACTIONS[event.action], event.start, event.end)), stretch
+
+
+def _plainly_shown(track: Track, time: float) -> str:
+    """The expressions that the face plainly shows at this time, by the minutes around it.
+
+    From points alone, one raise could as well be a rest between two frowns, and the user is believed. It is plain
+    where the face keeps returning to another rest, or keeps that for most of the time.
+    """
+    stretch = stretch_at(score_stretches(track.between(time - 120, time + 120))[0], time, time)
+    shown = []
+    for code in CORE_ACTIONS:
+        own = stretch.activations[code]
+        if np.interp(time, own.times, own.score) > _PLAIN:
+            is_rare = (own.log_odds < 0).mean() > (0.2 if own.with_appearance else 0.7)
+            if is_rare or len(find_events(own, ACTIONS[code])) > 2:
+                shown.append(code)
+    return " and ".join(shown)
+
+
+def _limits(measured: Measured) -> Iterator[str]:
+    given = measured.stretches[0].activations
+    if lacking := [code for code in ACTIONS if code not in given]:
+        yield f"its points cannot give {', '.join(lacking)}"
+    if weak := [code for code in given if ACTIONS[code].has_events and code not in measured.evented]:
+        yield f"from points alone, {', '.join(weak)} get a score but no events"
+    tracked = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
+    for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
+        if (unseen := tracked - measured.seen_seconds(code)) > _NOTED_SHARE * tracked:
+            yield f"the {region} could not be seen for {unseen:.1f} s"

@@ -4,12 +4,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from brow_lib.actions.activations import Activation
 from brow_lib.actions.catalogue import Action
+from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.events import Phase
 from brow_lib.core.timeline import runs
 
+_WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
+_LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
 _RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
 _SETTLED = 0.8  # seconds near the bottom of a deep dip after which the face has found a new rest
 _DIP = 0.25  # share of the lower neighbouring peak by which a dip parts two apexes
@@ -18,48 +20,88 @@ _MOVING = 0.25  # share of a phase's top speed above which the face is still mov
 
 
 def find_events(activation: Activation, action: Action) -> list[list[Phase]]:
-    """The phases of each event. One that a stretch's end cuts off lacks its onset or its offset."""
-    level, evidence = activation.level.astype(float), activation.evidence
-    threshold = action.threshold
-    peaks = [
-        peak
-        for first, stop in runs(evidence > 0.6 * threshold)
-        if (evidence[first:stop] > threshold).sum() >= action.shortest * SIGNAL_RATE - 1e-6
-        for peak in _peaks(level, first, stop, 0.6 * threshold)
-        if level[peak] > 0
-    ]
-    groups = _group(level, peaks, 0.6 * threshold)
-    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
-    # An event's flanks end where the evidence does, even if the head's pose keeps the level up.
-    flanks = np.where(evidence > 0, level, level.clip(max=0))
-    events = [
-        _phases(activation.times, level, flanks, group, first, last)
-        for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False)
-    ]
-
-    def is_drift(phases: list[Phase]) -> bool:
-        first, last = np.searchsorted(activation.times, [phases[0][1], phases[-1][2]])
-        # An event that fills its stretch can only have been found against a named neutral time.
-        speed = np.abs(np.diff(level[max(first - 1, 0) : last + 1])).max(initial=0) * SIGNAL_RATE
-        return bool(speed < _SLOWEST * threshold and len(phases) > 1)
-
-    return [phases for phases in events if not is_drift(phases)]
+    """The phases of each event. One that a stretch's end or a cover cuts off lacks its onset or its offset."""
+    if not (activation.log_odds >= 0).any():
+        return []
+    parts = (activation[first:stop] for first, stop in runs(np.isfinite(activation.log_odds)))
+    return [phases for part in parts for phases in (_phased if action.has_phases else _unphased)(part, action)]
 
 
-def phases_within(activation: Activation, start: float, end: float) -> list[Phase]:
-    """The phases of an event whose start and end someone has marked."""
-    level = activation.level.astype(float)
-    first, last = np.searchsorted(activation.times, [start, end]).clip(max=len(level) - 1)
+def phases_within(activation: Activation | None, action: Action, start: float, end: float) -> list[Phase]:
+    """The phases of an event whose start and end someone has marked. It is all apex where nothing was measured."""
+    if activation is None or not action.has_phases:
+        return [("apex", start, end)]
+    near = activation.between(start - 1, end + 1)
+    level = np.nan_to_num(_course(near, action))
+    first, last = np.searchsorted(near.times, [start, end]).clip(max=len(level) - 1)
     peak = first + int(level[first : last + 1].argmax())
-    _, apex_start, apex_end = next(
-        p for p in _phases(activation.times, level, level, [peak], first, last) if p[0] == "apex"
-    )
+    _, apex_start, apex_end = next(p for p in _phases(near.times, level, level, [peak], first, last) if p[0] == "apex")
     apex_start, apex_end = np.clip([apex_start, apex_end], start, end)
     return [
         p
         for p in (("onset", start, apex_start), ("apex", apex_start, apex_end), ("offset", apex_end, end))
         if p[2] > p[1]
     ]
+
+
+def _course(activation: Activation, action: Action) -> np.ndarray:
+    """What the phases are timed by: the level, or the score where the face shows more than its points do."""
+    level = activation.level.astype(float)
+    return np.maximum(level, action.threshold * activation.score) if activation.with_appearance else level
+
+
+def _present(activation: Activation, action: Action) -> list[tuple[int, int]]:
+    """The runs of frames in which the action is present for long enough, each held on while its score only wavers."""
+    log_odds, step = activation.log_odds, _step(activation.times)
+    return [
+        (first, stop)
+        for first, stop in runs(log_odds > _WAVERING)
+        if (log_odds[first:stop] >= 0).sum() * step >= max(action.shortest, step) - 1e-6
+    ]
+
+
+def _step(times: np.ndarray) -> float:
+    return float(times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 1 / SIGNAL_RATE
+
+
+def _unphased(activation: Activation, action: Action) -> list[list[Phase]]:
+    spans = (activation.times[a:b][activation.log_odds[a:b] >= 0] for a, b in _present(activation, action))
+    return [[("apex", float(times[0]), float(times[-1]))] for times in spans]
+
+
+def _phased(activation: Activation, action: Action) -> list[list[Phase]]:
+    times, level, least = activation.times, _course(activation, action), _LEAST_DIP * action.threshold
+    present = _present(activation, action)
+    peaks = [peak for first, stop in present for peak in _peaks(level, first, stop, least) if level[peak] > 0]
+    # An event's flanks end where its score does, even if the head's pose keeps the level up.
+    flanks = np.where(activation.log_odds > _ABSENT, level, level.clip(max=0))
+    groups = _group(flanks if activation.with_appearance else level, peaks, least, _SETTLED / _step(times))
+    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
+    events = []
+    for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False):
+        phases = _phases(times, level, flanks, group, first, last)
+        if activation.with_appearance:
+            events.append(_widened(phases, activation[first : last + 1]))
+        elif not _is_drift(phases, times, level, action):
+            events.append(phases)
+    return events
+
+
+def _widened(phases: list[Phase], activation: Activation) -> list[Phase]:
+    """Out to where the face stops showing the action: a slight smile may be held before it grows."""
+    start, end = phases[0][1], phases[-1][2]
+    for first, stop in runs(activation.log_odds >= 0):
+        if activation.times[first] <= phases[-1][2] and activation.times[stop - 1] >= phases[0][1]:
+            start, end = min(start, float(activation.times[first])), max(end, float(activation.times[stop - 1]))
+    widened = [(phases[0][0], start, phases[0][2]), *phases[1:]]
+    return [*widened[:-1], (*widened[-1][:2], end)]
+
+
+def _is_drift(phases: list[Phase], times: np.ndarray, level: np.ndarray, action: Action) -> bool:
+    first, last = np.searchsorted(times, [phases[0][1], phases[-1][2]])
+    speed = np.abs(np.diff(level[max(first - 1, 0) : last + 1])).max(initial=0) / _step(times)
+    # An event that fills its stretch can only have been found against a rest from elsewhere.
+    return bool(speed < _SLOWEST * action.threshold and len(phases) > 1)
 
 
 def _lowest(level: np.ndarray, first: int, last: int) -> int:
@@ -82,13 +124,13 @@ def _peaks(level: np.ndarray, first: int, stop: int, least: float) -> list[int]:
     return [*peaks, top] if bottom is None else peaks
 
 
-def _group(level: np.ndarray, peaks: list[int], least: float) -> list[list[int]]:
-    """Peaks by event. Of two with no real dip between them, only the higher is an apex."""
+def _group(level: np.ndarray, peaks: list[int], least: float, settling: float) -> list[list[int]]:
+    """Peaks by event. Of two with no real dip between them, only the higher is an apex. `settling` is in frames."""
     groups: list[list[int]] = [peaks[:1]] if peaks else []
     for peak in peaks[1:]:
         before = groups[-1][-1]
         valley, lower = level[before:peak].min(), min(level[before], level[peak])
-        settled = (level[before:peak] < valley + 0.3 * (lower - valley)).sum() > _SETTLED * SIGNAL_RATE
+        settled = (level[before:peak] < valley + 0.3 * (lower - valley)).sum() > settling
         if valley < _RELEASED * lower or (settled and lower - valley > max(0.4 * lower, least)):
             groups.append([peak])
         elif lower - valley > max(_DIP * lower, least):
@@ -114,12 +156,10 @@ def _phases(
         rising, falling = slice(before, peak + 1), slice(peak, after + 1)
         start, top = _ramp(level[rising], (flanks if opens else level)[rising], floor(before, opens))
         end, drop = _ramp(level[falling][::-1], (flanks if closes else level)[falling][::-1], floor(after, closes))
-        bounds = (
-            times[0]
-            + np.array([before + start * opens, before + top, after - drop, after - end * closes]) / SIGNAL_RATE
-        )
-        if bounds[2] - bounds[1] < 1 / SIGNAL_RATE:  # a sharp peak still has a frame of apex
-            bounds[1:3] = np.clip(bounds[1:3].mean() + np.array([-0.5, 0.5]) / SIGNAL_RATE, bounds[0], bounds[3])
+        frames = np.array([before + start * opens, before + top, after - drop, after - end * closes])
+        if frames[2] - frames[1] < 1:  # a sharp peak still has a frame of apex
+            frames[1:3] = np.clip(frames[1:3].mean() + np.array([-0.5, 0.5]), frames[0], frames[3])
+        bounds = np.interp(frames, np.arange(before, after + 1), times[before : after + 1])
         named = zip(("onset", "apex", "offset"), bounds, bounds[1:], strict=False)
         phases += [
             (name, float(one), float(other)) for name, one, other in named if other - one > 0.002 or name == "apex"

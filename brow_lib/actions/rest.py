@@ -1,28 +1,59 @@
 """Finding the resting face, without trusting the first frame or the commonest expression.
 
-Each moment is tried as the rest. Its cost is the sum, over the moments that depart from it, of exp(-L / 2), where L
-is the log-odds that a muscle moves the face that way and not the opposite way. So a raise held for most of a clip
-costs less as a raise than its remainder would as a frown.
+For the brows and the lip corners, each moment is tried as the rest. Its cost is the sum, over the moments that depart
+from it, of exp(-L / 2), where L is the log-odds that a muscle moves the face that way and not the opposite way. So a
+raise held for most of a clip costs less as a raise than its remainder would as a frown. Where the track has
+appearance, a moment that looks expressive is the less likely to be the rest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
 from brow_lib.actions.signals import SIGNAL_RATE, smooth
+from brow_lib.actions.visibility import is_unseen
 from brow_lib.core.mean_face import mean_face, mean_shape
+from brow_lib.core.points import both
 from brow_lib.core.timeline import interpolate
 from brow_lib.core.tracks import Source
+
+# Each part that finds its rest alone, with the words by which its signals are known.
+PARTS = {
+    "brows": ("brow",),
+    "corners": ("lip_corner", "cheek", "nostril"),
+    "lips": ("upper_lip", "lower_lip", "chin", "mouth_opening"),
+    "lids": ("_lid_", "eye_opening"),
+}
+STATES = {
+    "brows": ("brow_inner_height", "brow_outer_height", "brow_inner_spread"),
+    "corners": ("lip_corner_spread", "lip_corner_height"),
+}
+LOOKS = {"brows": ("AU1", "AU2", "AU4"), "corners": ("AU12", "AU18")}  # the actions that move each
 
 _KNOT, _CONTEXT = 10.0, 30.0  # seconds: the rest is found this often, from this much on either side
 _MOMENTS = 240
 _ENDS = np.array([0.8, 0.3])  # the extra weight of a short clip's first and last moment: most are cut at rest
+_CLEAR_SMILE, _BROAD_SMILE = 0.1, 0.08  # eye distances: a smile worth one log-odds against rest; one that lowers brows
+_OPEN_EYE, _SQUINT = 0.12, 0.05  # eye distances: the usual opening, and the narrowing worth one log-odds against rest
+_PARTED = 0.02  # eye distances between the lips, at which a moment counts e times less for the jaw's rest
+_LOOK_WORTH = 1.0  # log-odds against rest for each of an action's appearance
+_QUIET = 20  # the percentile of an action's appearance that is taken for the person's own lines and shapes
 
 
 @dataclass(frozen=True)
-class Region:
+class RestingFace:
+    """One person's face at rest. It holds only numbers and text, so it can be stored as JSON."""
+
+    signals: Mapping[str, float]  # as `find_rest` names them
+    source: str  # what measured it: another tracker puts the same points elsewhere
+    time: float | None = None  # seconds: a moment that shows it; None where it comes from several recordings
+    is_named: bool = False  # by the user, and so to be used as it is
+
+
+@dataclass(frozen=True)
+class _Region:
     """A part of the face, whose state is a few lengths in eye distances."""
 
     near: float  # a smaller departure is still rest
@@ -31,9 +62,59 @@ class Region:
     spread: np.ndarray  # how much people and trackers differ in it; infinite where it is unknown
 
 
-def brow_region(source: Source) -> Region:
-    """The state is the inner height, outer height and inner spread."""
+def find_rest(signals: pd.DataFrame, source: Source, steady: bool = False) -> dict[str, np.ndarray]:
+    """What each signal is at rest, in each frame. It changes slowly, or not at all if `steady`.
 
+    `brows_yaw`, `corners_pitch` and the like are the head's pose in the moments that gave that part's rest.
+    """
+    windows = _Windows(len(signals), steady)
+    seen = {region: 1e-6 + ~is_unseen(signals, region) for region in ("brows", "eyes", "mouth")}
+    corners = _cheapest(signals, "corners", _mouth_region(), _expressive(signals, "corners"), seen["mouth"], windows)
+    rest = _part_at(signals, "corners", windows, corners)
+
+    moved = _state(signals, "corners") - _state(rest, "corners")
+    smiling = (moved.sum(axis=1) / np.sqrt(2)).clip(0)
+    against_rest = (smiling / _CLEAR_SMILE).clip(max=2) + _squint(signals) + _expressive(signals, "brows")
+    unsmiling = 1 / (1 + (smiling / _BROAD_SMILE) ** 4)
+    brows = _cheapest(signals, "brows", _brow_region(source), against_rest, seen["brows"] * unsmiling, windows)
+    rest |= _part_at(signals, "brows", windows, brows)
+
+    if "mouth_opening" in signals:
+        closed = 1e-9 + np.exp(-np.nan_to_num(signals["mouth_opening"].to_numpy(float)).clip(0) / _PARTED)
+        weights = closed * unsmiling * seen["mouth"]
+        rest |= _part_at(signals, "lips", windows, [weights[at] / weights[at].sum() for at in windows.moments])
+    rest |= _percentile(signals, columns_of(signals, "lids"), 60, seen["eyes"] > 0.5, windows)  # blinks only lower it
+    looks = [name for name in signals if name.endswith("_appearance")]
+    return rest | _percentile(signals, looks, _QUIET, np.minimum(seen["brows"], seen["mouth"]) > 0.5, windows)
+
+
+def columns_of(names: Iterable[str], part: str) -> list[str]:
+    return [name for name in names if any(word in name for word in PARTS[part]) and not name.endswith("_covered")]
+
+
+def state_of(signals: Mapping[str, float], part: str) -> np.ndarray:
+    """The few lengths that say what the brows or the lip corners are doing, with the sides averaged."""
+    return _state({name: np.array([value]) for name, value in signals.items()}, part)[0]
+
+
+class _Windows:
+    """The knots at which the rest is found, and the moments that each looks at."""
+
+    def __init__(self, count: int, steady: bool) -> None:
+        reach = count if steady else _CONTEXT * SIGNAL_RATE
+        self.count = count
+        self.knots = np.linspace(0, count - 1, int(count / SIGNAL_RATE / _KNOT) + 1 if count > reach else 1)
+        self.moments = [
+            np.unique(np.linspace(max(0, knot - reach), min(count - 1, knot + reach), _MOMENTS).round().astype(int))
+            for knot in self.knots
+        ]
+
+    def spread(self, names: Iterable[str], at_knots: list[np.ndarray]) -> dict[str, np.ndarray]:
+        values = interpolate(self.knots, np.array(at_knots), np.arange(self.count))
+        return dict(zip(names, values.T.astype(np.float32), strict=True))
+
+
+def _brow_region(source: Source) -> _Region:
     def lean(way: np.ndarray) -> np.ndarray:
         inner, outer, spread = np.moveaxis(way, -1, 0)
         # A raise lifts the outer brow as much as the inner. A frown ends with the inner ends rising and parting.
@@ -41,46 +122,82 @@ def brow_region(source: Source) -> Region:
         return 1.8 * upwards + 3 * (outer - inner) * np.minimum(1, np.abs(inner + outer)) - 4 * spread
 
     if source.has_mesh_points:  # midway between the London Set's average and PEDFE's
-        return Region(0.02, lean, np.array([0.33, 0.22, 0.22]), np.array([0.05, 0.07, 0.05]))
+        return _Region(0.02, lean, np.array([0.33, 0.22, 0.22]), np.array([0.05, 0.07, 0.05]))
     if source is Source.LANDMARKS_68:  # along the brow's upper edge, and moved as a whole by a shape model
         inner, outer, eye = mean_face()["vertices"][[336, 300, 362]]
         usual = np.array([eye[1] - inner[1], eye[1] - outer[1], inner[0]])
-        return Region(0.02, lambda way: 0.4 * lean(way), usual, np.array([0.08, 0.1, 0.07]))
-    return Region(0.02, lean, np.zeros(3), np.full(3, np.inf))
+        return _Region(0.02, lambda way: 0.4 * lean(way), usual, np.array([0.08, 0.1, 0.07]))
+    return _Region(0.02, lean, np.zeros(3), np.full(3, np.inf))
 
 
-def mouth_region() -> Region:
-    """The state is the lip corners' spread and height. Speech and an open jaw move them too, but seldom both."""
+def _mouth_region() -> _Region:
+    """Speech and an open jaw move the corners outwards or upwards too, but seldom both."""
 
     def lean(way: np.ndarray) -> np.ndarray:
         return 2.5 * np.sign(way[..., 0]) * (2 * way.prod(axis=-1)).clip(0)
 
-    return Region(0.035, lean, mean_shape(("left_lip_corner",))[0, :2], np.array([0.05, np.inf]))
+    return _Region(0.035, lean, mean_shape(("left_lip_corner",))[0, :2], np.array([0.05, np.inf]))
 
 
-def at_rest(
-    signals: pd.DataFrame, state: np.ndarray, region: Region, against_rest: np.ndarray, rest_weight: np.ndarray
-) -> pd.DataFrame:
-    """What `signals`, which include yaw and pitch, are while the region's `state` is at rest. It changes slowly.
+def _state(signals: pd.DataFrame | Mapping[str, np.ndarray], part: str) -> np.ndarray:
+    return np.column_stack([np.mean([signals[name] for name in both(length)], axis=0) for length in STATES[part]])
 
-    `against_rest` is each frame's log-odds against rest, from what the other parts of the face are doing.
-    `rest_weight` is low in a frame in which they drag this part along, since that tells little of its rest.
+
+def _expressive(signals: pd.DataFrame, part: str) -> np.ndarray:
+    """Log-odds against rest from the part's appearance. Softplus, so that no action is more absent than absent."""
+    looks = [signals[name].to_numpy(float) for code in LOOKS[part] if (name := f"{code}_appearance") in signals]
+    return _LOOK_WORTH * sum((np.logaddexp(0, np.nan_to_num(look) + 1) for look in looks), np.zeros(len(signals)))
+
+
+def _squint(signals: pd.DataFrame) -> np.ndarray:
+    """Log-odds against rest from narrowed eyes."""
+    if not set(both("upper_lid_height", "lower_lid_height")) <= set(signals):
+        return np.zeros(len(signals))
+    upper = signals[list(both("upper_lid_height"))].to_numpy().mean(axis=1)
+    lower = signals[list(both("lower_lid_height"))].to_numpy().mean(axis=1)
+    return np.nan_to_num((_OPEN_EYE - upper + lower) / _SQUINT).clip(0, 1.5)
+
+
+def _part_at(signals: pd.DataFrame, part: str, windows: _Windows, weights: list[np.ndarray]) -> dict[str, np.ndarray]:
+    names = columns_of(signals, part)
+    values = signals[[*names, "yaw", "pitch"]].to_numpy()
+    means = [own @ values[moments] for own, moments in zip(weights, windows.moments, strict=True)]
+    return windows.spread([*names, f"{part}_yaw", f"{part}_pitch"], means)
+
+
+def _percentile(
+    signals: pd.DataFrame, names: list[str], share: float, seen: np.ndarray, windows: _Windows
+) -> dict[str, np.ndarray]:
+    if not names:
+        return {}
+    values = signals[names].to_numpy()
+    usable = [moments[seen[moments]] if seen[moments].any() else moments for moments in windows.moments]
+    return windows.spread(names, [np.percentile(values[moments], share, axis=0) for moments in usable])
+
+
+def _cheapest(
+    signals: pd.DataFrame,
+    part: str,
+    region: _Region,
+    against_rest: np.ndarray,
+    rest_weight: np.ndarray,
+    windows: _Windows,
+) -> list[np.ndarray]:
+    """For each window, the weights of its moments in the part's rest.
+
+    `against_rest` is each frame's log-odds against rest, from its look and from what the other parts are doing.
+    `rest_weight` is low in a frame in which this part is hidden or dragged along, since that tells little of its rest.
     """
-    count, values, pose = len(state), signals.to_numpy(), signals[["yaw", "pitch"]].to_numpy()
+    state, pose = _state(signals, part).astype(float), signals[["yaw", "pitch"]].to_numpy()
     speed = smooth(np.linalg.norm(np.diff(state, axis=0, prepend=state[:1]), axis=1) * SIGNAL_RATE, 0.1)
     stillness = rest_weight * (0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2))
-    knots = np.linspace(0, count - 1, int(count / SIGNAL_RATE / _KNOT) + 1 if count > _CONTEXT * SIGNAL_RATE else 1)
     region = replace(region, near=float(np.clip(2 * _wander(state), region.near, 3 * region.near)))
-    rests = []
-    for knot in knots:
-        first, last = max(0, knot - _CONTEXT * SIGNAL_RATE), min(count - 1, knot + _CONTEXT * SIGNAL_RATE)
-        moments = np.unique(np.linspace(first, last, _MOMENTS).round().astype(int))
+    found = []
+    for moments in windows.moments:
         weights = stillness[moments] / stillness[moments].sum()
-        weights[[0, -1]] += _ENDS * min(1, 4 * SIGNAL_RATE / count)
-        rests.append(
-            _resting_weights(state[moments], pose[moments], against_rest[moments], weights, region) @ values[moments]
-        )
-    return pd.DataFrame(interpolate(knots, np.array(rests), np.arange(count)), signals.index, signals.columns)
+        weights[[0, -1]] += _ENDS * min(1, 4 * SIGNAL_RATE / len(state))
+        found.append(_resting_weights(state[moments], pose[moments], against_rest[moments], weights, region))
+    return found
 
 
 def _wander(state: np.ndarray) -> float:
@@ -93,7 +210,7 @@ def _wander(state: np.ndarray) -> float:
 
 
 def _resting_weights(
-    states: np.ndarray, poses: np.ndarray, against_rest: np.ndarray, weights: np.ndarray, region: Region
+    states: np.ndarray, poses: np.ndarray, against_rest: np.ndarray, weights: np.ndarray, region: _Region
 ) -> np.ndarray:
     """Weights, summing to 1, of the moments that are like the cheapest."""
     departure = states - states[:, None]  # from each candidate to each moment

@@ -4,13 +4,19 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
+from brow_lib.core.mean_face import mean_shape
 from brow_lib.core.points import SIDES, both
-from brow_lib.core.pose import undo_pose
+from brow_lib.core.pose import Frontal, undo_pose
 from brow_lib.core.timeline import interpolate, steady_times, stretches
 from brow_lib.core.tracks import Track
 
 SIGNAL_RATE = 30.0
 SMOOTHING = 0.05  # seconds, as a Gaussian's deviation: it halves jitter and keeps a 0.2 s onset
+_QUICK_SMOOTHING = 0.02  # seconds, for the lids and lips: a blink or a syllable takes 0.2 s in all
+OPENINGS = {
+    "eye_opening": (both("upper_lid"), both("lower_lid")),
+    "mouth_opening": (("upper_lip_inner",), ("lower_lip_inner",)),
+}
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
 _HEIGHTS = ("brow_inner", "brow_middle", "brow_outer", "upper_lid", "lower_lid", "cheek", "nostril", "lip_corner")
 _SPREADS = ("brow_inner", "nostril", "lip_corner")
@@ -23,8 +29,39 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
     `<point>_height` is above the eye corners' usual level and `<point>_spread` out from the midline, in eye distances;
     `yaw` and `pitch` are in degrees. The tracker's gaze and skin signals are passed on.
     """
-    frontal = undo_pose(track)
+    columns = _places(track, undo_pose(track))
+    columns |= {
+        name: v for name, v in track.signals.items() if name.startswith("gaze") or name.endswith(("wrinkling", "shade"))
+    }
+    return _tables(track, columns, dict.fromkeys(columns, _smoothing(track, columns)))
 
+
+def action_signals(track: Track) -> list[pd.DataFrame]:
+    """The same places, with all else that actions are read from: roll, the openings, appearance, cover and noise."""
+    frontal = undo_pose(track)
+    columns = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
+    seconds = dict.fromkeys(columns, _smoothing(track, columns))
+    seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
+    quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
+    seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, _QUICK_SMOOTHING)
+    return _tables(track, columns | seen | quick, seconds)
+
+
+def _has_opening(track: Track, name: str) -> bool:
+    return {*OPENINGS[name][0], *OPENINGS[name][1], *both("eye_outer")} <= set(track.names)
+
+
+def opening(track: Track, name: str) -> np.ndarray:
+    """The gap between the lids or the lips in each frame, in eye distances: the tracker's own, or the points'."""
+    if name in track.signals:
+        return track.signals[name]
+    upper, lower = (track.select(names).mean(axis=1) for names in OPENINGS[name])
+    right, left = track.select(both("eye_outer")).transpose(1, 0, 2)
+    eye_distances = np.ptp(mean_shape(both("eye_outer"))[:, 0])
+    return eye_distances * np.linalg.norm(upper - lower, axis=1) / (np.linalg.norm(left - right, axis=1) + 1e-9)
+
+
+def _places(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
     def place(name: str, axis: int) -> np.ndarray:
         return frontal.points[:, track.names.index(name), axis]
 
@@ -34,23 +71,24 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
     for side, outwards in zip(SIDES, (-1, 1), strict=True):
         for part in (part for part in _HEIGHTS if f"{side}_{part}" in track.names):
             columns[f"{side}_{part}_height"] = level - place(f"{side}_{part}", 1)
-        for part in _SPREADS:
+        for part in (part for part in _SPREADS if f"{side}_{part}" in track.names):
             columns[f"{side}_{part}_spread"] = outwards * (place(f"{side}_{part}", 0) - middle)
-    columns |= {f"{name}_height": level - place(name, 1) for name in _MIDLINE if name in track.names}
-    columns |= {
-        name: v for name, v in track.signals.items() if name.startswith("gaze") or name.endswith(("wrinkling", "shade"))
-    }
+    return columns | {f"{name}_height": level - place(name, 1) for name in _MIDLINE if name in track.names}
 
-    jitter = _jitter(
-        columns["right_brow_inner_height"][track.tracked], columns["left_brow_inner_height"][track.tracked]
-    )
-    seconds = SMOOTHING * float(np.clip((jitter / _USUAL_JITTER) ** 2 * track.step * SIGNAL_RATE, 1, 3))
+
+def _smoothing(track: Track, columns: dict[str, np.ndarray]) -> float:
+    tracked = track.tracked
+    jitter = _jitter(*(columns[name][tracked] for name in both("brow_inner_height")))
+    return SMOOTHING * float(np.clip((jitter / _USUAL_JITTER) ** 2 * track.step * SIGNAL_RATE, 1, 3))
+
+
+def _tables(track: Track, columns: dict[str, np.ndarray], seconds: dict[str, float]) -> list[pd.DataFrame]:
     tables = []
     for rows in stretches(track):
         times = steady_times(track.times[rows], SIGNAL_RATE)
         values = np.empty((len(columns), len(times)), np.float32)
-        for row, column in zip(values, columns.values(), strict=True):
-            row[:] = _resample(track.times[rows], column[rows], times, seconds)
+        for row, (name, column) in zip(values, columns.items(), strict=True):
+            row[:] = _resample(track.times[rows], column[rows], times, seconds[name])
         tables.append(pd.DataFrame(values.T, times, list(columns), copy=False))
     return tables
 

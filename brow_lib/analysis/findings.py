@@ -73,7 +73,7 @@ def examine(path: Path, request: Request, cache: Path, progress: bool = False) -
 
 def findings_of(track: Track, measured: Measured, model: Model) -> Findings:
     whole, each = model.judge(track, measured)
-    notes = [*track.notes, *gaps_note(track)]
+    notes = [*track.notes, *gaps_note(track), *measured.notes]
     summary = {
         "message": "; ".join(notes),
         "duration": round(track.duration, 3),
@@ -98,14 +98,14 @@ def findings_of(track: Track, measured: Measured, model: Model) -> Findings:
 
 def _levels(measured: Measured) -> np.ndarray:
     """Thinned for a chart, keeping each bin's highest value so that no brief event is lost."""
-    step = sum(len(stretch.signals) for stretch in measured.stretches) // _CHART_POINTS + 1
+    step = sum(len(stretch.times) for stretch in measured.stretches) // _CHART_POINTS + 1
     parts = []
     for stretch in measured.stretches:
-        levels = pd.DataFrame({code: own.level for code, own in stretch.activations.items()}, columns=ACTIONS)
-        levels = levels.to_numpy(float)
+        levels = {code: np.interp(stretch.times, own.times, own.level) for code, own in stretch.activations.items()}
+        levels = pd.DataFrame(levels, columns=ACTIONS).to_numpy(float)
         starts = np.arange(0, len(levels), step)
         parts += [
-            np.column_stack([stretch.signals.index[starts], np.maximum.reduceat(levels, starts)]),
+            np.column_stack([stretch.times[starts], np.maximum.reduceat(levels, starts)]),
             np.full((1, 1 + len(ACTIONS)), np.nan),
         ]
     return np.vstack(parts).astype(np.float32)

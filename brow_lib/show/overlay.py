@@ -49,7 +49,7 @@ def _draw(picture: np.ndarray, moment: Track, current: pd.DataFrame) -> None:
                 cv2.circle(picture, (x, y), size, _GREEN if name in TEN_POINTS else _WHITE, -1, cv2.LINE_AA, _SUBPIXEL)
     phases = dict(zip(current["action"], current["phase"], strict=True))
     lines = [(f"{moment.times[0]:.2f} s" + ("" if moment.tracked[0] else " no face"), "")]
-    lines += [(f"{action} {phases.get(action, '')}", phases.get(action, "")) for action in ACTIONS]
+    lines += [(f"{action} {phases[action]}", phases[action]) for action in ACTIONS if action in phases]
     height = max(14, picture.shape[0] // 20)
     for index, (text, phase) in enumerate(lines):
         picture[index * height : (index + 1) * height - 1, : 6 * height] = (

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
 from brow_lib.actions.measure import Measured
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
@@ -17,6 +17,7 @@ from brow_lib.io.frames import Frame
 from brow_lib.show.plots import shade_phases
 from brow_lib.tracking.sources import is_footage
 
+_MOST_PANELS = 8
 _SHOWN = 10.0  # seconds of signal on either side of the moment
 
 
@@ -25,7 +26,10 @@ def draw_moment(
 ) -> Figure:
     """The points of one row of the track, on the picture if `frame` is given, and each action's level."""
     figure, time = Figure(figsize=(11, 4.2), layout="constrained"), track.times[row]
-    panels = figure.subplot_mosaic([["face", action] for action in ACTIONS], width_ratios=(1, 2))
+    shown = [code for code in ACTIONS if code in CORE_ACTIONS or (measured.events["action"] == code).any()][
+        :_MOST_PANELS
+    ]
+    panels = figure.subplot_mosaic([["face", action] for action in shown], width_ratios=(1, 2))
     face = panels["face"]
     if frame is not None:
         face.imshow(frame.rgb())
@@ -44,8 +48,8 @@ def draw_moment(
 
     first, last = max(time - _SHOWN, track.times[0]), min(time + _SHOWN, track.times[-1] + track.step)
     visible = segments[(segments["end"] > first) & (segments["start"] < last)]
-    lowest = list(ACTIONS)[-1]
-    for action in ACTIONS:
+    lowest = shown[-1]
+    for action in shown:
         for stretch in measured.stretches:
             activation = stretch.activations[action]
             near = (activation.times >= first) & (activation.times <= last)

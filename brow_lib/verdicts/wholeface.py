@@ -10,6 +10,7 @@ import pandas as pd
 from joblib import Parallel, delayed
 from scipy.special import expit
 
+from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.measure import Measured, measure
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Track
@@ -128,9 +129,10 @@ class WholeFaceModel(Model):
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         tier = next(tier for tier in tiers_of(track) if tier in self.heads)
-        own = measured if tier == "whole face" else measure(as_tier(track, tier), marked=[])
-        described = windows_of(track, own, measured.events, tier)
-        return self.judge_described(described, explain=True), self.judge_events(described)
+        described = windows_of(track, measured.events, tier)
+        judged, other = iter(self.judge_events(described)), Verdict(np.nan, "this action is not judged", tier)
+        each = [next(judged) if action in CORE_ACTIONS else other for action in measured.events["action"]]
+        return self.judge_described(described, explain=True), each
 
     def _event_head(self, described: Excerpts) -> str:
         return name if (name := f"{described.tier}, events") in self.heads else described.tier
@@ -163,7 +165,7 @@ def shared_tiers(tracks: Mapping[str, Track]) -> list[str]:
 
 def _describe(track: Track, tier: str) -> Excerpts:
     measured = measure(as_tier(track, tier))
-    return windows_of(track, measured, measured.events, tier)
+    return windows_of(track, measured.events, tier)
 
 
 def _verdict(log_odds: float, doubt: str, model: str) -> Verdict:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.measure import Measured, stretch_at
-from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.actions.catalogue import CORE_ACTIONS
+from brow_lib.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, TEN_POINTS
 from brow_lib.core.tracks import Source, Track
 from brow_lib.verdicts.dynamics import describe_window
@@ -55,8 +55,9 @@ def as_tier(track: Track, tier: str) -> Track:
     return track.only(TIERS[tier], Source.LANDMARKS_68 if tier == "68 landmarks" else Source.UNKNOWN)
 
 
-def windows_of(track: Track, measured: Measured, events: pd.DataFrame, tier: str) -> Excerpts:
-    """`measured` is of `as_tier(track, tier)`."""
+def windows_of(track: Track, events: pd.DataFrame, tier: str) -> Excerpts:
+    tables = face_signals(as_tier(track, tier))
+    events = events[events["action"].isin(CORE_ACTIONS)]
     posture = tier == "whole face"  # other trackers put the same points in other places
 
     def window(signals: pd.DataFrame) -> tuple[dict[str, float], Excerpt]:
@@ -66,12 +67,12 @@ def windows_of(track: Track, measured: Measured, events: pd.DataFrame, tier: str
         return measures, Excerpt(np.fromiter(measures.values(), np.float32), doubt)
 
     def onset(start: float, apex_start: float, cut_off: str) -> Excerpt:
-        signals = stretch_at(measured.stretches, start, apex_start).signals
+        signals = max(tables, key=lambda own: min(apex_start, own.index[-1]) - max(start, own.index[0]))
         first, last = signals.index.searchsorted([start - _BEFORE_ONSET, apex_start + _AFTER_ONSET])
         found = window(signals.iloc[min(first, len(signals) - 1) : last + 1])[1]
         return Excerpt(found.measures, "its onset was not seen") if cut_off in ("start", "both") else found
 
-    longest = max(measured.stretches, key=lambda stretch: len(stretch.signals)).signals
+    longest = max(tables, key=len)
     is_long = track.duration > LONGEST_CLIP
     named, clip = window(_liveliest(longest) if is_long else longest)
     onsets = [onset(*row) for row in events[["start", "apex_start", "cut_off"]].itertuples(index=False)]

@@ -98,7 +98,7 @@ def test_head_motion_makes_no_event_and_hides_none(kind, axis):
     def head(times):
         return [15 * np.sin(5 * times) * (index == axis) for index in range(3)]
 
-    assert events(face(head=head, **kind)).empty
+    assert events(face(head=head, **kind))["action"].tolist() == [["nod"], ["shake"], []][axis]
     assert events(face([("raise", 0.15, RAISE[2])], head=head, **kind)).query("action == 'AU1'")[
         "start"
     ].tolist() == pytest.approx([1], abs=0.15)
@@ -117,7 +117,7 @@ def test_a_blink_that_drags_the_eye_corners_is_no_raise():
         points[:, index, 1] += blink * (
             14 if "upper_lid" in name else 5 if "_eye_" in name else 3 if "lower_lid" in name else 0
         )
-    assert events(replace(still, points=points)).empty
+    assert events(replace(still, points=points))["action"].tolist() == ["AU45"]
 
 
 def test_a_point_that_slips_along_one_brow_is_no_frown():
@@ -275,7 +275,8 @@ def test_real_raises_and_no_others(shared, clip, raises):
 
 
 def test_speech_makes_no_events(shared):
-    assert sum(len(events(track(path))) for path in (shared / "clips/speech").iterdir()) == 0
+    for path in (shared / "clips/speech").iterdir():
+        assert set(events(track(path))["action"]) - {"AU45", "nod"} == {"speech"}
 
 
 def test_buhmap(shared):

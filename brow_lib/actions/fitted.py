@@ -1,0 +1,55 @@
+"""The fitted numbers of `models/actions.json`, which `make event-scores` writes."""
+
+import json
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+
+LEAST_F1 = 0.4  # on natural stills of unseen people; a weaker action gets a score and no events
+MOTION_SLOPE = 2.5  # log-odds for each threshold's worth of evidence, where motion is all there is
+
+
+@dataclass(frozen=True)
+class Allowances:
+    """How much of a movement is put down to something other than its muscle."""
+
+    pose_leak: float  # eye distances a degree of turn; a depth error of 7 mm gives 0.002
+    outer_share: float  # the worth of the outer brow's drop in a frown, against the inner end's
+    drag: float  # either end of a brow drags the other this share of the way
+    slip: float  # how far flow slips along a brow, as a share of the smile
+    nose_lift: float  # how far a smile lowers the brows, by lifting the nose that the pose is read from, as its share
+    slack: float  # eye distances that tracking noise may take from a movement
+    one_side: float  # the worth of one side moving alone: errors of pose push the sides apart
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """An action's log-odds are `weights` @ its cues + `bias`; see `scores.cues`."""
+
+    weights: tuple[float, ...]
+    bias: float
+
+    def log_odds(self, cues: np.ndarray) -> np.ndarray:
+        return cues @ np.array(self.weights, np.float32) + np.float32(self.bias)
+
+
+@cache
+def fitted() -> dict[str, Any]:
+    return json.loads(files("brow_lib").joinpath("models/actions.json").read_text(encoding="utf-8"))
+
+
+def allowances() -> Allowances:
+    return Allowances(**fitted()["allowances"])
+
+
+def calibration(code: str) -> Calibration | None:
+    own = fitted()["calibrations"].get(code)
+    return Calibration(**own) if own else None
+
+
+def measured_f1(code: str, with_appearance: bool) -> float | None:
+    """On natural stills, each scored by numbers that had not met its person. None for what stills cannot show."""
+    return fitted()["f1"]["video" if with_appearance else "points"].get(code)

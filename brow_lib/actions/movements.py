@@ -1,0 +1,123 @@
+"""What the points say of each action unit: how far its part has moved, and how much of that nothing else explains.
+
+Lengths are in eye distances. `face.allowed` holds the fitted allowances.
+"""
+
+import numpy as np
+
+from brow_lib.actions.departures import Departures, Movement
+
+# Without the nose's tip the pose rests on the nostrils, which a smile lifts and parts by these shares of itself.
+_NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
+_LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
+
+
+def inner_raise(face: Departures) -> Movement:
+    sure_inner, sure_outer = _sure_raises(face)
+    return Movement(face.inner, _either_side(face, np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
+
+
+def outer_raise(face: Departures) -> Movement:
+    sure_inner, sure_outer = _sure_raises(face)
+    return Movement(face.outer, _either_side(face, np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
+
+
+def brow_lowering(face: Departures) -> Movement:
+    allowed, (yaw_leak, pitch_leak) = face.allowed, _leaks(face, "brows")
+    lift, flare = (allowed.nose_lift, 0.0) if "nose_tip" in face.track.names else (_NOSTRIL_LIFT, _NOSTRIL_FLARE)
+    # Where AU1 holds the inner end up, the lowering shows only at the outer end.
+    outer_drop = -allowed.outer_share * face.outer
+    lowering = np.maximum(-face.inner, outer_drop).clip(0)
+    allowance = yaw_leak + pitch_leak / 2 + lift * face.smiling
+    sure_lowering = (np.maximum(-face.inner, outer_drop - pitch_leak) - allowance).clip(0)
+    drawn = sure_drawn = -face.moved("brow_inner_spread")
+    if face.track.source.has_mesh_points:  # flow can slip along a brow, so one drawn in counts only if the other is too
+        sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
+    sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
+    return Movement(lowering + drawn, _either_side(face, sure_drawn + sure_lowering))
+
+
+def smile(face: Departures) -> Movement:
+    """The corners must move both outwards and upwards: speech seldom does both."""
+    both_ways = 2 * np.minimum(face.moved("lip_corner_spread"), face.moved("lip_corner_height") + face.allowed.slack)
+    allowance = _leaks(face, "corners").mean(axis=0)[:, 0]
+    return Movement(face.lip_pull, _either_side(face, np.minimum(face.lip_pull, both_ways)) - allowance)
+
+
+def upper_lid_raise(face: Departures) -> Movement:
+    return _plain(face.moved("upper_lid_height"))
+
+
+def cheek_raise(face: Departures) -> Movement:
+    return _plain(face.moved("cheek_height"))
+
+
+def lid_tightening(face: Departures) -> Movement:
+    return _plain(face.moved("lower_lid_height"))
+
+
+def nose_wrinkle(face: Departures) -> Movement:
+    rise = face.moved("nostril_height")
+    return Movement(rise, (rise - face.smiling / 2).mean(axis=1))
+
+
+def upper_lip_raise(face: Departures) -> Movement:
+    rise = face.moved("upper_lip_height")
+    return Movement(rise, (rise - face.smiling / 2)[:, 0])
+
+
+def corner_depression(face: Departures) -> Movement:
+    """Against the middle of the lips, since a dropping jaw lowers the corners too."""
+    middle = (face.moved("upper_lip_inner_height") + face.moved("lower_lip_inner_height")) / 2
+    return _plain(middle - face.moved("lip_corner_height"))
+
+
+def chin_raise(face: Departures) -> Movement:
+    rise = face.moved("lower_lip_height")
+    return Movement(rise, (rise - face.smiling / 2)[:, 0])
+
+
+def pucker(face: Departures) -> Movement:
+    return _plain(-face.moved("lip_corner_spread"))
+
+
+def lip_press(face: Departures) -> Movement:
+    return _plain(face.moved("lower_lip_height") - face.moved("upper_lip_height"))
+
+
+def lips_part(face: Departures) -> Movement:
+    """From closed lips, whatever the person's rest."""
+    return _plain(face.signals["mouth_opening"][:, None])
+
+
+def jaw_drop(face: Departures) -> Movement:
+    """The lips' gap, less what a smile bares of the teeth."""
+    gap = face.signals["mouth_opening"][:, None]
+    return Movement(gap, (gap - face.smiling / 2)[:, 0])
+
+
+def eye_closure(face: Departures) -> Movement:
+    return _plain(1 - face.signals["eye_opening"][:, None] / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
+
+
+def _plain(sides: np.ndarray) -> Movement:
+    return Movement(sides, sides.mean(axis=1))
+
+
+def _leaks(face: Departures, part: str) -> np.ndarray:
+    """What the head's yaw and its pitch could have added to a length, each as (frames, 1)."""
+    return face.allowed.pose_leak * np.abs(face.turned(part)).T[..., None]
+
+
+def _sure_raises(face: Departures) -> tuple[np.ndarray, np.ndarray]:
+    """The rise of the inner and of the outer brow that the head's pose cannot explain."""
+    yaw_leak, pitch_leak = _leaks(face, "brows")
+    outer_leak, upward_leak = yaw_leak + pitch_leak, face.allowed.pose_leak * face.turned("brows")[:, 1:].clip(0)
+    # Against a frown the inner brow rises little, and AU1 shows as the brow's slant.
+    slant = np.minimum((-face.outer - outer_leak).clip(0), 2 * face.inner.clip(0))
+    return face.inner + slant - pitch_leak, face.outer - outer_leak - upward_leak
+
+
+def _either_side(face: Departures, sides: np.ndarray) -> np.ndarray:
+    worth = face.allowed.one_side
+    return np.maximum(sides.mean(axis=1), worth * sides.max(axis=1) + (1 - worth) * sides.min(axis=1).clip(max=0))

@@ -1,0 +1,69 @@
+"""Each action's score in each frame: its appearance and its movement joined, so that 0.5 decides."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from brow_lib.actions.catalogue import Action
+from brow_lib.actions.departures import Departures, Movement
+from brow_lib.actions.fitted import MOTION_SLOPE, calibration
+
+
+@dataclass(frozen=True)
+class Activation:
+    """One action over one stretch. It is NaN where the action cannot be seen."""
+
+    times: np.ndarray
+    sides: np.ndarray  # in the action's unit: (frames, 2) for right and left, or (frames, 1)
+    log_odds: np.ndarray  # that the action is present
+    with_appearance: bool = False
+
+    @property
+    def level(self) -> np.ndarray:
+        return self.sides.mean(axis=1, dtype=np.float32)
+
+    @property
+    def score(self) -> np.ndarray:
+        return expit(self.log_odds.astype(np.float32))
+
+    def __getitem__(self, rows: slice) -> "Activation":
+        return replace(self, times=self.times[rows], sides=self.sides[rows], log_odds=self.log_odds[rows])
+
+    def between(self, start: float, end: float) -> "Activation":
+        """With one frame to spare on either side."""
+        first, last = np.searchsorted(self.times, [start, end])
+        return self[max(first - 1, 0) : last + 2]
+
+    def share_present(self, start: float, end: float) -> float:
+        """Of the frames of this time in which it can be seen; NaN if there are none."""
+        first, last = np.searchsorted(self.times, [start, end]).clip(max=len(self.times) - 1)
+        log_odds = self.log_odds[first : last + 1]
+        seen = np.isfinite(log_odds).sum()
+        return float((log_odds >= 0).sum() / seen) if seen else np.nan
+
+
+def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activation:
+    """`unseen` is true for each of the signals' frames in which the action's region is hidden."""
+    movement = action.movement(face)
+    fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
+    if fitted:
+        log_odds = fitted.log_odds(cues(action, face, movement))
+    else:
+        log_odds = MOTION_SLOPE * (movement.evidence / action.threshold - 1)
+    times = face.times if movement.times is None else movement.times
+    hidden = (np.interp(times, face.times, unseen) > 0.5) | np.isnan(log_odds) | np.isnan(movement.sides).any(axis=1)
+    blank = np.where(hidden, np.nan, 0)
+    sides, log_odds = (movement.sides + blank[:, None]).astype(np.float32), (log_odds + blank).astype(np.float32)
+    return Activation(times, sides, log_odds, with_appearance=fitted is not None)
+
+
+def cues(action: Action, face: Departures, movement: Movement) -> np.ndarray:
+    """What a calibration weighs, as (frames, cues).
+
+    The movement's evidence comes first, in thresholds. There follow the appearance's log-odds, which find a held
+    expression, and their rise from the person's own quiet level, which sets habitual lines aside.
+    """
+    moved = movement.evidence / action.threshold
+    name = f"{action.code}_appearance"
+    return np.column_stack([np.arcsinh(moved), face.signals[name], face.moved(name)])

@@ -1,0 +1,95 @@
+"""Fitting `models/actions.json`: the allowances on PEDFE's stills, and each action's calibration on all stills."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from coded_stills import Stills
+from scipy.optimize import minimize
+from scipy.special import expit, logit
+
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
+from brow_lib.actions.departures import Departures
+from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
+from brow_lib.actions.scores import cues
+from brow_lib.actions.stretches import departures
+
+# From anatomy and from warped photos. The fit may move each by about `_ALLOWANCE_DOUBT` of itself.
+START = Allowances(pose_leak=0.002, outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01, one_side=0.7)
+_ALLOWANCE_DOUBT = 0.2
+_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.6, 0.5, 0.5]), 0.3
+_PEDFE_WORTH = 0.5  # of a natural still, since users' footage is more like those
+
+
+def faces_at_stills(stills: Stills) -> Departures:
+    """One `Departures` whose frames are the stills, in their order. An untracked still is NaN."""
+    signals, rests = {}, {}
+    for clip, coded in stills.codes.groupby("clip"):
+        for face, _ in departures(stills.tracks[clip]):
+            for still, frame in coded["frame"][coded["frame"].isin(face.track.frames)].items():
+                at = np.abs(face.times - face.track.times[face.track.frames == frame]).argmin()
+                signals[still] = {name: values[at] for name, values in face.signals.items()}
+                rests[still] = {name: values[at] for name, values in face.rest.items()}
+
+    def columns(rows: Mapping[int, dict[str, float]]) -> dict[str, np.ndarray]:
+        table = pd.DataFrame.from_dict(rows, orient="index").reindex(stills.codes.index)
+        return {name: table[name].to_numpy(float) for name in table}
+
+    return Departures(face.track, np.arange(len(stills.codes)), columns(signals), columns(rests))
+
+
+def fit(stills: Stills, faces: Departures, training: np.ndarray) -> dict[str, Any]:
+    """From the stills for which `training` is true."""
+    is_pedfe = (stills.codes["set"] == "pedfe").to_numpy()
+    faces = replace(faces, allowed=_fit_allowances(stills, faces, training & is_pedfe))
+    numbers: dict[str, Any] = {"allowances": asdict(faces.allowed), "calibrations": {}}
+    worth = np.where(is_pedfe, _PEDFE_WORTH, 1.0)
+    for code in (code for code in stills.actions if f"{code}_appearance" in faces.signals):
+        action, present = ACTIONS[code], stills.codes[code].to_numpy()
+        own = cues(action, faces, action.movement(faces))
+        rows = training & np.isfinite(present) & np.isfinite(own).all(axis=1)
+        weights, bias = _joined(own[rows], present[rows], worth[rows])
+        numbers["calibrations"][code] = {"weights": weights.round(3).tolist(), "bias": round(bias, 3)}
+    return numbers
+
+
+def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> Allowances:
+    """Those with which movement alone best tells the four released actions, near where they start."""
+    start = np.array(list(asdict(START).values()))
+
+    def cost(changes: np.ndarray) -> float:
+        trial = replace(faces, allowed=Allowances(*start * np.exp(changes)))
+        total = (changes**2).sum() / (2 * _ALLOWANCE_DOUBT**2)
+        for code in CORE_ACTIONS:
+            present, evidence = stills.codes[code].to_numpy(), ACTIONS[code].movement(trial).evidence
+            rows = training & np.isfinite(present + evidence)
+            # Rest is sometimes wrong, and then no allowance would help: a tenth of the stills are put down to that.
+            score = 0.05 + 0.9 * expit(MOTION_SLOPE * (evidence[rows] / ACTIONS[code].threshold - 1))
+            total -= np.log(np.where(present[rows], score, 1 - score)).sum()
+        return float(total)
+
+    changes = minimize(cost, np.zeros(len(start)), method="Powell", options={"xtol": 0.02, "ftol": 1e-4}).x
+    return Allowances(*(float(f"{value:.3g}") for value in start * np.exp(changes)))
+
+
+def _joined(own: np.ndarray, present: np.ndarray, worth: np.ndarray) -> tuple[np.ndarray, float]:
+    """Logistic regression with weights that cannot be negative, then shifted so that 0.5 gives the best F1.
+
+    A probability is best called at half of the F1 that it can reach.
+    """
+
+    def cost(numbers: np.ndarray) -> float:
+        log_odds = own @ numbers[:-1] + numbers[-1]
+        doubt = ((numbers[:-1] - _USUAL_WEIGHTS) ** 2).sum() / (2 * _WEIGHT_DOUBT**2)
+        return float(worth @ (np.logaddexp(0, log_odds) - present * log_odds) + doubt)
+
+    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * own.shape[1], (None, None)]).x
+    called = expit(own @ weights + bias)[:, None] > np.linspace(0.1, 0.6, 11)
+    return np.array(weights), float(bias - logit(max(_soft_f1(called, present, worth).max() / 2, 0.2)))
+
+
+def _soft_f1(scores: np.ndarray, present: np.ndarray, worth: np.ndarray) -> np.ndarray:
+    """Of each column of scores or calls."""
+    return 2 * (worth * present) @ scores / (worth @ scores + worth @ present)
