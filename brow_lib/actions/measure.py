@@ -35,6 +35,11 @@ class Measured:
         """The actions whose events are looked for in this input."""
         return tuple(_evented(self.stretches[0]))
 
+    @property
+    def not_measured(self) -> tuple[str, ...]:
+        """The actions that other inputs have events of, and that this one's points cannot give."""
+        return tuple(code for code, action in ACTIONS.items() if action.has_events and code not in self.evented)
+
     def seen_seconds(self, code: str) -> float:
         """For how long the action could be seen."""
         own = [(len(s.times), s.activations[code]) for s in self.stretches if code in s.activations]
@@ -75,7 +80,7 @@ def measure(
         else:
             stretches, _ = score_stretches(track, rest)
     measured = from_stretches(stretches, marked)
-    return replace(measured, rest=rest, notes=(*notes, *_limits(measured)))
+    return replace(measured, rest=rest, notes=(*notes, *_unseen_notes(measured)))
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
@@ -136,12 +141,8 @@ def _plainly_shown(track: Track, time: float) -> str:
     return " and ".join(shown)
 
 
-def _limits(measured: Measured) -> Iterator[str]:
+def _unseen_notes(measured: Measured) -> Iterator[str]:
     given = measured.stretches[0].activations
-    if lacking := [code for code in ACTIONS if code not in given]:
-        yield f"its points cannot give {', '.join(lacking)}"
-    if weak := [code for code in given if ACTIONS[code].has_events and code not in measured.evented]:
-        yield f"from points alone, {', '.join(weak)} get a score but no events"
     tracked = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
     for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
         if (unseen := tracked - measured.seen_seconds(code)) > _NOTED_SHARE * tracked:

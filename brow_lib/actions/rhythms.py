@@ -31,7 +31,8 @@ def swings(values: np.ndarray, turn: float) -> list[Swing]:
     """The movements between turning points, where a turning point needs a return of `turn`."""
     rising = np.diff(values) > 0
     candidates = [0, *(np.flatnonzero(rising[1:] != rising[:-1]) + 1), len(values) - 1]
-    turns, low, high = [], 0, 0
+    turns: list[int] = []
+    low = high = 0
     for frame in candidates:
         low, high = (frame if values[frame] < values[low] else low), (frame if values[frame] > values[high] else high)
         if values[high] - values[low] >= turn:

@@ -43,6 +43,7 @@ _RECORDING_COLUMNS = (
     "reason",
     "model",
     "events",
+    "not_measured",
 )
 
 

@@ -83,6 +83,7 @@ def findings_of(track: Track, measured: Measured, model: Model) -> Findings:
         "reason": whole.reason,
         "model": whole.model,
         "events": len(measured.events),
+        "not_measured": " ".join(measured.not_measured),
     }
     events = measured.events.assign(
         p_spontaneous=[verdict.p_spontaneous for verdict in each],

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
 from brow_lib import track
+from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.measure import measure
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
@@ -137,7 +138,7 @@ def test_a_real_smile_over_and_over_makes_no_brow_event(smile_clip):
     once = track(smile_clip)
     rows = np.tile(np.r_[: len(once), len(once) - 1 : -1 : -1], 15)
     found = events(replace(once[rows], times=np.arange(len(rows)) / 30))
-    assert found["action"].tolist() == ["AU12"] * 15
+    assert found["action"][found["action"].isin(CORE_ACTIONS)].tolist() == ["AU12"] * 15
 
 
 def test_noisy_points_make_no_events():

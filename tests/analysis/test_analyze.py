@@ -84,7 +84,7 @@ def test_a_time_range_keeps_the_recordings_clock(smile_clip):
 def test_a_video_and_its_points_file_give_the_same_result(tmp_path, smile_clip):
     assert brow("track", smile_clip, "-o", tmp_path) == 0
     video, points = brow_lib.analyze(smile_clip), brow_lib.analyze(tmp_path / "single_face.points.csv")
-    assert video.events["action"].tolist() == ["AU12"] and video.events["start"][0] == pytest.approx(0.45, abs=0.15)
+    assert video.events.query("action == 'AU12'")["start"].tolist() == pytest.approx([0.45], abs=0.15)
     pd.testing.assert_frame_equal(video.events, points.events, check_exact=True)
     pd.testing.assert_frame_equal(
         video.recordings.drop(columns="path"), points.recordings.drop(columns="path"), check_exact=True
@@ -158,7 +158,7 @@ def test_finished_work_is_kept_by_content_and_settings(tmp_path, smile_clip, mon
 def test_elan_file_is_well_formed(folder):
     result = brow_lib.analyze(folder / "in/raise.csv", folder / "out")
     document, event = pympi.Eaf(str(folder / "out/raise.eaf")), result.events.query("action == 'AU1'").iloc[0]
-    assert len(document.get_tier_names()) == 8
+    assert len(document.get_tier_names()) == 2 * len(ACTIONS)
     assert document.get_annotation_data_for_tier("AU1") == [
         (round(event["start"] * 1000), round(event["end"] * 1000), "both")
     ]

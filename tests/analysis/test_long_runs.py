@@ -35,7 +35,7 @@ def videos(tmp_path_factory, smile_clip):
 def undisturbed(videos, tmp_path_factory):
     output = tmp_path_factory.mktemp("out")
     assert main(arguments(videos, output, "--jobs", 1)) == 0
-    assert tables(output)["events"].count(b"AU12") == 6
+    assert tables(output)["events"].count(b",AU12,both") == 6
     return tables(output)
 
 

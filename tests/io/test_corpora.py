@@ -110,7 +110,7 @@ def test_a_folder_without_the_corpus(tmp_path, capsys, corpus):
 
 
 def test_actions_are_read_as_coders_write_them_and_never_dropped_unread(tmp_path):
-    (tmp_path / "a.csv").write_text("action,start,end\nau 01,0,1\nL12B,1,2\n4,2,3\nAU25,0,1\n")
+    (tmp_path / "a.csv").write_text("action,start,end\nau 01,0,1\nL12B,1,2\n4,2,3\nAU38,0,1\n")
     assert [event.action for event in read_annotations(tmp_path / "a.csv", face(), ACTIONS)] == ["AU1", "AU4", "AU12"]
     (tmp_path / "a.csv").write_text("action,start,end\nAU1+2,0,1\n")
     with pytest.raises(InputError, match=r"line 2: 'AU1\+2' is not an action"):

@@ -140,7 +140,7 @@ def test_given_points_are_the_first_points(tmp_path, smile_clip, tracker):
     moved = track(smile_clip, end=0.1).points[0, :10] + np.random.default_rng(0).uniform(-3, 3, (10, 2))
     settings = {"tracker": tracker, "init": save_points(tmp_path / "first.csv", moved)}
     assert track(smile_clip, end=0.2, **settings).points[0, :10] == pytest.approx(moved, abs=0.05)
-    assert analyze(smile_clip, **settings).events["action"].tolist() == ["AU12"]
+    assert analyze(smile_clip, **settings).events["action"].tolist().count("AU12") == 1
 
 
 def test_two_clicks_move_a_point_and_save_it(tmp_path):
