@@ -29,7 +29,7 @@ class Footage:
         return map(self._as_filmed, self._stored)
 
     def frame_at(self, time: float) -> Frame:
-        """The frame nearest to this time in seconds, exactly as iterating gives it."""
+        """The frame that is shown at this time in seconds, exactly as iterating gives it."""
         return self._as_filmed(self._stored.frame_at(time * self._settings.slow_motion))
 
     def _as_filmed(self, frame: Frame) -> Frame:

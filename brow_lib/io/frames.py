@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+SAME_TIME = 0.001  # seconds; ELAN and Matroska keep times in whole milliseconds
+
 
 @dataclass(frozen=True)
 class Frame:

@@ -9,7 +9,7 @@ from PIL import Image, ImageOps
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.io.frames import Frame
+from brow_lib.io.frames import SAME_TIME, Frame
 
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
 
@@ -53,7 +53,7 @@ class Pictures:
         self.notes: list[str] = []
 
     def frame_at(self, time: float) -> Frame:
-        number = min(round(time * self.fps), len(self.files) - 1)
+        number = min(max(0, int((time + SAME_TIME) * self.fps)), len(self.files) - 1)
         return Frame.from_rgb(number, number / self.fps, read_picture(self.files[number]))
 
     def __iter__(self) -> Iterator[Frame]:

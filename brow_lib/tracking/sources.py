@@ -18,6 +18,7 @@ from brow_lib.io.packed import PACKED_SUFFIX
 from brow_lib.io.stored import read_stored
 from brow_lib.io.timing import unused_rate_note
 from brow_lib.tracking.choices import follow_as_set
+from brow_lib.tracking.freezes import Repeats
 
 
 def track(
@@ -98,17 +99,19 @@ def _track_footage(path: Path, settings: TrackSettings, progress: bool) -> Track
     footage = Footage(path, settings)
     shape = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
     bar = tqdm(desc=path.name, total=footage.duration, bar_format=shape, delay=2, leave=False, disable=not progress)
+    repeats = Repeats()
 
     def frames() -> Iterator[Frame]:
         for frame in frames_between(footage, settings.start, settings.end):
             bar.update(min(frame.time, footage.duration or frame.time) - bar.n)
+            repeats.see(frame)
             yield frame
 
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # the pictures are too small for threads to pay
     try:
         with bar:
-            followed = follow_as_set(frames(), settings)
+            followed = repeats.without_freezes(follow_as_set(frames(), settings))
     finally:
         cv2.setNumThreads(threads)
     return replace(followed, notes=(*footage.notes, *followed.notes))

@@ -34,6 +34,8 @@ def assert_reads_true(footage, numbers=range(60), size=(320, 240), delay=0.0):
         ("grey.avi", {"codec": "ffv1", "pixels": "gray"}),
         ("no_length_in_header.mkv", {"muxer": {"live": "1"}}),
         ("clock_starts_at_10.ts", {"times": 10 + np.arange(60) / 30}),
+        ("clock_starts_at_1.4.mkv", {"times": 1.4 + np.arange(60) / 30}),
+        ("clock_starts_at_1.4.nut", {"times": 1.4 + np.arange(60) / 30}),
         ("größe 笑顔 12:30 50%d.mp4", {}),
     ],
 )
@@ -73,6 +75,17 @@ def test_rotation_tag(tmp_path, turns):
     assert assert_reads_true(Video(path))[0].rgb()[5, 5].tolist() == pytest.approx((220, 30, 30), abs=8)
 
 
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("across", [1, -1])
+@pytest.mark.parametrize("down", [1, -1])
+def test_all_eight_display_matrices(tmp_path, transposed, across, down):
+    stored = [picture[::down, ::across].swapaxes(0, int(transposed)) for picture in PICTURES[:5]]
+    a, b, c, d = (0, down, across, 0) if transposed else (across, 0, 0, down)
+    matrix = [a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30]
+    path = write_video(tmp_path / "tagged.mp4", stored, prepare=lambda stream: stream.set_display_matrix(matrix))
+    assert assert_reads_true(Video(path), range(5))[0].rgb()[5, 5].tolist() == pytest.approx((220, 30, 30), abs=8)
+
+
 def test_pixels_that_are_not_square(tmp_path):
     def widen(stream):
         stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
@@ -102,6 +115,25 @@ def test_size_change_and_a_clock_that_starts_again(tmp_path):
     frames = list(Video(tmp_path / "joined.ts"))
     assert [(read_counter(frame), frame.size) for frame in frames] == [(n, (320, 240)) for n in range(60)]
     assert [frame.time for frame in frames] == pytest.approx(np.arange(60) / 30, abs=1e-3)
+
+
+def joined(tmp_path, first, second, **how):
+    parts = [write_video(tmp_path / f"{name}.ts", own, **how) for name, own in (("a", first), ("b", second))]
+    (tmp_path / "joined.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    return list(Video(tmp_path / "joined.ts"))
+
+
+def test_a_picture_of_another_shape_is_fitted_in_and_not_stretched(tmp_path):
+    frames = joined(tmp_path, PICTURES[:10], [np.full((320, 240, 3), 255, np.uint8)] * 10)
+    lit = frames[-1].luma > 128
+    assert (len(frames), frames[-1].size) == (20, (320, 240))
+    assert lit.all(axis=0).nonzero()[0].tolist() == list(range(70, 250))
+
+
+def test_interlaced_video_whose_size_changes(tmp_path):
+    small = [counter(n, 160, 120) for n in range(10, 20)]
+    frames = joined(tmp_path, PICTURES[:10], small, options={"x264-params": "tff=1"})
+    assert [(read_counter(frame), frame.size) for frame in frames] == [(n, (320, 240)) for n in range(20)]
 
 
 @pytest.mark.parametrize("suffix", ["avi", "mkv"])
