@@ -54,7 +54,7 @@ def test_mmi(tmp_path):
     rows = listed("mmi", tmp_path, files)
     assert rows[["subject", "label", "view"]].to_numpy().tolist() == [["S001", "posed", "0"], ["2", "posed", "1"]]
     spans, events = marks(rows.iloc[0], 25)
-    assert spans == [("AU1", 10, 50), ("AU2", 10, 50)] and rows["annotations"][1] == ""
+    assert spans == [("AU1", 10, 50), ("AU2", 10, 50), ("AU25", 10, 50)] and rows["annotations"][1] == ""
     assert events[0].phases == [("onset", 0.4, 0.8), ("apex", 0.8, 1.6), ("offset", 1.6, 2.0)]
 
 
@@ -76,7 +76,7 @@ def test_ck_with_frames_or_with_landmarks_alone(tmp_path):
         rows[["subject", "fps"]].to_numpy().tolist() == [["S005", 30], ["S010", 30]] and Path(rows["path"][1]).is_dir()
     )
     assert np.allclose(track(rows["path"][0]).points, original.points, atol=0.01)
-    assert marks(rows.iloc[0], 30)[0] == [("AU1", 0, 45)]
+    assert marks(rows.iloc[0], 30)[0] == [("AU1", 0, 45), ("AU25", 0, 45)]
 
 
 def test_disfa_joined_to_uva_nemo(tmp_path):
