@@ -14,7 +14,7 @@ from brow_lib.core.tracks import Track
 _STEADINESS = {
     "eye_inner": (1.0, 1.0),
     "eye_outer": (1.0, 1.0),
-    "nose_bridge": (1.0, 1.0),
+    "nose_bridge": (1.0, 0.4),  # the mesh lifts it by a fifth of a brow raise
     "nose_tip": (1.0, 0.7),
     "temple": (0.2, 0.3),
     "nostril": (0.4, 0.4),

@@ -16,7 +16,9 @@ from brow_lib.io.timing import times_of
 
 TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
 _POINT_COLUMNS = frozenset(f"{name}_{axis}" for name in MESH_VERTICES for axis in "xyz")
-_SIGNAL = re.compile(r"yaw|pitch|roll|gaze_[xy]|\w+_(wrinkling|shade|appearance|covered)|\w+_stabilised_[xy]")
+_SIGNAL = re.compile(
+    r"yaw|pitch|roll|gaze_[xy]|light|noise|(eye|mouth)_opening|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
+)
 
 
 def track_columns(track: Track) -> dict[str, np.ndarray]:

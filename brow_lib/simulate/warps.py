@@ -1,12 +1,13 @@
 """Videos of known facial motion, made by warping a neutral photo. The eyelids stay put."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from brow_lib.core.points import EYE_CORNER_VERTICES, TEN_POINTS
+from brow_lib.core.points import EYE_CORNER_VERTICES, TEN_POINTS, both, mesh_vertices
 from brow_lib.io.frames import Frame
 from brow_lib.io.pictures import read_picture
 from brow_lib.io.points_csv import TEN_COLUMNS
@@ -16,11 +17,24 @@ from brow_lib.tracking.finder import find_faces
 _PUPILS = [f"{side}_pupil_{axis}" for side in ("right", "left") for axis in "xy"]
 _WIDTH, _HEIGHT, _EYES_AT = 320, 380, (160, 150)  # pixels of a photo cut down to the head
 _EYE_DISTANCE = 85  # pixels; about the London photos'
+_LIP_CORNERS = [TEN_POINTS.index(name) for name in both("lip_corner")]
+_UPPER_LIDS = mesh_vertices(*both("upper_lid"))
+_BROW_EDGE = [46, 53, 52, 65, 55, 285, 295, 282, 283, 276]  # the mesh's lower edge of the brows, from the left
+# Drawn by eye, in eye distances. A pair is where a movement begins to fade and where it ends.
+_FOREHEAD, _TEMPLES, _OUTER_BROWS = (0.7, 1.3), (1.05, 1.35), (0.45, 0.95)
+_ABOUT_LIPS, _PAST_CORNERS = (0.175, 0.525), (0.2, 0.6)
+_MIDLINE, _THINNEST_FOLD = 0.1, 0.08  # a thinner fold would turn over in a frown
+_LIP_STRETCH = 0.6  # the share of the lips' width that stretches
+_SMILE_OUT, _SMILE_UP = 0.8, 0.6  # the lip corner's direction
 
 
 def ease(share: np.ndarray) -> np.ndarray:
     """From 0 to 1 along half a cosine, flat beyond."""
     return (1 - np.cos(np.pi * np.clip(share, 0, 1))) / 2
+
+
+def _fading(place: np.ndarray, whole: float, none: float) -> np.ndarray:
+    return ease((none - place) / (none - whole))
 
 
 def pulse(times: np.ndarray, start: float, apex_start: float, apex_end: float, end: float) -> np.ndarray:
@@ -38,23 +52,29 @@ class WarpedFace:
         self.photo, self.points, self.pupils = photo, points, pupils
         self.eye_distance = float(np.linalg.norm(pupils[1] - pupils[0]))
 
+    @cached_property
+    def _vertices(self) -> np.ndarray:
+        return self._on_face(find_faces(Frame.from_rgb(0, 0, self.photo))[0].vertices[:, :2])
+
     def displacement(self, action: str, places: np.ndarray) -> np.ndarray:
         """How far, in pixels, the skin at `places` moves for one eye distance of `action`."""
         x, y = np.moveaxis(self._on_face(places), -1, 0)
-        marks = self._on_face(self.points)
         if action == "smile":
-            corner_x, corner_y = np.abs(marks[8:, 0]).mean(), marks[8:, 1].mean()
-            reach = ease(1.5 - np.abs(y - corner_y) / 0.35) * ease((corner_x + 0.6 - np.abs(x)) / 0.4)
-            sideways = reach * np.clip(x / (0.6 * corner_x), -1, 1)
-            return self._in_picture(0.8 * sideways, -0.6 * np.abs(sideways))
-        lid = -0.11 + 0.1 * ease((np.abs(x) - 0.6) / 0.3)
-        reach = ease((lid - y) / 0.1) * ease((y + 1.3) / 0.6) * ease((1.35 - np.abs(x)) / 0.3)
-        inner = reach * ease((0.95 - np.abs(x)) / 0.5)
+            corners = self._on_face(self.points[_LIP_CORNERS])
+            corner_x, corner_y = np.abs(corners[:, 0]).mean(), corners[:, 1].mean()
+            reach = _fading(np.abs(y - corner_y), *_ABOUT_LIPS) * _fading(np.abs(x) - corner_x, *_PAST_CORNERS)
+            sideways = reach * np.clip(x / (_LIP_STRETCH * corner_x), -1, 1)
+            return self._in_picture(_SMILE_OUT * sideways, -_SMILE_UP * np.abs(sideways))
+        # The skin stretches evenly from the lid to the brow's lower edge, and moves as one above it.
+        lid, edge = self._vertices[_UPPER_LIDS, 1].mean(), np.interp(x, *self._vertices[_BROW_EDGE].T)
+        stretch = np.clip((lid - y) / np.maximum(lid - edge, _THINNEST_FOLD), 0, 1)
+        reach = stretch * _fading(-y, *_FOREHEAD) * _fading(np.abs(x), *_TEMPLES)
+        inner = reach * _fading(np.abs(x), *_OUTER_BROWS)
         none = np.zeros_like(x)
         motions = {
             "raise": (none, -reach),
-            "raise_right": (none, -reach * ease((0.1 - x) / 0.2)),
-            "draw": (-inner * np.clip(x / 0.1, -1, 1), none),
+            "raise_right": (none, -reach * _fading(x, -_MIDLINE, _MIDLINE)),
+            "draw": (-inner * np.clip(x / _MIDLINE, -1, 1), none),
             "lower": (none, inner),
         }
         return self._in_picture(*motions[action])

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brow_lib.core.errors import InputError, MeasureError
+from brow_lib.core.errors import BrowError, InputError, MeasureError
 from brow_lib.core.points import TEN_POINTS
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
@@ -16,7 +16,7 @@ from brow_lib.tracking.classic.cylinder import CylinderTracker
 from brow_lib.tracking.classic.gabor import detect_with_gabor
 from brow_lib.tracking.classic.particles import ParticleTracker
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.follow import follow_everyone, follow_face
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.tracker import Tracker
 from brow_lib.tracking.windows import untransform
@@ -43,6 +43,12 @@ def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
         return points
 
     return follow_face(frames, tracker, given, settings.face or points.mean(axis=0))
+
+
+def follow_all_as_set(frames: Iterable[Frame], settings: TrackSettings) -> list[Track]:
+    if settings.init is not None:
+        raise BrowError("--init places the points of one face, so it cannot be used for everyone")
+    return follow_everyone(frames, _TRACKERS[settings.tracker](), _DETECTORS[settings.detector])
 
 
 def read_first_points(path: Path, start: float | None = None) -> np.ndarray:

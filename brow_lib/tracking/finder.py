@@ -1,7 +1,8 @@
 """Finding the faces in a frame, small ones too."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -17,6 +18,9 @@ _BOX_MARGIN = 1.3  # the picture shown to the detector about a known face, in si
 _SAME_PLACE = 0.25  # of a window's side: about a third of the face's width
 _SMALLEST_TILE = 200  # pixels; the faces found in smaller tiles would be too coarse to measure
 _SURE_MESH = 5.0  # logit; the detector fires on clutter now and then, and the mesh seldom agrees
+_PLAIN_MESH = 12.0  # logit; a clear face scores about 20, and one that is fitted upside down seldom this much
+_TURNED_TILES = 16  # the largest, which are all that is searched in a picture on its side
+QUARTER_TURNS = (0.0, math.pi / 2, math.pi, -math.pi / 2)
 
 
 def _anchor_grid(cells: int, each: int) -> np.ndarray:
@@ -27,20 +31,34 @@ def _anchor_grid(cells: int, each: int) -> np.ndarray:
 _ANCHORS = np.vstack([_anchor_grid(16, 2), _anchor_grid(8, 6)])
 
 
-def find_faces(frame: Frame) -> list[Mesh]:
-    """Every face in the frame, the largest first."""
-    return sorted(faces_in(frame, tiles(frame.size)), key=lambda face: -face.view.side)
+def find_faces(frame: Frame, known: Sequence[Window] = ()) -> list[Mesh]:
+    """Every face in the frame but the `known`, the largest first, whichever way up the camera was."""
+    faces = faces_in(frame, tiles(frame.size), known)
+    for turn in QUARTER_TURNS[1:]:
+        if known or _best_score(faces) > _PLAIN_MESH:
+            break
+        turned = [replace(tile, angle=turn) for tile in tiles(frame.size)[:_TURNED_TILES]]
+        faces = max(faces, faces_in(frame, turned), key=_best_score)
+    return sorted(faces, key=lambda face: -face.view.side)
 
 
-def faces_in(frame: Frame, searched: list[Window], but: Window | None = None) -> list[Mesh]:
+def is_sure(face: Mesh) -> bool:
+    return face.score > _SURE_MESH
+
+
+def _best_score(faces: list[Mesh]) -> float:
+    return max((face.score for face in faces), default=0.0)
+
+
+def faces_in(frame: Frame, searched: list[Window], known: Sequence[Window] = ()) -> list[Mesh]:
     faces: list[Mesh] = []
-    found = [but] if but else []
+    found = list(known)
     for tile in searched:
         for window in _detect(frame, tile):
             if any(same_place(window, other) for other in found):
                 continue
             mesh = settle_mesh(frame, window)
-            if mesh.score > _SURE_MESH and not any(same_place(mesh.window, other) for other in found):
+            if is_sure(mesh) and not any(same_place(mesh.window, other) for other in found):
                 faces.append(mesh)
                 found.append(mesh.window)
     return faces
@@ -48,7 +66,8 @@ def faces_in(frame: Frame, searched: list[Window], but: Window | None = None) ->
 
 def face_box(frame: Frame, near: Window) -> Window:
     """The detector network's own box, with its tilt, for the face that is known to be `near`."""
-    boxes = (box for box in _detect(frame, Window(near.x, near.y, _BOX_MARGIN * near.side)) if same_place(box, near))
+    around = Window(near.x, near.y, _BOX_MARGIN * near.side, quarter_turn(near.angle))
+    boxes = (box for box in _detect(frame, around) if same_place(box, near))
     return next(boxes, near)
 
 
@@ -61,6 +80,11 @@ def tiles(size: tuple[int, int]) -> list[Window]:
             xs, ys = (_centres(length, side) for length in size)
             windows += [Window(x, y, side) for y in ys for x in xs]
     return windows
+
+
+def quarter_turn(angle: float) -> float:
+    """The nearest of the ways up that a camera is held, in radians."""
+    return QUARTER_TURNS[round(angle / QUARTER_TURNS[1]) % 4]
 
 
 def same_place(one: Window, other: Window) -> bool:

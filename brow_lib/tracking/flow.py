@@ -53,16 +53,24 @@ def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.nd
     return np.where(found, moved, np.nan)
 
 
-def checked_flow(before: np.ndarray, after: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The moved points, and whether flow backwards returns each to its start. The others move with the rest."""
-    moved = flow(before, after, points, points, _PYRAMID)
+def coarse_flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, shift: np.ndarray | float = 0) -> np.ndarray:
+    """Flow from one frame to the next, to which the head is expected to have moved by `shift`."""
+    return flow(before, after, points, points + shift, _PYRAMID)
+
+
+def checked(
+    before: np.ndarray, after: np.ndarray, points: np.ndarray, moved: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The `moved` points, and whether flow backwards returns each to its start. The others move with the rest."""
     reached = np.where(np.isnan(moved), points, moved)
-    levels = _PYRAMID if np.abs(reached - points).max() > _SMALL_STEP else 0
-    sound = np.abs(flow(after, before, reached, reached, levels) - points).max(axis=1) < _ROUND_TRIP
-    sound &= ~np.isnan(moved[:, 0])
+    steps = reached - points
+    large = np.abs(steps).max() > _SMALL_STEP
+    guess = reached - np.median(steps, axis=0) if large else reached
+    returned = flow(after, before, reached, guess, _PYRAMID if large else 0)
+    sound = (np.abs(returned - points).max(axis=1) < _ROUND_TRIP) & ~np.isnan(moved[:, 0])
     if not sound.all():
-        moved[~sound] = points[~sound] + (np.median((moved - points)[sound], axis=0) if sound.any() else 0)
-    return moved, sound
+        reached[~sound] = points[~sound] + (np.median(steps[sound], axis=0) if sound.any() else 0)
+    return reached, sound
 
 
 def patches(picture: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -16,7 +16,7 @@ VIEW_EYE_DISTANCE = VIEW_SIZE / VIEW_EYE_DISTANCES
 LOG_BRIGHTNESS = np.log((np.arange(256, dtype=np.float32) - 16).clip(0) + 8)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Sighting:
     frame: Frame
     mesh: Mesh

@@ -6,11 +6,12 @@ import numpy as np
 
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE
 
-# Towards the midline and upwards, in eye distances. This keeps a patch off the eyelids and the hair.
+# Towards the midline and upwards, in eye distances. This keeps a patch off the hair, and off the eyelids and the
+# skin above them, which stretches in a raise.
 _OFFSETS = {
-    "brow_outer": (0.08, 0.08),
-    "brow_inner": (-0.02, 0.08),
-    "brow_middle": (0.0, 0.04),
+    "brow_outer": (0.08, 0.10),
+    "brow_inner": (-0.02, 0.11),
+    "brow_middle": (0.0, 0.06),
     "eye_inner": (0.07, 0.0),
     "eye_outer": (-0.06, 0.0),
 }

@@ -17,7 +17,7 @@ from brow_lib.io.inputs import TABLE_SUFFIXES
 from brow_lib.io.packed import PACKED_SUFFIX
 from brow_lib.io.stored import read_stored
 from brow_lib.io.timing import unused_rate_note
-from brow_lib.tracking.choices import follow_as_set
+from brow_lib.tracking.choices import follow_all_as_set, follow_as_set
 from brow_lib.tracking.freezes import Repeats
 
 
@@ -67,19 +67,32 @@ def track(
 
 
 def read_track(path: Path, settings: TrackSettings, progress: bool = False) -> Track:
+    """The track of the face that `settings` asks for."""
+    return _read(path, settings, progress, everyone=False)[0]
+
+
+def read_tracks(path: Path, settings: TrackSettings, progress: bool = False) -> list[Track]:
+    """A track for each person, from one pass over the input, in the order of `Track.face`."""
+    return _read(path, replace(settings, face=None), progress, everyone=True)
+
+
+def _read(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
     if not path.exists():
         raise InputError(path, "no such file or folder")
     try:
-        found = _track_footage(path, settings, progress) if is_footage(path) else read_stored(path, settings)
+        if is_footage(path):
+            found = _track_footage(path, settings, progress, everyone)
+        else:
+            found = [read_stored(path, settings)]
     except MeasureError as error:
         raise InputError(path, str(error)) from error
     except OSError as error:
         raise InputError(path, f"it cannot be read ({error.strerror})") from error
-    if not len(found):
+    if not any(map(len, found)):
         raise InputError(path, "it has no frames in the time range asked for")
-    if not found.tracked.any():
+    if not (seen := [own for own in found if own.tracked.any()]):
         raise InputError(path, "no frame has all ten points of a face")
-    return replace(found, notes=(*unused_rate_note(found, settings), *found.notes))
+    return [replace(own, notes=(*unused_rate_note(own, settings), *own.notes)) for own in seen]
 
 
 def is_footage(path: Path) -> bool:
@@ -95,7 +108,7 @@ def frames_between(footage: Footage, start: float | None, end: float | None) -> 
             yield frame
 
 
-def _track_footage(path: Path, settings: TrackSettings, progress: bool) -> Track:
+def _track_footage(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
     footage = Footage(path, settings)
     shape = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
     bar = tqdm(desc=path.name, total=footage.duration, bar_format=shape, delay=2, leave=False, disable=not progress)
@@ -111,7 +124,7 @@ def _track_footage(path: Path, settings: TrackSettings, progress: bool) -> Track
     cv2.setNumThreads(1)  # the pictures are too small for threads to pay
     try:
         with bar:
-            followed = repeats.without_freezes(follow_as_set(frames(), settings))
+            followed = follow_all_as_set(frames(), settings) if everyone else [follow_as_set(frames(), settings)]
     finally:
         cv2.setNumThreads(threads)
-    return replace(followed, notes=(*footage.notes, *followed.notes))
+    return [replace(own, notes=(*footage.notes, *own.notes)) for own in map(repeats.without_freezes, followed)]

@@ -1,6 +1,7 @@
 """What every point tracker offers, and the record that it keeps."""
 
 from array import array
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -11,12 +12,24 @@ from brow_lib.tracking.sighting import Sighting
 from brow_lib.tracking.windows import Window
 
 
+@dataclass(frozen=True)
+class Moment:
+    """A frame, and its place in the recording."""
+
+    frame: Frame
+    previous: Frame
+    row: int
+    is_key: bool  # whether it is the networks' turn
+    is_last: bool
+
+
 class Tracker(Protocol):
     """Follows points through stretches of frames. Finding the face and noticing its loss are not its job."""
 
     source: Source
     names: tuple[str, ...]
     signals: tuple[str, ...]
+    bears_covers: bool  # whether it can go on while part of the face is covered
     troubled: bool  # asks for a key frame at once
 
     def start(self, sighting: Sighting, points: np.ndarray | None) -> None:

@@ -1,7 +1,7 @@
 """Square windows onto a frame: upright, scaled cut-outs for the networks and for optical flow."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -29,7 +29,12 @@ class Window:
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
     def shifted(self, by: np.ndarray) -> "Window":
-        return replace(self, x=self.x + by[0], y=self.y + by[1])
+        return Window(self.x + by[0], self.y + by[1], self.side, self.angle, self.mirrored)
+
+    def distance_to(self, other: "Window") -> float:
+        """How far apart the two are in place and in size, in sides of the larger."""
+        apart = math.hypot(self.x - other.x, self.y - other.y) + abs(self.side - other.side)
+        return apart / max(self.side, other.side)
 
     def grey(self, frame: Frame, size: int) -> np.ndarray:
         return _cut(frame.luma, self, size, _BLACK)

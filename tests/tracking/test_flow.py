@@ -2,13 +2,15 @@ import cv2
 import numpy as np
 import pytest
 from conftest import ROOT
+from scipy.signal import find_peaks
 
 from brow_lib import track
+from brow_lib.core.pose import undo_pose
 from brow_lib.core.timeline import gaps
 from brow_lib.io.frames import Frame
 from brow_lib.io.packed import read_packed
 from brow_lib.io.video import Video
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.warps import WarpedFace, pulse
 from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.follow import follow_face
 
@@ -70,47 +72,103 @@ def test_a_small_face_in_a_large_frame(sample_face):
     assert follow([picture] * 3).points[-1, 4:10] == pytest.approx(sample_face.points[4:] / 2 + (1500, 700), abs=4)
 
 
-def pair(left, right, scale=0.8):
-    """A smaller face on the left and a larger on the right; None for an empty seat."""
-    picture = np.full((380, 640, 3), 200, np.uint8)
-    if left:
-        picture[:304, :256] = cv2.resize(left.photo, None, fx=scale, fy=scale)
-    if right:
-        picture[:, 320:] = right.photo
-    return picture
+@pytest.mark.parametrize("turns", [1, 2, 3])
+@pytest.mark.parametrize("dark_frames", [0, 4])
+def test_a_camera_on_its_side_or_upside_down_gives_the_same_raise(sample_face, turns, dark_frames):
+    pictures = raising(sample_face)
+    turned = follow(np.rot90(picture * (n >= dark_frames), turns).copy() for n, picture in enumerate(pictures))
+    upright = undo_pose(turned).points[:, INNER_BROWS, 1].mean(axis=1)
+    assert turned.tracked[20:].all() and np.ptp(turned.signals["roll"][20:]) < 3
+    assert upright[24] - upright[42] == pytest.approx(0.1, abs=0.012)
 
 
-def test_the_largest_face_is_followed_unless_another_is_picked(sample_face):
-    pictures = [pair(sample_face, sample_face)] * 5
-    largest, picked = follow(pictures), follow(pictures, face=1)
-    assert largest.points[..., 0].min() > 320 > picked.points[..., 0].max()
-    assert largest.notes[0].startswith("2 faces were seen; face 2")
+def test_a_head_that_is_shaken_fast_and_blurs_is_not_lost(sample_face):
+    shifts = 60 * np.sin(2 * np.pi * 2 * TIMES) * pulse(TIMES, 0.1, 0.4, 1.5, 1.8)  # up to 25 pixels a frame
+    pictures = [
+        cv2.blur(np.roll(sample_face.photo, round(shift), axis=1), (1 + round(abs(step) / 2), 1))
+        for shift, step in zip(shifts, np.gradient(shifts), strict=True)
+    ]
+    followed = follow(pictures)
+    missed = followed.points[:, :10, 0] - followed.points[0, :10, 0] - shifts[:, None]
+    assert followed.tracked.all() and np.abs(missed).mean() < 1.5 and np.abs(missed[-1]).max() < 0.5
 
 
-def test_a_larger_face_that_enters_later_does_not_take_over(sample_face):
-    followed = follow([pair(sample_face, None)] * 10 + [pair(sample_face, sample_face)] * 20)
-    assert followed.tracked.all() and followed.points[..., 0].max() < 320
-    assert "2 faces" in followed.notes[0]
+def test_laughter_with_fast_head_motion_is_followed(shared):
+    assert track(shared / "natural/clips/c22.mp4", end=6.5).tracked.all()  # then the scene cuts
 
 
-def test_the_other_person_is_not_followed_while_the_subject_is_away(faces):
-    followed = follow([pair(faces[0], faces[1])] * 15 + [pair(faces[0], None)] * 30 + [pair(faces[0], faces[1])] * 15)
-    assert gaps(followed) == [pytest.approx((0.45, 1.5), abs=0.11)]
-    assert np.nanmin(followed.points[..., 0]) > 320
+def raising(face):
+    return [frame.rgb() for frame in face.frames(TIMES, {"raise": 0.1 * pulse(TIMES, 0.9, 1.2, 1.6, 1.9)})]
 
 
-@pytest.mark.parametrize("covered", [np.s_[:, :], np.s_[80:180, 50:270], np.s_[70:138, 50:270], np.s_[225:330, 80:240]])
-def test_a_cover_makes_a_gap_and_the_points_return_to_their_places(sample_face, covered):
-    hidden = sample_face.photo.copy()
-    hidden[covered] = 20
-    followed = follow([sample_face.photo] * 15 + [hidden] * 15 + [sample_face.photo] * 15)
-    assert not followed.tracked[15:30].any() and followed.tracked[33:].all()
+def raise_in(followed, face):
+    return (followed.points[24, INNER_BROWS, 1] - followed.points[42, INNER_BROWS, 1]).mean() / face.eye_distance
+
+
+@pytest.mark.parametrize("when", [np.s_[:10], np.s_[10:], np.s_[:]], ids=["at first", "later", "throughout"])
+def test_the_brows_are_followed_while_the_mouth_is_covered(sample_face, when):
+    pictures = raising(sample_face)
+    for picture in pictures[when]:
+        picture[222:330, 110:210] = 24
+    followed = follow(pictures)
+    assert followed.tracked.all() and raise_in(followed, sample_face) == pytest.approx(0.1, abs=0.01)
+    assert np.median(followed.signals["mouth_covered"][when]) > 0 > followed.signals["brows_covered"].max()
+
+
+def test_a_frown_is_followed_although_the_brows_were_covered_at_first(sample_face):
+    times = np.arange(60) / 10
+    frames = list(sample_face.frames(times, {"draw": 0.04 * pulse(times, 1, 1.4, 20, 21)}))
+    for frame in frames[:3]:
+        frame.luma[85:138, 70:250] = 30
+    points = follow_face(frames, FlowTracker()).points
+    span = points[:, 2, 0] - points[:, 1, 0]
+    assert span[9] - span[-1] == pytest.approx(0.08 * sample_face.eye_distance, rel=0.25)
+
+
+def test_a_mouth_outside_the_picture_counts_as_covered(sample_face):
+    followed = follow(picture[:236] for picture in raising(sample_face))
+    assert followed.signals["mouth_covered"].min() > 0 > followed.signals["brows_covered"].max()
+    assert raise_in(followed, sample_face) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_hidden_face_is_a_gap_and_the_points_return_to_their_places(sample_face):
+    followed = follow([sample_face.photo] * 15 + [np.full_like(sample_face.photo, 20)] * 15 + [sample_face.photo] * 15)
+    assert gaps(followed) == [pytest.approx((0.45, 1.0), abs=0.11)] and not followed.tracked[15:30].any()
     assert followed.points[-1, :10] == pytest.approx(followed.points[0, :10], abs=0.5)
 
 
-def test_a_cut_to_someone_else_is_a_gap(faces):
-    followed = follow([faces[0].photo] * 15 + [faces[3].photo] * 15 + [faces[0].photo] * 15)
-    assert not followed.tracked[15:30].any() and followed.tracked[33:].all()
+def squeezed(photo, middle, reach, shift):
+    """The photo with the skin about `middle` moved down by `shift` pixels, fading out over `reach`."""
+    x, y = np.meshgrid(np.arange(photo.shape[1], dtype=np.float32), np.arange(photo.shape[0], dtype=np.float32))
+    near = np.exp(-(((x - middle[0]) / reach[0]) ** 4) - ((y - middle[1]) / reach[1]) ** 2)
+    return cv2.remap(photo, x, (y - shift * near).astype(np.float32), cv2.INTER_LINEAR)
+
+
+def test_a_blink_and_a_syllable_between_two_key_frames_are_seen(sample_face):
+    pictures = [sample_face.photo] * 15
+    for pupil in sample_face.pupils:
+        pictures[4] = squeezed(pictures[4], pupil, (24, 12), 5)
+    pictures[10] = squeezed(pictures[10], np.add(sample_face.points[8:].mean(axis=0), (0, 28)), (45, 24), 5)
+    eyes, mouth = (follow(pictures).signals[name] for name in ("eye_opening", "mouth_opening"))
+    assert eyes.argmin() == 4 and np.delete(eyes, 4).min() - eyes[4] > 0.01
+    assert mouth.argmax() == 10 and mouth[10] - np.delete(mouth, 10).max() > 0.025
+
+
+def test_real_blinks_show_in_the_eyes_opening(shared):
+    closed = [1.0, 1.23, 2.53, 2.9, 4.2, 4.6]  # seconds, model-labelled
+    followed = track(shared / "natural/clips/c49.mp4")
+    dips, _ = find_peaks(-np.log(followed.signals["eye_opening"] + 0.02), prominence=0.2, wlen=31)
+    assert followed.times[dips] == pytest.approx(closed, abs=0.1)
+
+
+def test_light_and_noise_are_measured(sample_face):
+    def measured(gain, noise):
+        dimmed = WarpedFace(cv2.convertScaleAbs(sample_face.photo, alpha=gain), sample_face.points, sample_face.pupils)
+        signals = follow_face(dimmed.frames(TIMES[:4], {}, noise), FlowTracker()).signals
+        return signals["light"].mean(), signals["noise"].mean()
+
+    (light, noise), (half_light, _), (_, double_noise) = measured(1, 4), measured(0.5, 4), measured(1, 8)
+    assert half_light / light == pytest.approx(0.5, abs=0.02) and double_noise / noise == pytest.approx(2, abs=0.3)
 
 
 def test_a_face_that_leaves_leaves_no_points_behind(sample_face):
@@ -125,7 +183,7 @@ def test_committed_tracks_cover_the_corpus(corpus):
     tracks = [read_packed(ROOT / path) for path in corpus["path"]]
     assert len(tracks) >= 1124
     assert sum(found.tracked.sum() for found in tracks) >= 0.99 * sum(map(len, tracks))
-    assert sum(path.stat().st_size for path in (ROOT / "data/pedfe/tracks").iterdir()) < 15e6
+    assert sum(path.stat().st_size for path in (ROOT / "data/pedfe/tracks").iterdir()) < 16e6
 
 
 @pytest.mark.parametrize("name", ["10_ss_1", "1_rs_1", "20_fs_1", "33_fg_1"])

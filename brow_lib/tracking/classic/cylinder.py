@@ -12,7 +12,7 @@ from brow_lib.io.frames import Frame
 from brow_lib.tracking.anchoring import Anchors
 from brow_lib.tracking.classic.cylinder_head import HeadPicture, HeadPose, on_cylinder
 from brow_lib.tracking.classic.ten_points import TenPointTracker
-from brow_lib.tracking.flow import checked_flow
+from brow_lib.tracking.flow import checked, coarse_flow
 from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.sites import site_offsets
 
@@ -73,7 +73,7 @@ class CylinderTracker(TenPointTracker):
         if not self.troubled and min(self._pose.angle_to(kept.pose) for kept in self._references) > _NEW_REFERENCE:
             self._references.append(self._template)
         view = picture.unwrap(self._pose, _GRID)
-        flowed, _ = checked_flow(self._view, view, self._sites)
+        flowed, _ = checked(self._view, view, self._sites, coarse_flow(self._view, view, self._sites))
         self._sites = self._anchors.correct(view, flowed, self._first_sites, frame.time - self._time)
         self._view, self._time = view, frame.time
         return True

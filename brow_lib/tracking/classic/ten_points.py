@@ -18,6 +18,7 @@ _MIDDLE = slice(_COARSE // 4, 3 * _COARSE // 4)
 class TenPointTracker(ABC):
     names: tuple[str, ...] = TEN_POINTS
     signals: tuple[str, ...] = ()
+    bears_covers = False
 
     def __init__(self) -> None:
         self.troubled = False
