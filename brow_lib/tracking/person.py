@@ -90,13 +90,15 @@ class Person:
         clearness = self.gallery.clearness(sighting)
         if not mesh.is_face and clearness.min() < _RECOGNISABLE:
             return self.lose(cut_off=False)
-        if (troubled and self._is_cut(before, moment.previous, sighting)) or self._is_anothers(sighting, others):
+        near = [other for other in others if other is not self and other.window.distance_to(self.window) < _OVERLAP]
+        if (troubled and self._is_cut(before, moment.previous, sighting)) or self._is_anothers(sighting, near):
             return self.lose(cut_off=True)
         # A strong expression changes the look as much as a hand does, but troubles neither the mesh nor the flow.
-        if not troubled and mesh.score >= _DOUBT * self._usual_score:
+        if troubled or mesh.score < _DOUBT * self._usual_score:
+            if (clearness.max() if self.tracker.bears_covers else clearness.min()) < _COVERED:
+                return self.lose(cut_off=False)
+        elif not near:
             self.gallery.add(sighting)
-        elif (clearness.max() if self.tracker.bears_covers else clearness.min()) < _COVERED:
-            return self.lose(cut_off=False)
         if clearness.min() > _PLAINLY_CLEAR:
             self._usual_score += _SCORE_UPTAKE * (mesh.score - self._usual_score)
         self._speed = _speed(before, sighting)
@@ -146,10 +148,10 @@ class Person:
             return False
         return speed < _BLURRING or not self.gallery.has_colours_of(now)
 
-    def _is_anothers(self, sighting: Sighting, others: Sequence["Person"]) -> bool:
+    def _is_anothers(self, sighting: Sighting, near: list["Person"]) -> bool:
         """When two people cross, the mesh of the one behind slides onto the one in front."""
-        near = [other for other in others if other.number and other.window.distance_to(self.window) < _OVERLAP]
-        return any(other.gallery.likeness(sighting) > self.gallery.likeness(sighting) + _MORE_ALIKE for other in near)
+        theirs = [other.gallery.likeness(sighting) for other in near if other.number]
+        return bool(theirs) and max(theirs) > self.gallery.likeness(sighting) + _MORE_ALIKE
 
     def _shows_life(self, row: np.ndarray, sighting: Sighting) -> bool:
         if sighting.mesh.view.distance_to(self.first_view) > _WANDERED:
