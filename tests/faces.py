@@ -68,3 +68,22 @@ def openface_table(actions=(RAISE,), **how):
         {"frame": track.frames + 1, "face_id": 0, "timestamp": track.times.round(3), "confidence": 0.98, "success": 1}
     )
     return pd.concat([front, flat, *solid], axis=1)
+
+
+def intensity_table(program, bounds=(1.0, 1.4, 2.2, 2.8), seconds=4):
+    """A smile at 30 frames a second, without landmarks, in the columns that the program writes."""
+    frames = np.arange(seconds * 30)
+    smile = pulse(frames / 30, *bounds).round(3)
+    units = {unit: smile * (unit == 12) for unit in (1, 2, 4, 6, 9, 12, 25, 26)}
+    if program == "openface":
+        front = {"frame": frames + 1, "face_id": 0, "timestamp": (frames / 30).round(3), "confidence": 0.98}
+        return pd.DataFrame(front | {"success": 1} | {f"AU{unit:02}_r": 3 * own for unit, own in units.items()})
+    if program == "libreface":
+        front = {"frame_idx": frames, "frame_time_in_ms": frames / 30, "pitch": 0, "yaw": 0, "roll": 0, "au_12": 0}
+        return pd.DataFrame(front | {f"au_{unit}_intensity": 3 * own for unit, own in units.items()})
+    if program == "py-feat":
+        front = {"FaceRectX": 90, "FaceRectY": 80, "FaceRectWidth": 200, "FaceRectHeight": 250, "FaceScore": 0.99}
+        return pd.DataFrame(front | {f"AU{unit:02}": own for unit, own in units.items()} | {"frame": frames})
+    front = {"timestamp": "2026-03-01 10:15:00", "video_path": "a.mp4", "frame_index": frames, "face_id": 0}
+    lists = [str([row]) for row in np.column_stack(list(units.values())).tolist()]
+    return pd.DataFrame(front | {"face_detection": "[90.0, 80.0, 290.0, 330.0, 0.99, 150.0]", "action_units": lists})

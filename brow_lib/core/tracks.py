@@ -8,6 +8,7 @@ import numpy as np
 
 from brow_lib.core.points import TEN_POINTS, opposite
 
+INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
 # Signals that point to one side, and so change sign in a mirror.
 _SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x")
 
@@ -21,6 +22,11 @@ class Source(StrEnum):
     MESH = "mesh"  # another program's 478 points
     LANDMARKS_68 = "landmarks68"  # OpenFace or py-feat
     UNKNOWN = "unknown"
+    # Tables without points, which hold that program's own intensity of each AU.
+    OPENFACE = "openface"
+    OPENFACE_3 = "openface3"
+    PY_FEAT = "py-feat"
+    LIBREFACE = "libreface"
 
     @property
     def has_mesh_points(self) -> bool:
@@ -135,7 +141,9 @@ class Track:
 
     @property
     def tracked(self) -> np.ndarray:
-        """Whether each frame has all of the ten points that this track holds."""
+        """Whether each frame has all of the ten points that this track holds or, without points, a face."""
+        if not self.names:
+            return self.confidence > 0
         core = [index for index, name in enumerate(self.names) if name in TEN_POINTS]
         return np.isfinite(self.points).all(axis=2)[:, core].all(axis=1)
 

@@ -14,7 +14,7 @@ from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
 from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES
 from brow_lib.io.manifest import read_manifest, write_manifest
-from brow_lib.io.pictures import natural_order
+from brow_lib.io.pictures import natural_order, pictures_in
 from brow_lib.io.points_csv import write_points
 from brow_lib.io.tables import open_table, write_table
 
@@ -95,6 +95,11 @@ def ck(folder: Path, extras: Path) -> pd.DataFrame:
         landmarks = [file for file in own if file.name.endswith("_landmarks.txt")]
         if not frames and not landmarks:
             continue
+        if frames and len(pictures_in(frames[0].parent)) > len(frames):
+            raise InputError(
+                frames[0].parent,
+                f"it holds other pictures besides those of {sequence}. Give each sequence its own folder",
+            )
         path = frames[0].parent if frames else extras / f"{sequence}{POINTS_SUFFIX}"
         if not frames:
             numbered = np.array([np.loadtxt(file).reshape(68, 2) for file in landmarks])

@@ -1,29 +1,37 @@
 """From the paths that a user names to recordings, each with a name of its own."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from brow_lib.core.errors import InputError
 from brow_lib.io.packed import PACKED_SUFFIX
 from brow_lib.io.pictures import natural_order, pictures_in
+from brow_lib.io.stored import holds_faces
+from brow_lib.io.tables import decode_text, open_table
 
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt"})
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods"})
 VIDEO_SUFFIXES = frozenset(
     ".3gp .264 .265 .asf .avi .dv .flv .gif .h264 .h265 .hevc .m2ts .m4v .mjpeg .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
     ".mts .mxf .nut .ogv .ts .vob .webm .wmv .y4m".split()
 )
 POINTS_SUFFIX, OVERLAY_SUFFIX = ".points.csv", ".overlay.mp4"
-# Tables and videos that are ours, or describe recordings, and so are passed over inside a folder.
-_NOT_RECORDINGS = ("events.csv", "segments.csv", "recordings.csv", "predictions.csv", "manifest.csv")
+_STUDY_FOLDERS = ("pages", "earlier", "coders")  # of an output folder, which has a .brow
+_STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "agreement.csv")
+# A table with two of these, and no faces, describes recordings: a manifest, trials, marks or results.
+_DESCRIBING = ("path", "subject", "label", "recording", "face", "action", "start", "end", "onset", "duration")
+_FEWEST_FRAMES = 10  # beside tables of faces; fewer pictures there are taken for figures
 
 
 def find_recordings(inputs: Iterable[str | os.PathLike[str]], skip: Path | None = None) -> dict[str, Path]:
     """Recordings by name. Folders are searched to any depth, except `skip`, the folder that results go to."""
     found: dict[Path, Path] = {}
-    for path in map(Path, inputs):
-        for recording in (list(_search(path, skip and skip.resolve())) or [path]) if path.is_dir() else [path]:
-            found.setdefault(recording.resolve(), recording)
+    for given in inputs:
+        path = Path(os.path.expanduser(given))  # noqa: PTH111  (pathlib raises for a file named ~1.mp4)
+        for recording in (list(_search(path, skip and _real(skip))) or [path]) if _is_folder(path) else [path]:
+            found.setdefault(_real(recording), recording)
     paths = list(found.values())
     return dict(zip(unique_names(paths), paths, strict=True))
 
@@ -44,6 +52,7 @@ def unique_names(paths: list[Path]) -> list[str]:
             else name
             for path, name in zip(paths, names, strict=True)
         ]
+    names = [name if name.isprintable() else _readable(name) for name in names]
     taken: set[str] = set()
     for index, name in enumerate(names):  # what is left differs only in case, or is one file listed twice
         copy = 1
@@ -57,33 +66,60 @@ def stem_of(path: Path) -> str:
     for suffix in (POINTS_SUFFIX, PACKED_SUFFIX):
         if path.name.endswith(suffix) and path.name != suffix:
             return path.name.removesuffix(suffix)
-    return path.name if path.is_dir() else path.stem
+    return path.name if _is_folder(path) else path.stem
 
 
-def _search(folder: Path, skip: Path | None) -> Iterator[Path]:
-    entries = sorted((entry for entry in folder.iterdir() if not entry.name.startswith((".", "~$"))), key=natural_order)
-    files = [entry for entry in entries if not entry.is_dir() and _is_recording(entry)]
-    if folder.resolve() == skip:  # results written beside their videos are not new recordings
-        tracked = {file.stem + POINTS_SUFFIX for file in files}
-        files = [file for file in files if file.name not in tracked]
-    yield from files
-    if not files and len(pictures_in(folder)) > 1:
-        yield folder
-    for entry in entries:
-        # OpenFace leaves its face crops in <name>_aligned, beside <name>.csv.
-        is_crops = entry.with_name(entry.name.removesuffix("_aligned") + ".csv") in files and entry.name.endswith(
-            "_aligned"
-        )
-        if (
-            entry.is_dir()
-            and not is_crops
-            and entry.resolve() != skip
-            and entry.resolve() not in (folder.resolve(), *folder.resolve().parents)
-        ):
-            yield from _search(entry, skip)
+def _readable(name: str) -> str:
+    """Old archives leave names in Latin-1, which no table or ELAN file can hold."""
+    return re.sub(r"[\x00-\x1f]", "_", decode_text(os.fsencode(name))[0])
+
+
+# Unlike pathlib, these raise nothing for a link to itself or a folder that is closed to us.
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))
+
+
+def _is_folder(path: Path) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112
+
+
+def _search(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> Iterator[Path]:
+    try:
+        entries = sorted(folder.iterdir(), key=natural_order)
+    except OSError:
+        yield folder  # it then fails with the cause, and the others go on
+        return
+    passed_over = _STUDY_FOLDERS if folder / ".brow" in entries else ()
+    entries = [entry for entry in entries if not entry.name.startswith((".", "~$")) and entry.name not in passed_over]
+    above = (*above, _real(folder), *_real(folder).parents)
+    folders = [entry for entry in entries if _is_folder(entry) and _real(entry) not in (skip, *above)]
+    files = [entry for entry in entries if not _is_folder(entry) and _is_recording(entry)]
+    pictures = len(pictures_in(folder))
+    if pictures > 1 and not any(file.suffix.lower() in VIDEO_SUFFIXES for file in files):
+        faces = [file for file in files if holds_faces(file)]
+        if not faces or pictures >= max(_FEWEST_FRAMES, len(faces) + 1):
+            files = [folder, *faces]
+    # OpenFace leaves its face crops in <name>_aligned, beside <name>.csv.
+    crops = {file.with_name(f"{file.stem}_aligned") for file in files if file.suffix == ".csv"}
+    below = [recording for own in folders if own not in crops for recording in _search(own, skip, above)]
+    # Footage and the points file that was made from it are one recording.
+    footage = [*files, *set(below) & set(folders)]
+    tracked = {name + POINTS_SUFFIX for own in footage if own.suffix != ".csv" for name in (own.stem, own.name)}
+    yield from (file for file in files if file.name not in tracked)
+    yield from below
 
 
 def _is_recording(path: Path) -> bool:
-    if path.name.lower() in _NOT_RECORDINGS or path.name.endswith(OVERLAY_SUFFIX):
+    if path.name.endswith((OVERLAY_SUFFIX, *_STUDY_TABLES)):
         return False
-    return path.suffix.lower() in VIDEO_SUFFIXES | {".csv", ".tsv"} or path.name.endswith(PACKED_SUFFIX)
+    if path.suffix.lower() in (".csv", ".tsv"):
+        return holds_faces(path) or not _describes_recordings(path)
+    return path.suffix.lower() in VIDEO_SUFFIXES or path.name.endswith(PACKED_SUFFIX)
+
+
+def _describes_recordings(path: Path) -> bool:
+    try:
+        open_table(path, _DESCRIBING, "")
+    except (InputError, OSError):
+        return False
+    return True

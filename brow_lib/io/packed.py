@@ -1,6 +1,7 @@
 """Packed tracks: the content of a points CSV in about a tenth of the space, for keeping a whole corpus."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from brow_lib.core.errors import InputError
 from brow_lib.core.tracks import Track
 from brow_lib.io.archives import read_archive, write_archive
-from brow_lib.io.points_csv import track_columns, track_from_columns
+from brow_lib.io.points_csv import measured_columns, track_columns, track_from_rows
 
 PACKED_SUFFIX = ".track.npz"
 _KIND, _VERSION = "brow track", 1
@@ -39,14 +40,18 @@ def write_packed(track: Track, path: Path) -> None:
 def read_packed(path: Path) -> Track:
     header, arrays = read_archive(path, _KIND, _VERSION)
     try:
-        parts: dict[str, list[np.ndarray]] = {name: [] for name in header["columns"]}
-        for block in [name.removeprefix("bytes") for name in arrays if name.startswith("bytes")]:
-            values = _unpack(arrays.pop(f"bytes{block}")) / 10.0 ** np.array(header["decimals"])[:, None]
-            values[np.unpackbits(arrays[f"missing{block}"], axis=1, count=values.shape[1]).astype(bool)] = np.nan
-            for name, column in zip(parts, values, strict=True):
-                parts[name].append(column.astype(float if name in ("time", "frame") else np.float32))
-        columns = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-        return track_from_columns(columns, header.get("source"), tuple(header["notes"]))
+        stored, columns = header["columns"], measured_columns(header["columns"])
+        blocks = [name.removeprefix("bytes") for name in arrays if name.startswith("bytes")]
+        count = sum(arrays[f"bytes{block}"].shape[2] for block in blocks)
+        clocks, values, first = np.empty((2, count)), np.empty((count, len(columns)), np.float32), 0
+        for block in blocks:
+            series = _unpack(arrays.pop(f"bytes{block}")) / 10.0 ** np.array(header["decimals"])[:, None]
+            series[np.unpackbits(arrays[f"missing{block}"], axis=1, count=series.shape[1]).astype(bool)] = np.nan
+            rows = slice(first, first := first + series.shape[1])
+            clocks[:, rows] = series[[stored.index("time"), stored.index("frame")]]
+            values[rows] = series[[stored.index(name) for name in columns]].T
+        track = track_from_rows(clocks[0], clocks[1], values, columns, header.get("source"))
+        return replace(track, notes=tuple(header["notes"]))
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
 

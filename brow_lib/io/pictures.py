@@ -1,6 +1,7 @@
 """A picture, or a folder of numbered pictures, read as a recording."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -39,6 +40,15 @@ def read_picture(path: Path) -> np.ndarray:
         raise InputError(path, "not a picture that can be read. Copy or export it again") from error
 
 
+def _sequences(files: list[Path]) -> list[str]:
+    """The names under which frames are counted from the start, as S005_001 is in S005_001_00000001.png."""
+    numbers = defaultdict(set)
+    for file in files:
+        if parts := re.fullmatch(r"(.*[a-z].*?)[-_. ]*(?<!\d)(\d+)", file.stem, re.IGNORECASE):
+            numbers[parts[1]].add(int(parts[2]))
+    return [name for name, own in numbers.items() if {1, 2} <= own]
+
+
 class Pictures:
     """Iterate for the frames, as with a `Video`."""
 
@@ -46,6 +56,10 @@ class Pictures:
         self.files = pictures_in(path) if path.is_dir() else [path]
         if not self.files:
             raise InputError(path, "the folder holds no pictures")
+        if len(sequences := _sequences(self.files)) > 1:
+            raise InputError(
+                path, f"it holds {len(sequences)} sequences ({', '.join(sequences[:2])} ...). Give each its own folder"
+            )
         if fps is None and len(self.files) > 1:
             raise InputError(path, "a folder of frames holds no times. Give its frame rate with --fps")
         self.fps = fps or 1.0

@@ -1,7 +1,7 @@
 """The points CSV: a row a frame, with time and each point's x and y."""
 
 import re
-from collections.abc import Mapping, Set
+from collections.abc import Collection, Set
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,6 @@ from brow_lib.io.tables import Table
 from brow_lib.io.timing import times_of
 
 TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
-_POINT_COLUMNS = frozenset(f"{name}_{axis}" for name in MESH_VERTICES for axis in "xyz")
 _SIGNAL = re.compile(
     r"yaw|pitch|roll|gaze_[xy]|light|noise|(eye|mouth)_opening|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
 )
@@ -30,26 +29,37 @@ def track_columns(track: Track) -> dict[str, np.ndarray]:
     return columns | dict(track.signals)
 
 
-def track_from_columns(columns: Mapping[str, np.ndarray], source: str | None, notes: tuple[str, ...] = ()) -> Track:
-    def stacked(names: list[str]) -> np.ndarray:
-        return np.stack([columns[name] for name in names], axis=1, dtype=np.float32)
+def measured_columns(columns: Collection[str]) -> list[str]:
+    """Those that a Track keeps, but for time and frame, in the order that `track_from_rows` takes them."""
+    names = [name for name in MESH_VERTICES if f"{name}_x" in columns and f"{name}_y" in columns]
+    depths = [f"{name}_z" for name in names]
+    return [
+        *(f"{name}_{axis}" for name in names for axis in "xy"),
+        *(depths if set(depths) <= set(columns) else ()),
+        *(name for name in columns if name == "confidence" or _SIGNAL.fullmatch(name)),
+    ]
 
-    times = columns["time"]
-    names = tuple(name for name in MESH_VERTICES if f"{name}_x" in columns and f"{name}_y" in columns)
-    points = stacked([f"{name}_{axis}" for name in names for axis in "xy"]).reshape(len(times), -1, 2)
-    points[(points == 0).all(axis=2) | np.isnan(points).any(axis=2)] = np.nan  # many trackers write 0, 0 for missing
-    depth_columns = [f"{name}_z" for name in names]
-    frames = columns.get("frame")
+
+def track_from_rows(
+    times: np.ndarray, frames: np.ndarray, values: np.ndarray, columns: list[str], source: str | None
+) -> Track:
+    """A track whose points and signals are views of `values`, so that hours of them are held only once."""
+    names = tuple(name for name in MESH_VERTICES if f"{name}_x" in columns)
+    count = len(names)
+    points = values[:, : 2 * count].reshape(len(times), count, 2)
+    for place in range(count):
+        x, y = points[:, place].T
+        points[((x == 0) & (y == 0)) | np.isnan(x + y), place] = np.nan  # many trackers write 0, 0 for missing
+    series = dict(zip(columns, values.T, strict=True))
     return Track(
         times=times,
         names=names,
         points=points,
-        confidence=columns.get("confidence", np.isfinite(points[:, 0, 0])).astype(np.float32),
-        frames=np.arange(len(times)) if frames is None or np.isnan(frames).any() else frames.astype(int),
-        depth=stacked(depth_columns) if set(depth_columns) <= set(columns) else None,
-        signals={name: values.astype(np.float32) for name, values in columns.items() if _SIGNAL.fullmatch(name)},
-        notes=notes,
-        source=Source(source) if source else _unstated_source(columns.keys()),
+        confidence=series.get("confidence", np.isfinite(points[:, 0, 0])).astype(np.float32),
+        frames=np.arange(len(times)) if np.isnan(frames).any() else frames.astype(int),
+        depth=values[:, 2 * count : 3 * count] if f"{names[0]}_z" in columns else None,
+        signals={name: series[name] for name in columns if _SIGNAL.fullmatch(name)},
+        source=Source(source) if source else _unstated_source(set(columns)),
     )
 
 
@@ -74,27 +84,38 @@ def write_points(track: Track, path: Path) -> None:
 def read_points(table: Table, fps: float | None = None) -> Track:
     if absent := [name for name in TEN_COLUMNS if name not in table.columns]:
         raise InputError(table.path, f"a points file needs all ten points, but lacks {', '.join(absent)}")
-    known = _POINT_COLUMNS | {"time", "frame", "confidence"}
-    rows = table.numbers([name for name in table.columns if name in known or _SIGNAL.fullmatch(name)])
-    if rows.empty:
+    columns = measured_columns(table.columns)
+    clocks = [name for name in ("time", "frame") if name in table.columns]
+    values = np.empty((table.count_lines(), len(columns)), np.float32)
+    timed, count = [], 0
+    stated: set[str] = set()
+    for block in table.blocks([*clocks, *columns], ["source"] if "source" in table.columns else []):
+        values[count : count + len(block)] = block[columns]
+        count += len(block)
+        timed.append(block[clocks].copy())
+        stated.update(block["source"].dropna().unique() if "source" in block else ())
+    if not count:
         raise InputError(table.path, "it has a header but no rows")
-    rows["time"] = times_of(table.path, rows.get("time"), rows.get("frame"), rows.index, fps)
-    if not rows["time"].is_monotonic_increasing:
-        rows = rows.sort_values("time", kind="stable")
-    if rows["time"].duplicated().any():
-        rows = rows.drop_duplicates()
-        if (repeated := rows["time"].duplicated()).any():
-            line = repeated.idxmax()
+    rows = pd.concat(timed)
+    times = times_of(table.path, rows.get("time"), rows.get("frame"), rows.index, fps)
+    frames = rows["frame"].to_numpy() if "frame" in rows else np.full(count, np.nan)
+    order = slice(count) if (np.diff(times) > 0).all() else _in_time_order(table, rows.index, times, values)
+    return track_from_rows(times[order], frames[order], values[order], columns, _stated_source(stated))
+
+
+def _in_time_order(table: Table, lines: pd.Index, times: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The rows by their times. One that is there twice counts once."""
+    _, order, place = np.unique(times, return_index=True, return_inverse=True)
+    for row in np.setdiff1d(np.arange(len(times)), order):
+        if not np.array_equal(values[row], values[order[place[row]]], equal_nan=True):
             raise InputError(
                 table.path,
-                f"line {line} repeats the time {rows['time'][line]:g} s. Give one row a frame, with unrounded times",
+                f"line {lines[row]} repeats the time {times[row]:g} s. Give one row a frame, with unrounded times",
             )
-    return track_from_columns({name: rows[name].to_numpy() for name in rows}, _stated_source(table))
+    return order
 
 
-def _stated_source(table: Table) -> str | None:
+def _stated_source(cells: set[str]) -> str | None:
     """A column of this name in a user's own file may hold anything, and is then passed over."""
-    if "source" not in table.columns:
-        return None
-    stated = set(table.text(["source"])["source"].str.lower())
+    stated = {cell.strip().lower() for cell in cells}
     return stated.pop() if len(stated) == 1 and stated <= set(Source) - {Source.UNKNOWN} else None

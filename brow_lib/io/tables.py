@@ -2,20 +2,20 @@
 
 import csv
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from charset_normalizer import from_bytes
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
 from brow_lib.io.files import replacing
 
 _DELIMITERS = ",;\t|"
+_BLOCK = 2000  # rows
 _MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
@@ -32,74 +32,110 @@ class Table:
 
     def text(self, columns: Collection[str] = ()) -> pd.DataFrame:
         """Cells as they were typed, less surrounding space: 007 stays 007. By default, of every column."""
-        cells = self._read(columns or [name for name in self.columns if name], dtype=str, keep_default_na=False)
+        named = columns or [name for name in self.columns if name]
+        cells = pd.concat(self._read(named, dtype=str, keep_default_na=False))
         cells = cells.fillna("").apply(lambda column: column.str.strip())
         return cells[(cells != "").any(axis=1)]
 
     def numbers(self, columns: Collection[str]) -> pd.DataFrame:
-        cells = self._read(columns, na_values=_MISSING)
-        for name in cells:
-            cells[name] = to_numbers(self.path, cells[name])
-        return cells.dropna(how="all")
+        return pd.concat(self.blocks(columns))
 
-    def _read(self, columns: Collection[str], **options: object) -> pd.DataFrame:
+    def blocks(self, numbers: Collection[str], texts: Collection[str] = ()) -> Iterator[pd.DataFrame]:
+        """Some rows at a time, so that a long table is never held whole. An empty cell is NaN."""
+        for cells in self._read([*numbers, *texts], na_values=_MISSING, dtype=dict.fromkeys(texts, str)):
+            for name in cells.select_dtypes(exclude="number").columns.difference(list(texts), sort=False):
+                cells[name] = to_numbers(self.path, cells[name])
+            values = cells[list(numbers)].to_numpy(float)
+            block = pd.DataFrame(np.where(np.isinf(values), np.nan, values), cells.index, list(numbers))
+            yield block.join(cells[list(texts)]).dropna(how="all")
+
+    def count_lines(self) -> int:
+        with self.path.open(encoding=self.encoding, errors="replace") as lines:
+            return sum(1 for _ in lines)
+
+    def _read(self, columns: Collection[str], **options: object) -> Iterator[pd.DataFrame]:
+        if absent := [name for name in columns if name not in self.columns]:
+            raise InputError(self.path, f"it has no {absent[0]} column")
         if repeated := [name for name in columns if self.columns.count(name) > 1]:
             raise InputError(self.path, f"two columns are named {repeated[0]}. Keep one")
-        names = [name if name in columns else place for place, name in enumerate(self.columns)]
         try:
             with self.path.open(encoding=self.encoding) as lines:
                 for _ in range(self.header_line - 1):
                     next(lines)
-                parts = pd.read_csv(
+                for cells in pd.read_csv(
                     lines,
                     sep=self.delimiter,
                     header=0,
-                    names=names,
+                    names=[name if name in columns else f" {place}" for place, name in enumerate(self.columns)],
                     usecols=[self.columns.index(name) for name in columns],
                     index_col=False,
-                    skipinitialspace=True,
+                    skipinitialspace=self.delimiter != " ",
                     skip_blank_lines=False,
-                    chunksize=2000,
+                    chunksize=_BLOCK,
                     low_memory=False,
                     **options,
-                )
-                cells = pd.concat(parts)
+                ):
+                    yield cells.set_axis(cells.index + self.header_line + 1)
         except (pd.errors.ParserError, UnicodeError) as error:
             raise InputError(self.path, f"the table is damaged ({str(error).strip()}). Save it again") from error
-        return cells.set_axis(np.arange(len(cells)) + self.header_line + 1)
+
+
+def decode_text(data: bytes) -> tuple[str, str]:
+    """The text and its encoding: what a byte-order mark says, or UTF-8 if it is valid, or else Windows'."""
+    from bs4 import UnicodeDammit  # slow to import, and a video needs none of it
+
+    decoded = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"])
+    return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
 def open_table(path: Path, known: Collection[str], expected: str) -> Table:
     """Find the header, the first line with two `known` column names. `expected` describes it, for the error."""
     with path.open("rb") as file:
         sample = file.read(limits.TABLE_LINE_BYTES)
-    if not sample.strip():
+    is_whole = len(sample) < limits.TABLE_LINE_BYTES
+    text, encoding = decode_text(sample if is_whole else sample.rstrip(bytes(range(128, 256))))  # no half letter
+    if not text.strip():
         raise InputError(path, "the file is empty")
-    decoded = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None:
+    if "\0" in text[:1000]:
         raise InputError(path, "not a text table. Save it as CSV (UTF-8)")
-    lines = re.split(r"\r\n|\r|\n", str(decoded))
-    if len(sample) == limits.TABLE_LINE_BYTES and len(lines) == 1:
+    lines = re.split(r"\r\n|\r|\n", text)
+    if not is_whole and not (lines := lines[:-1]):
         raise InputError(path, f"a line is too long; the limit is {limits.TABLE_COLUMNS:,} columns")
     for index, line in enumerate(lines[:100]):
-        if len({tidy_name(cell) for cell in re.split(f"[{_DELIMITERS}]", line)} & set(known)) < 2:
-            continue
-        try:
-            delimiter = csv.Sniffer().sniff(line[:2000].replace('"', ""), _DELIMITERS).delimiter
-            header, *rows = islice(csv.reader(lines[index:], delimiter=delimiter, skipinitialspace=True), 200)
-        except csv.Error as error:
-            raise InputError(path, f"the table is damaged ({error}). Save it again") from error
-        if len(header) > limits.TABLE_COLUMNS:
-            raise InputError(path, f"it has {len(header):,} columns; the limit is {limits.TABLE_COLUMNS:,}")
-        for number, row in enumerate(rows, index + 2):
-            if any(cell.strip() for cell in row[len(header) :]):
-                raise InputError(
-                    path,
-                    f"line {number} has more cells than the header, as when commas both separate cells and mark "
-                    "decimals. Save it again with decimal points",
-                )
-        return Table(path, decoded.encoding, delimiter, index + 1, tuple(map(tidy_name, header)))
+        if len({tidy_name(cell) for cell in re.split(f'[{_DELIMITERS}]|" "', line)} & set(known)) >= 2:
+            return Table(path, encoding, *_header(path, lines[index:], index + 1))
     raise InputError(path, f"no header found. Expected {expected}")
+
+
+def _header(path: Path, lines: list[str], number: int) -> tuple[str, int, tuple[str, ...]]:
+    """The delimiter, the header's line and the columns, from the lines that start with the header."""
+    delimiters = _DELIMITERS if set(lines[0]) & set(_DELIMITERS) else " "  # R's default
+    try:
+        delimiter = csv.Sniffer().sniff(lines[0][:2000].replace('"', ""), delimiters).delimiter
+        header, *rows = islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), 200)
+    except csv.Error as error:
+        raise InputError(path, f"the table is damaged ({error}). Save it again") from error
+    if len(header) > limits.TABLE_COLUMNS:
+        raise InputError(path, f"it has {len(header):,} columns; the limit is {limits.TABLE_COLUMNS:,}")
+    columns = tuple(map(tidy_name, header))
+    if _has_row_names(columns, [row for row in rows if row]):
+        return delimiter, number, ("", *columns)
+    for line, row in enumerate(rows, number + 1):
+        if any(cell.strip() for cell in row[len(header) :]):
+            commas = ", put text with commas in quotes, and write decimals with points" if delimiter == "," else ""
+            raise InputError(path, f"line {line} has more cells than the header. Give every column a name{commas}")
+    return delimiter, number, columns
+
+
+def _has_row_names(columns: tuple[str, ...], rows: list[list[str]]) -> bool:
+    """R's write.table starts each row with its number, and gives that column no header."""
+    if not rows or any(len(row) != len(columns) + 1 or not row[0].isdecimal() for row in rows):
+        return False
+    if len({row[0] for row in rows}) < len(rows) or not any(row[-1].strip() for row in rows):
+        return False
+    # A row that starts with its frame looks alike if it has a cell too many. Its second cell is then no frame.
+    frames = {row[1] for row in rows}
+    return columns[0] != "frame" or (all(map(str.isdecimal, frames)) and len(frames) > max(1, len(rows) / 8))
 
 
 def tidy_name(name: str) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from brow_lib.core import limits
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
@@ -24,7 +25,7 @@ def times_of(
             raise InputError(path, f"line {stamps.isna().idxmax()} has no time. Fill it in or delete the row")
         distinct = np.unique(stamps)
         if count == 1 or (len(distinct) > max(1, count / 2) and _plausible(float(np.median(np.diff(distinct))))):
-            return stamps.to_numpy()
+            return _without_leaps(path, stamps.to_numpy(), lines)
         trouble = f"its times are not seconds of a video (from {distinct[0]:g} to {distinct[-1]:g} in {count} frames)"
     else:
         trouble = "it holds no exact times"
@@ -32,7 +33,7 @@ def times_of(
         raise InputError(path, f"{trouble}. Give the video's frame rate with --fps")
     if np.isnan(numbers).any():
         raise InputError(path, f"line {lines[np.isnan(numbers)][0]} has no frame number. Fill it in or delete the row")
-    return (numbers / (fps or 1.0)).round(6)
+    return _without_leaps(path, (numbers / (fps or 1.0)).round(6), lines)
 
 
 def unused_rate_note(track: Track, settings: TrackSettings) -> tuple[str, ...]:
@@ -49,6 +50,19 @@ def unused_rate_note(track: Track, settings: TrackSettings) -> tuple[str, ...]:
     if settings.slow_motion != 1 or settings.fps < own:
         return (unused,)
     return (f"{unused}. If it is slow motion, give --slow-motion {settings.fps / own:.3g}",)
+
+
+def _without_leaps(path: Path, times: np.ndarray, lines: pd.Index) -> np.ndarray:
+    """A time from another clock, such as a computer's, would make a recording that lasts for years."""
+    order = np.argsort(times, kind="stable")
+    if len(leaps := np.flatnonzero(np.diff(times[order]) > limits.PAUSE_SECONDS)):
+        stray = order[leaps[0] + (leaps[0] >= len(times) / 2)]  # on the side that has fewer rows
+        raise InputError(
+            path,
+            f"line {lines[stray]} is at {times[stray]:.0f} s, more than {limits.PAUSE_SECONDS // 3600} hours "
+            "from the other rows. Correct or delete it",
+        )
+    return times
 
 
 def _plausible(step: float) -> bool:

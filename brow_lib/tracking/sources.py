@@ -15,7 +15,7 @@ from brow_lib.io.footage import Footage
 from brow_lib.io.frames import Frame
 from brow_lib.io.inputs import TABLE_SUFFIXES
 from brow_lib.io.packed import PACKED_SUFFIX
-from brow_lib.io.stored import read_stored
+from brow_lib.io.stored import read_all_stored, read_stored
 from brow_lib.io.timing import unused_rate_note
 from brow_lib.tracking.choices import follow_all_as_set, follow_as_set
 from brow_lib.tracking.freezes import Repeats
@@ -83,7 +83,7 @@ def _read(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -
         if is_footage(path):
             found = _track_footage(path, settings, progress, everyone)
         else:
-            found = [read_stored(path, settings)]
+            found = read_all_stored(path, settings) if everyone else [read_stored(path, settings)]
     except MeasureError as error:
         raise InputError(path, str(error)) from error
     except OSError as error:

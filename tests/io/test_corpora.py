@@ -115,3 +115,12 @@ def test_actions_are_read_as_coders_write_them_and_never_dropped_unread(tmp_path
     (tmp_path / "a.csv").write_text("action,start,end\nAU1+2,0,1\n")
     with pytest.raises(InputError, match=r"line 2: 'AU1\+2' is not an action"):
         read_annotations(tmp_path / "a.csv", face(), ACTIONS)
+
+
+def test_ck_frames_of_many_people_in_one_folder_are_refused(tmp_path, capsys):
+    for name in ("S005_001_00000001", "S005_001_00000002", "S010_002_00000001", "S010_002_00000002"):
+        (tmp_path / f"{name}.png").touch()
+    assert main(["manifest", "ck", str(tmp_path), "-o", str(tmp_path / "m.csv")]) == 1
+    assert "its own folder" in capsys.readouterr().err
+    with pytest.raises(InputError, match="2 sequences"):
+        track(tmp_path, fps=30)

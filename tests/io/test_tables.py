@@ -7,7 +7,6 @@ from brow_lib import track
 from brow_lib.actions.measure import measure
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.io.inputs import find_recordings
 from brow_lib.io.manifest import check_trainable, read_manifest
 from brow_lib.io.packed import read_packed, write_packed
 from brow_lib.io.points_csv import track_columns, write_points
@@ -59,6 +58,7 @@ def test_a_resaved_points_file_reads_the_same(tmp_path, resave):
         (lambda table: table.iloc[:0], "no rows"),
         (lambda table: table.assign(time=table["time"] * 1000), "not seconds.*--fps"),
         (lambda table: table.assign(time=table["time"].mask(table.index == 3, 0)), "line 5 repeats the time 0"),
+        (lambda table: table.assign(time=table["time"].mask(table.index == 3, 1.7e9)), "line 5 is at 1700000000 s"),
         (lambda table: table.astype(object).mask(table == table.iloc[7, 4], "oops"), "'oops', which is not a number"),
         (lambda table: table.reindex(columns=[*table, *range(10_000)]).iloc[:2], "limit is 10,000"),
         (lambda table: table[["frame", "time"]], "no header found"),
@@ -74,6 +74,47 @@ def test_decimal_commas_between_commas_are_refused(tmp_path):
     path.write_text(path.read_text().replace(".", ","))
     with pytest.raises(InputError, match="line 2 has more cells"):
         track(path)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+@pytest.mark.parametrize("quote", ['"', ""])
+def test_row_names_as_r_writes_them(tmp_path, separator, quote):
+    original = face([RAISE])
+    table = pd.DataFrame(track_columns(original))
+    names = '"' if separator == " " else quote
+    header = separator.join(f"{names}{name}{names}" for name in table)
+    rows = table.to_csv(sep=separator, header=False, index=False).splitlines()
+    lines = [header, *(f"{quote}{number}{quote}{separator}{row}" for number, row in enumerate(rows, 1))]
+    (tmp_path / "r.txt").write_text("\n".join(lines))
+    again = track(tmp_path / "r.txt")
+    assert np.array_equal(again.points, original.points) and np.array_equal(again.times, original.times)
+
+
+def test_a_decimal_comma_after_the_frame_is_no_row_name(tmp_path):
+    columns = track_columns(face())
+    table = pd.DataFrame(columns).astype({name: int for name in columns if name != "time"})
+    (tmp_path / "a.csv").write_text(table.to_csv(index=False).replace(".", ","))
+    with pytest.raises(InputError, match="line 2 has more cells"):
+        track(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("粉滇虹丛", "utf-8"), ("粉滇虹丛", "utf-16"), ("Zoë", "cp1252")])
+def test_names_in_a_manifest_keep_their_letters(tmp_path, name, encoding):
+    (tmp_path / "a.csv").touch()
+    (tmp_path / "m.csv").write_text(f"path,subject,label\na.csv,{name},posed\n", encoding)
+    assert read_manifest(tmp_path / "m.csv")["subject"].tolist() == [name]
+
+
+def test_a_workbook_is_named_as_no_text_table(tmp_path):
+    (tmp_path / "a.xlsx").write_bytes(b"PK\x03\x04\x14\x00\x06\x00\x08\x00")
+    with pytest.raises(InputError, match="Save it as CSV"):
+        track(tmp_path / "a.xlsx")
+
+
+def test_a_long_file_is_read_in_blocks_to_the_same_track(tmp_path):
+    original = face([RAISE], 150)
+    write_points(original, tmp_path / "a.csv")
+    assert np.array_equal(track(tmp_path / "a.csv").points, original.points)
 
 
 def test_packing_loses_nothing(tmp_path):
@@ -193,30 +234,3 @@ def test_every_bad_row_of_a_manifest_is_named(tmp_path):
 def test_a_manifest_that_cannot_train(labels, cause):
     with pytest.raises(InputError, match=cause):
         check_trainable(pd.DataFrame({"subject": range(8), "label": labels}), "m.csv")
-
-
-def test_names_are_stems_made_unique(tmp_path):
-    for name in (
-        "007.mp4",
-        "a/x.mp4",
-        "b/x.mp4",
-        "b/y.mp4",
-        "b/y.csv",
-        "z.points.csv",
-        ".hidden.mp4",
-        "out/old.mp4",
-        "notes.docx",
-        "shots/1.png",
-        "shots/2.png",
-    ):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).touch()
-    assert set(find_recordings([tmp_path, tmp_path / "007.mp4"], tmp_path / "out")) == {
-        "007",
-        "a_x",
-        "b_x",
-        "y.mp4",
-        "y.csv",
-        "z",
-        "shots",
-    }
