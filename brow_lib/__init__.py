@@ -15,6 +15,7 @@ _HOMES = {
     "analyze": "analysis.analyze",
     "evaluate": "evaluation.evaluate",
     "load_model": "verdicts.model_files",
+    "remove": "analysis.study",
     "smooth_t4253h": "papers.cohn2004.smoothing",
     "track": "tracking.sources",
     "train": "evaluation.train",

@@ -1,6 +1,7 @@
 """The `brow` command. Exit status: 0 all done, 1 some input failed, 2 wrong usage."""
 
 import argparse
+import logging
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -18,6 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are shared out by recording
     parser = _parser()
     arguments = parser.parse_args(argv)
+    logging.basicConfig(format="brow: %(message)s", force=True)
     try:
         if "inputs" in arguments:
             arguments.settings = TrackSettings(
@@ -53,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
 
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
     track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
+    remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
     manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
     evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
     train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
@@ -84,6 +87,8 @@ def _parser() -> argparse.ArgumentParser:
     analyze.add_argument("--model", type=Path, metavar="FILE", help="a model from `brow train`")
     analyze.add_argument("--neutral", type=float, metavar="SECONDS", help="a time at which the face is at rest")
     analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
+    remove.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
+    remove.add_argument("--face", type=int, metavar="N", help="only this face")
     evaluate.add_argument("--within-person", action="store_true", help="also report with each person standardised")
     manifest.add_argument("corpus", choices=CORPORA)
     manifest.add_argument("folder", type=Path, metavar="FOLDER")
@@ -117,26 +122,34 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     print(
         f"{done.sum()} of {len(done)} recordings, {len(result.events)} events: see {arguments.output / 'report.html'}"
     )
-    return not done.all()
+    return not done.all() or bool(result.left)
 
 
 def _track(arguments: argparse.Namespace) -> bool:
     from brow_lib.analysis.points_files import write_tracks
 
-    results = write_tracks(
+    results, left = write_tracks(
         arguments.inputs, arguments.output, arguments.settings, arguments.jobs, arguments.scheduler, True
     )
     for path, result in results.items():
         if result:
             _warn(f"{path}: {result.about(path) if isinstance(result, InputError) else '; '.join(result)}")
-    return any(isinstance(result, InputError) for result in results.values())
+    return bool(left) or any(isinstance(result, InputError) for result in results.values())
+
+
+def _remove(arguments: argparse.Namespace) -> bool:
+    from brow_lib.analysis.study import remove
+
+    for name in remove(arguments.output, arguments.recordings, face=arguments.face):
+        _warn(f"{arguments.output / name} holds someone's work, and stays")
+    return False
 
 
 def _manifest(arguments: argparse.Namespace) -> bool:
-    from brow_lib.io.corpora import write_corpus_manifest
+    from brow_lib.io.corpus_manifests import write_corpus_manifest
 
     rows = write_corpus_manifest(arguments.corpus, arguments.folder, arguments.output, arguments.append)
-    print(f"{len(rows)} recordings of {rows['subject'].nunique()} people in {arguments.output}")
+    print(f"{len(rows)} recordings of {rows['subject'].nunique()} people were added to {arguments.output}")
     return False
 
 

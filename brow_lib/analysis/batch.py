@@ -1,7 +1,7 @@
 """Doing one job for many recordings, on all cores or on a cluster. One that fails does not stop the others."""
 
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeVar
@@ -21,7 +21,7 @@ from brow_lib.io.packed import PACKED_SUFFIX, read_packed, write_packed
 from brow_lib.tracking.sources import is_footage, read_track
 
 Result = TypeVar("Result")
-CACHE = ".cache"  # the folder, beside the results, in which finished work is kept
+CACHE = ".cache"  # the folder, beside the results, of work that can be done again
 _CONNECT_SECONDS = 20
 _TRACKING_CODE = ("core", "io", "tracking", "models/mean_face.npz", "models/gabor.npz")
 
@@ -96,24 +96,46 @@ def content_digest(path: Path) -> str:
         raise InputError(path, f"it cannot be read ({error.strerror})") from error
 
 
-def track_key(path: Path, settings: TrackSettings) -> str:
-    """What a track depends on: the input's content, the settings and the code."""
-    described = asdict(settings) | {"init": settings.init and content_digest(settings.init)}
-    return digest_of([content_digest(path), described, code_digest(*_TRACKING_CODE)])
+def content_digests(paths: Iterable[Path], jobs: int = -1) -> list[str]:
+    """Each input's digest, or "" where it cannot be read."""
+
+    def digest(path: Path) -> str:
+        try:
+            return content_digest(path)
+        except InputError:
+            return ""
+
+    return Parallel(jobs, backend="threading")(delayed(digest)(path) for path in paths)
 
 
-def kept_track(path: Path, settings: TrackSettings, cache: Path | None, progress: bool = False) -> Track:
-    """The input's track. One made from pictures is kept in `cache`, and never made twice."""
+def kept_track(
+    path: Path, settings: TrackSettings, cache: Path | None, progress: bool = False, content: str = ""
+) -> Track:
+    """The input's track. One made from pictures is kept in `cache`, and never made twice.
+
+    `content` is the input's digest, if it is known.
+    """
     if cache is None or not is_footage(path):
         return read_track(path, settings, progress)
-    kept = cache / f"{track_key(path, settings)}{PACKED_SUFFIX}"
-    try:
-        return read_packed(kept)
-    except InputError:
-        pass
-    track = read_track(path, settings, progress)
-    write_packed(track, kept)
+    content = content or content_digest(path)
+    if (track := cached_track(content, settings, cache)) is None:
+        track = read_track(path, settings, progress)
+        with suppress(FileNotFoundError):  # the cache may be deleted at any moment
+            write_packed(track, _place_in(cache, content, settings))
     return track
+
+
+def cached_track(content: str, settings: TrackSettings, cache: Path) -> Track | None:
+    try:
+        return read_packed(_place_in(cache, content, settings))
+    except InputError:
+        return None
+
+
+def _place_in(cache: Path, content: str, settings: TrackSettings) -> Path:
+    """Named by what a track depends on: the input's content, the settings and the code."""
+    described = asdict(settings) | {"init": settings.init and content_digest(settings.init)}
+    return cache / f"{digest_of([content, described, code_digest(*_TRACKING_CODE)])}{PACKED_SUFFIX}"
 
 
 def corpus_tracks(

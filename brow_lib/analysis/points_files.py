@@ -3,12 +3,14 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from brow_lib.analysis.batch import CACHE, kept_track, run_each
+from brow_lib.analysis.batch import CACHE, content_digest, kept_track, run_each
+from brow_lib.analysis.naming import names_for
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.timeline import gaps_note
 from brow_lib.io.files import refuse_overwriting
 from brow_lib.io.inputs import POINTS_SUFFIX, find_recordings
+from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.points_csv import write_points
 
 
@@ -19,17 +21,52 @@ def write_tracks(
     jobs: int = -1,
     scheduler: str | None = None,
     progress: bool = False,
-) -> dict[Path, tuple[str, ...] | InputError]:
-    """Write each recording's points CSV. Gives each one's notes, or its error."""
-    recordings = find_recordings(inputs, output)
-    targets = {name: output.absolute() / (name + POINTS_SUFFIX) for name in recordings}
-    refuse_overwriting([*recordings.values(), *filter(None, [settings.init])], targets.values())
+) -> tuple[dict[Path, tuple[str, ...] | InputError], tuple[str, ...]]:
+    """Write each recording's points CSV. Gives each one's notes or its error, and the files that were left."""
+    folder = OutputFolder(output)
+    recordings = find_recordings(inputs, folder.path)
+    targets = [folder.path / (name + POINTS_SUFFIX) for name in recordings]
+    refuse_overwriting([*recordings.values(), *filter(None, [settings.init])], targets)
     alone = progress and len(recordings) == 1
-    tasks = {name: (path.absolute(), settings, targets[name], alone) for name, path in recordings.items()}
-    return dict(zip(recordings.values(), run_each(_track_one, tasks, jobs, progress, scheduler).values(), strict=True))
+    results: dict[Path, tuple[str, ...] | InputError] = {}
+    with folder.staging() as stage:
+        tasks = {
+            name: (path.absolute(), settings, stage / "waiting" / name, folder.path / CACHE, alone)
+            for name, path in recordings.items()
+        }
+        owners: dict[str, str] = {}
+        (ready := stage / "ready").mkdir()
+        for name, outcome in run_each(_track_one, tasks, jobs, progress, scheduler).items():
+            if isinstance(outcome, InputError):
+                results[recordings[name]] = outcome
+                continue
+            content, face, notes = outcome
+            file = _file_for(name, recordings[name], content, face, folder, owners)
+            owners[file] = f"{content} {face}"
+            (stage / "waiting" / name).replace(ready / file)
+            renamed = [f"written as {file}, since {name}{POINTS_SUFFIX} is another's"] * (file != name + POINTS_SUFFIX)
+            results[recordings[name]] = (*renamed, *notes)
+        folder.publish(ready, "", owners)
+    return results, folder.report_left()
 
 
-def _track_one(path: Path, settings: TrackSettings, target: Path, progress: bool) -> tuple[str, ...]:
-    track = kept_track(path, settings, target.parent / CACHE, progress)
-    write_points(track, target)
-    return (*track.notes, *gaps_note(track))
+def _track_one(
+    path: Path, settings: TrackSettings, draft: Path, cache: Path, progress: bool
+) -> tuple[str, int, tuple[str, ...]]:
+    content = content_digest(path)
+    track = kept_track(path, settings, cache, progress, content)
+    write_points(track, draft)
+    return content, track.face or settings.face or 1, (*track.notes, *gaps_note(track))
+
+
+def _file_for(name: str, path: Path, content: str, face: int, folder: OutputFolder, taken: dict[str, str]) -> str:
+    """The first name that holds neither another recording's points nor another face's."""
+    for stem in names_for(name, path.absolute()):
+        for file in (f"{stem}{POINTS_SUFFIX}", f"{stem}.face{face}{POINTS_SUFFIX}"):
+            holders = folder.owners(file) if (folder.path / file).exists() else set()
+            holders = {taken[file]} if file in taken else holders
+            if file not in taken and (not holders or f"{content} {face}" in holders):
+                return file
+            if not any(holder.startswith(content) for holder in holders):
+                break
+    raise AssertionError("the names never end")

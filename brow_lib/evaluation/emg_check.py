@@ -1,6 +1,5 @@
 """The smile paper's check of its measure against the muscle, on a user's own EMG."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,8 +9,8 @@ from matplotlib.figure import Figure
 
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.emg import read_emg
-from brow_lib.io.files import replacing
 from brow_lib.io.inputs import unique_names
+from brow_lib.io.outputs import OutputFolder, write_json
 from brow_lib.io.tables import write_table
 from brow_lib.papers.cohn2004.emg import compare_onsets, emg_envelope, emg_onset
 from brow_lib.papers.cohn2004.radius import describe_smile, radius_of
@@ -21,12 +20,16 @@ from brow_lib.tracking.sources import read_track
 
 def check_against_emg(pairs: Sequence[tuple[Path, Path]], output: Path, fps: float | None = None) -> dict[str, float]:
     """Compare each (recording, EMG file) pair's onsets. Writes onsets.csv, summary.json and fig3.png."""
+    folder = OutputFolder(output)
     signals = [read_emg(emg) for _, emg in pairs]
+    names = unique_names([recording for recording, _ in pairs])
+    owner = folder.owner_for("emg", *sorted(recording for recording, _ in pairs))
+    folder.require(("onsets.csv", "summary.json", "fig3.png"), owner)
     tracks = [read_track(recording, TrackSettings(fps)) for recording, _ in pairs]
     envelopes = [(times, emg_envelope(times, values)) for times, values in signals]
     onsets = pd.DataFrame(
         {
-            "recording": unique_names([recording for recording, _ in pairs]),
+            "recording": names,
             "emg_onset": [emg_onset(*envelope) for envelope in envelopes],
             "visible_onset": [describe_smile(track)["onset_start"] for track in tracks],
         }
@@ -37,10 +40,10 @@ def check_against_emg(pairs: Sequence[tuple[Path, Path]], output: Path, fps: flo
     figure = Figure(figsize=(8, 3.5), layout="constrained")
     draw_emg(figure.subplots(), envelopes[shown], radius_of(tracks[shown]), onsets.iloc[shown])
     figure.suptitle(onsets["recording"][shown], parse_math=False)
-    with replacing(output / "fig3.png") as picture, replacing(output / "summary.json") as text:
-        figure.savefig(picture, dpi=130)
-        text.write_text(
-            json.dumps({name: None if np.isnan(value) else value for name, value in summary.items()}, indent=1)
-        )
-        write_table(onsets.round(3), output / "onsets.csv")
+    with folder.staging() as stage:
+        figure.savefig(stage / "fig3.png", dpi=130)
+        write_json(stage / "summary.json", {name: None if np.isnan(n) else n for name, n in summary.items()}, indent=1)
+        write_table(onsets.round(3), stage / "onsets.csv")
+        folder.publish(stage, owner)
+    folder.report_left()
     return summary

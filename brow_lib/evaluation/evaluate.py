@@ -21,7 +21,7 @@ from brow_lib.evaluation.cross_validation import (
     summarise_predictions,
 )
 from brow_lib.evaluation.shortcuts import label_follows_dataset, shortcut_predictions
-from brow_lib.io.files import refuse_overwriting, staging
+from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import write_table
 from brow_lib.learn.folds import folds_by_person
 from brow_lib.papers.valstar2006.detector import detect_segments, score_segments
@@ -74,12 +74,13 @@ def evaluate(
     Evaluation
         The figures, as shares from 0 to 1, and each recording's held-out probability and verdict.
     """
-    kind, folder = model_class(recipe), Path(output) if output else None
+    kind, folder = model_class(recipe), OutputFolder(Path(output)) if output else None
     if within_person and recipe != RECIPES[0]:
         raise BrowError(f"standardising within each person is for the {RECIPES[0]} recipe only")
+    manifest = Path(manifest).expanduser()
     if folder:
-        refuse_overwriting([Path(manifest)], [folder / name for name in _FILES])
-    corpus = open_corpus(Path(manifest), folder.absolute() / CACHE if folder else None, jobs, progress)
+        folder.require(_FILES, folder.owner_for("evaluate", manifest))
+    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
     clips = corpus.clips
     described = kind.describe(clips, corpus.tracks, jobs)
     predictions, _ = cross_validate(kind, clips, described, folds, jobs)
@@ -100,7 +101,7 @@ def evaluate(
             cross_validate(kind, clips, standardise_within_people(clips, described), folds, jobs)[0]
         )
     if folder:
-        with staging(folder) as stage:
+        with folder.staging() as stage:
             # JSON has no NaN, so a figure that cannot be worked out is null.
             plain = json.loads(
                 json.dumps(summary), parse_constant=lambda _: None, parse_float=lambda text: round(float(text), 4)
@@ -108,6 +109,8 @@ def evaluate(
             (stage / _FILES[0]).write_text(json.dumps(plain, indent=1))
             write_table(predictions, stage / _FILES[1])
             write_evaluation_report(stage / _FILES[2], summary, predictions)
+            folder.publish(stage, folder.owner_for("evaluate", manifest))
+        folder.report_left()
     return Evaluation(summary, predictions)
 
 

@@ -9,8 +9,7 @@ from brow_lib.analysis.batch import CACHE
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import RECIPES
 from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus, summarise_predictions
-from brow_lib.io.files import refuse_overwriting
-from brow_lib.io.manifest import read_manifest
+from brow_lib.io.outputs import OutputFolder
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import model_class, save_model
 from brow_lib.verdicts.wholeface import WholeFaceModel, shared_tiers
@@ -47,16 +46,19 @@ def train(
     Model
         For `analyze`. Its `cards` hold its cross-validated accuracy.
     """
-    kind, target = model_class(recipe), Path(output) if output else None
-    if target:
-        listed = read_manifest(manifest)[["path", "annotations"]].to_numpy().ravel()
-        refuse_overwriting([Path(manifest), *(Path(cell) for cell in listed if cell)], [target])
+    kind, target = model_class(recipe), Path(output).expanduser() if output else None
+    manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
+    if target and folder:
         if target.is_dir():
             raise InputError(target, "it is a folder. Name a file for the model, such as model.npz")
-    corpus = open_corpus(Path(manifest), target.absolute().parent / CACHE if target else None, jobs, progress)
+        folder.require([target.name], folder.owner_for("train", manifest))
+    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
     model = fit_corpus(kind, corpus, folds, jobs)
-    if target:
-        save_model(model, target)
+    if target and folder:
+        with folder.staging() as stage:
+            save_model(model, stage / target.name)
+            folder.publish(stage, folder.owner_for("train", manifest))
+        folder.report_left()
     return model
 
 

@@ -13,10 +13,9 @@ from brow_lib.core.points import LANDMARKS_68
 from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
 from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES
-from brow_lib.io.manifest import read_manifest, write_manifest
 from brow_lib.io.pictures import natural_order, pictures_in
 from brow_lib.io.points_csv import write_points
-from brow_lib.io.tables import open_table, write_table
+from brow_lib.io.tables import write_table
 
 _CK_RATE, _DISFA_RATE = 30, 20
 _DISFA_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those that the two papers study
@@ -179,13 +178,10 @@ def uva_nemo(folder: Path) -> pd.DataFrame:
     )
 
 
-def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
-    """Annotations and landmarks are converted into a folder beside the manifest."""
+def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
+    """Annotations and landmarks are converted into the folder `extras`."""
     if not folder.is_dir():
         raise InputError(folder, "no such folder")
-    if output.is_file() and not append:
-        open_table(output, ("path", "subject", "label"), "a manifest, since -o would overwrite it. Choose another name")
-    extras = output.with_name(f"{output.stem}_files") / corpus
     readers: dict[str, Callable[[Path, Path], pd.DataFrame]] = {"mmi": mmi, "ck": ck, "disfa": disfa}
     try:
         rows = (
@@ -197,14 +193,7 @@ def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool 
         raise InputError(folder, f"a label file is not laid out as {corpus} lays them out ({error})") from error
     if rows.empty:
         raise InputError(folder, f"no recordings of {corpus} are in it. docs/inputs.md gives the layout expected")
-    rows = rows.assign(dataset=corpus, path=[str(path.absolute()) for path in rows["path"]])
-    if append and output.exists():
-        earlier = read_manifest(output).drop(columns="recording")
-        rows = pd.concat([earlier[~earlier["path"].isin(rows["path"])], rows], ignore_index=True).fillna(
-            {"annotations": ""}
-        )
-    write_manifest(rows, output)
-    return rows
+    return rows.assign(dataset=corpus, path=[str(path.absolute()) for path in rows["path"]])
 
 
 def _videos(folder: Path) -> list[Path]:

@@ -23,6 +23,11 @@ def _digest_file(path: Path, *_when_unchanged: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+def present_digest(path: Path) -> str:
+    """SHA-256 of a file as it is this instant, or "" if there is none. Its dates can miss a quick second save."""
+    return _digest_file.__wrapped__(path) if path.is_file() else ""
+
+
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()
 

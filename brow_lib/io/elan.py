@@ -1,11 +1,9 @@
-"""ELAN files: a tier for each action and one for its phases, written for correction and read back."""
+"""Reading ELAN files, in which each action has a tier, and a second one for its phases."""
 
-import hashlib
 import json
-import mimetypes
-import os
 import re
-from collections.abc import Collection, Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,19 +12,18 @@ from urllib.request import url2pathname
 from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
-import pandas as pd
-import pympi
 from defusedxml import DefusedXmlException, ElementTree
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.core.events import PHASES, Event, join_phases
-from brow_lib.io.files import replacing
+from brow_lib.core.events import PHASES, Event, fill_phases, join_phases
 
 Annotation = tuple[int, int, str]  # start and end in milliseconds, and text
 Tiers = dict[str, list[Annotation]]
-_PROPERTY = "brow_lib"
+Role = tuple[str, bool]  # a tier's action, and whether it holds that action's phases
+NOTES_PROPERTY = "brow_lib"
 _TIER_NAME = re.compile(r"(.*?)([ _-]?phases?)?", re.IGNORECASE | re.DOTALL)
+_PARTICIPANT = re.compile(r"@\S*")  # ELAN's convention, as in AU1@P01
 _PLAIN_AU = re.compile(r"^AU ?0*", re.IGNORECASE)
 _PHASE_NAMES = {phase: phase for phase in PHASES[1:]} | {"peak": "apex"}
 
@@ -36,26 +33,36 @@ class ElanFile:
     path: Path
     tiers: Tiers
     media: list[Path]  # the places where the file says that its recording is
-    notes: dict[str, Any]  # what `write_elan` kept about the analysis; empty in anyone else's file
+    notes: dict[str, Any]  # what we kept in it about the analysis; empty in anyone else's file
+    root: Element
 
-    @property
-    def is_edited(self) -> bool:
-        """Whether anyone has changed anything since it was written, or it was never ours."""
-        return self.notes.get("annotations") != _digest(self.tiers)
+    def roles(self, actions: Collection[str]) -> dict[Role, str]:
+        """The tier that is read for each role. Among rivals only the exact name counts."""
+        rivals: dict[Role, list[str]] = {}
+        for name in self.tiers:
+            if role := _role_of(name, actions):
+                rivals.setdefault(role, []).append(name)
+        return {
+            role: name for role, names in rivals.items() for name in names if len(names) == 1 or name == tier_name(role)
+        }
 
-    def is_corrected(self, actions: Collection[str]) -> bool:
-        """Whether the actions' own tiers have changed."""
-        ours = {name: annotations for name, annotations in self.tiers.items() if _tier_of(name, actions)}
-        return bool(ours) and self.notes.get("annotations") != _digest(ours)
+    def unused_tiers(self, actions: Collection[str]) -> list[str]:
+        used = self.roles(actions).values()
+        return [name for name, annotations in self.tiers.items() if annotations and name not in used]
 
     def events(self, actions: Collection[str]) -> list[Event]:
-        spans: dict[tuple[str, bool], list[tuple[float, float, str]]] = {}
-        for name, annotations in self.tiers.items():
-            if tier := _tier_of(name, actions):
-                seconds = [(start / 1000, end / 1000, text.strip().lower()) for start, end, text in annotations]
-                spans[tier] = seconds
-        if not spans:
-            raise InputError(self.path, f"it has no tier named {', '.join(actions)} or, for phases, like 'AU1 phases'")
+        """Every event, with phases that fill it. A file that leaves in doubt which tier to read is refused."""
+        if rivals := [name for name in self.unused_tiers(actions) if _role_of(name, actions)]:
+            raise InputError(self.path, f"the tier {rivals[0]!r} marks the same action as another. Keep one")
+        if not self.roles(actions):
+            raise InputError(self.path, "it has no tier named after an action, like 'AU1' or, for phases, 'AU1 phases'")
+        return [fill_phases(event) for event in self.as_marked(actions)]
+
+    def as_marked(self, actions: Collection[str]) -> list[Event]:
+        spans = {
+            role: [(start / 1000, end / 1000, text.strip().lower()) for start, end, text in self.tiers[name] if end]
+            for role, name in self.roles(actions).items()
+        }
         return [
             event
             for action in actions
@@ -73,52 +80,21 @@ class ElanFile:
         phases = [(_PHASE_NAMES[text], start, end) for start, end, text in parts if text != "neutral"]
         if whole is None:
             return join_phases(action, phases)
+        starts, ends = [phase[1] for phase in phases], [phase[2] for phase in phases]
         return [
             Event(
                 action,
                 start,
                 end,
-                [
-                    (name, max(first, start), min(last, end))
-                    for name, first, last in phases
-                    if first < end and last > start
-                ],
+                phases[bisect_right(ends, start) : bisect_left(starts, end)],
                 text if text in ("left", "right", "both") else None,
             )
             for start, end, text in whole
         ]
 
 
-def write_elan(
-    path: Path,
-    actions: Collection[str],
-    events: pd.DataFrame,
-    segments: pd.DataFrame,
-    video: Path | None,
-    notes: Mapping[str, Any],
-    home: Path,
-) -> None:
-    """`home` is the folder where the file will lie, from which its link to the video is worked out."""
-    document = pympi.Eaf(author="brow_lib")
-    document.remove_tier("default")
-    document.add_linguistic_type("phases", constraints="Included_In")
-    tiers: Tiers = {}
-    for action in actions:
-        document.add_tier(action)
-        document.add_tier(f"{action} phases", ling="phases", parent=action)
-        for name, rows, text in ((action, events, "side"), (f"{action} phases", segments, "phase")):
-            tiers[name] = _annotations(rows[rows["action"] == action], text)
-            for annotation in tiers[name]:
-                document.add_annotation(name, *annotation)
-    if video is not None:
-        relative = Path(os.path.relpath(video.absolute(), home)).as_posix()
-        kind = mimetypes.guess_type(video.name)[0] or "video/*"
-        document.add_linked_file(
-            video.absolute().as_uri(), relative if relative.startswith("..") else f"./{relative}", kind
-        )
-    document.add_property(_PROPERTY, json.dumps({**notes, "annotations": _digest(tiers)}))
-    with replacing(path) as draft:
-        document.to_file(str(draft))
+def tier_name(role: Role) -> str:
+    return role[0] + " phases" * role[1]
 
 
 def read_elan(path: Path) -> ElanFile:
@@ -127,15 +103,21 @@ def read_elan(path: Path) -> ElanFile:
     root = read_xml(path)
     media = root.findall("HEADER/MEDIA_DESCRIPTOR")
     try:
-        origin = int(media[0].get("TIME_ORIGIN", 0)) if media else 0
+        origin = time_origin(root)
         slots = {slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
         tiers = {tier.attrib["TIER_ID"]: _read_tier(tier, slots, origin) for tier in root.iter("TIER")}
-        notes = json.loads(root.findtext(f"HEADER/PROPERTY[@NAME='{_PROPERTY}']") or "{}")
-    except (KeyError, ValueError) as error:
+        notes = dict(json.loads(root.findtext(f"HEADER/PROPERTY[@NAME='{NOTES_PROPERTY}']") or "{}"))
+    except (KeyError, ValueError, TypeError) as error:
         raise InputError(path, "a damaged ELAN file. Open it in ELAN and save it again") from error
     links = [link for medium in media[:1] for name in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (link := medium.get(name))]
     places = [url2pathname(urlsplit(link).path) if link.startswith("file:") else link for link in links]
-    return ElanFile(path, tiers, [path.parent / place for place in places], notes)
+    return ElanFile(path, tiers, [path.parent / place for place in places], notes, root)
+
+
+def time_origin(root: Element) -> int:
+    """Milliseconds of the recording that lie before the file's time 0."""
+    medium = root.find("HEADER/MEDIA_DESCRIPTOR")
+    return 0 if medium is None else int(medium.get("TIME_ORIGIN", 0))
 
 
 def read_xml(path: Path) -> Element:
@@ -146,24 +128,6 @@ def read_xml(path: Path) -> Element:
         raise InputError(path, "it declares XML entities, which are never expanded. Save it without them") from error
     except (ParseError, LookupError, ValueError) as error:
         raise InputError(path, f"not readable as XML ({error}). Save it again") from error
-
-
-def _tier_of(name: str, actions: Collection[str]) -> tuple[str, bool] | None:
-    """The action that a tier's name gives, and whether it holds that action's phases."""
-    parts = _TIER_NAME.fullmatch(name.strip())
-    assert parts
-    code = _PLAIN_AU.sub("AU", parts[1]).casefold()
-    return next(((action, bool(parts[2])) for action in actions if action.casefold() == code), None)
-
-
-def _annotations(rows: pd.DataFrame, text: str) -> list[Annotation]:
-    """In whole milliseconds, and never overlapping, as ELAN requires."""
-    annotations, free = [], 0
-    for start, end, value in rows.sort_values("start")[["start", "end", text]].itertuples(index=False):
-        if (last := round(end * 1000)) > (first := max(round(start * 1000), free)):
-            annotations.append((first, last, value))
-            free = last
-    return annotations
 
 
 def _read_tier(tier: Element, slots: dict[str, str | None], origin: int) -> list[Annotation]:
@@ -186,5 +150,8 @@ def _read_tier(tier: Element, slots: dict[str, str | None], origin: int) -> list
     )
 
 
-def _digest(tiers: Tiers) -> str:
-    return hashlib.sha256(json.dumps(tiers, sort_keys=True).encode()).hexdigest()
+def _role_of(name: str, actions: Collection[str]) -> Role | None:
+    parts = _TIER_NAME.fullmatch(_PARTICIPANT.sub("", name).strip())
+    assert parts
+    code = _PLAIN_AU.sub("AU", parts[1]).casefold()
+    return next(((action, bool(parts[2])) for action in actions if action.casefold() == code), None)

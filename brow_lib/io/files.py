@@ -1,7 +1,6 @@
 """Writing files so that a reader finds the old one or the new one, never half of either."""
 
 import os
-import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,18 +23,12 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-@contextmanager
-def staging(folder: Path) -> Iterator[Path]:
-    """Yield a hidden folder whose files move into `folder` together, once every one of them is written."""
-    stage = folder / ".staging"
-    shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
-    stage.mkdir(parents=True)
+def link_from(home: Path, target: Path) -> str:
+    """The way from a folder to a file, so that the two can move together."""
     try:
-        yield stage
-        for file in stage.iterdir():
-            file.replace(folder / file.name)
-    finally:
-        shutil.rmtree(stage, ignore_errors=True)
+        return Path(os.path.relpath(target, home)).as_posix()
+    except ValueError:  # Windows has no way from one drive to another
+        return target.absolute().as_posix()
 
 
 def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:

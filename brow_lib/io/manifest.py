@@ -35,7 +35,7 @@ def read_manifest(path: str | os.PathLike[str]) -> pd.DataFrame:
         rows[name] = to_numbers(path, rows[name]) if name in rows else np.nan
     rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
     for name in ("path", "annotations"):
-        rows[name] = [_locate(cell, path.parent) for cell in rows.get(name, [""] * len(rows))]
+        rows[name] = [locate_cell(cell, path.parent) for cell in rows.get(name, [""] * len(rows))]
     faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in _faults(row)]
     passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
     faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
@@ -65,19 +65,21 @@ def settings_of(row: pd.Series) -> TrackSettings:
 
 
 def write_manifest(rows: pd.DataFrame, path: Path) -> None:
-    """Files below the manifest's folder are named from there, so that the two can move together."""
+    write_table(with_portable_paths(rows, path.absolute().parent), path)
+
+
+def with_portable_paths(rows: pd.DataFrame, *homes: Path) -> pd.DataFrame:
+    """Files below the first of `homes` that holds them are named from there, so that they can move with a manifest."""
 
     def portable(cell: str | Path) -> str:
-        file, home = Path(cell).absolute(), path.absolute().parent
-        return (file.relative_to(home) if file.is_relative_to(home) else file).as_posix() if cell else ""
+        file = Path(cell).absolute()
+        inside = (file.relative_to(home) for home in homes if file.is_relative_to(home))
+        return next(inside, file).as_posix() if cell else ""
 
-    write_table(
-        rows.assign(**{name: rows[name].map(portable) for name in ("path", "annotations") if name in rows}),
-        path,
-    )
+    return rows.assign(**{name: rows[name].map(portable) for name in ("path", "annotations") if name in rows})
 
 
-def _locate(cell: str, folder: Path) -> str:
+def locate_cell(cell: str, folder: Path) -> str:
     if not cell:
         return ""
     # Windows writes backslashes, and macOS stores an accent apart from its letter.

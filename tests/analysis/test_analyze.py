@@ -8,11 +8,11 @@ import pandas as pd
 import pympi
 import pytest
 from faces import RAISE, face
+from studies import brow, contents, table
 
 import brow_lib
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.analysis import analyze, batch
-from brow_lib.cli import main
+from brow_lib.analysis import batch, publishing
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
 from brow_lib.io.elan import read_elan
@@ -27,18 +27,6 @@ def folder(tmp_path):
     return tmp_path
 
 
-def brow(command, *arguments):
-    return main([command, *map(str, arguments), "--jobs", "1"])
-
-
-def table(folder, name):
-    return pd.read_csv(folder / f"{name}.csv", dtype={"recording": str})
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-
-
 def test_a_bad_input_fails_alone(folder, capsys):
     (folder / "in/empty.mp4").touch()
     assert brow("analyze", folder / "in", "-o", folder / "out") == 1
@@ -48,6 +36,8 @@ def test_a_bad_input_fails_alone(folder, capsys):
         "events.csv",
         "segments.csv",
         "report.html",
+        "raise.frames.csv",
+        "still.frames.csv",
         "raise.eaf",
         "still.eaf",
     }
@@ -103,6 +93,15 @@ def test_overlay_and_the_link_to_the_video(tmp_path, smile_clip):
     assert frames[40].rgb()[y, x].argmax() == 1  # a green dot on the lip corner
 
 
+def test_each_frames_scores_are_written_and_returned(folder):
+    frames = brow_lib.analyze(folder / "in", folder / "out", jobs=1).frames.set_index("recording").loc["raise"]
+    pd.testing.assert_frame_equal(frames.reset_index(drop=True), table(folder / "out", "raise.frames"))
+    assert list(frames)[:7] == ["frame", "time", "face", "confidence", "yaw", "pitch", "roll"]
+    assert frames["frame"].tolist() == list(range(120)) and frames["AU45"].isna().all()
+    assert frames.loc[frames["AU1"] >= 0.5, "time"].agg(["min", "max"]).tolist() == pytest.approx([1.2, 2.5], abs=0.2)
+    assert len(brow_lib.analyze(folder / "in/raise.csv").frames) == 120
+
+
 def test_names_stay_text(folder):
     name = "=1+1<img src=x onerror=alert(1)>&'\""
     (folder / "in/raise.csv").rename(folder / f"in/{name}.csv")
@@ -131,7 +130,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(folder, monkeypatch, capsys
 
     brow("analyze", folder / "in/still.csv", "-o", folder / "out")
     before = contents(folder / "out")
-    monkeypatch.setattr(analyze, "write_report", fill)
+    monkeypatch.setattr(publishing, "write_index", fill)
     assert brow("analyze", folder / "in", "-o", folder / "out") == 1
     assert contents(folder / "out") == before and "No space left" in capsys.readouterr().err
 
@@ -158,7 +157,7 @@ def test_finished_work_is_kept_by_content_and_settings(tmp_path, smile_clip, mon
 def test_elan_file_is_well_formed(folder):
     result = brow_lib.analyze(folder / "in/raise.csv", folder / "out")
     document, event = pympi.Eaf(str(folder / "out/raise.eaf")), result.events.query("action == 'AU1'").iloc[0]
-    assert len(document.get_tier_names()) == 2 * len(ACTIONS)
+    assert {"AU1", "AU1 phases", "AU12", "AU12 phases"} <= set(document.get_tier_names())
     assert document.get_annotation_data_for_tier("AU1") == [
         (round(event["start"] * 1000), round(event["end"] * 1000), "both")
     ]

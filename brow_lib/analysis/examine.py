@@ -1,0 +1,117 @@
+"""The work on one recording, as a worker does it: track, measure, take in corrections, judge, and store."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from uuid import uuid4
+
+from brow_lib.actions.measure import Measured, measure
+from brow_lib.analysis.batch import CACHE, kept_track
+from brow_lib.analysis.corrections import Corrections, Offer, is_of_face, request_of
+from brow_lib.analysis.entries import Entry, shared_seconds
+from brow_lib.analysis.findings import Findings, findings_of
+from brow_lib.analysis.frames import FRAMES_SUFFIX, write_frames
+from brow_lib.analysis.marks import AUTOMATIC, Mark
+from brow_lib.core.errors import InputError
+from brow_lib.core.events import fill_phases
+from brow_lib.core.tracks import Track
+from brow_lib.io.digests import present_digest
+from brow_lib.io.elan import read_elan
+from brow_lib.io.footage import Footage
+from brow_lib.io.inputs import OVERLAY_SUFFIX
+from brow_lib.io.outputs import RECORDS
+from brow_lib.show.overlay import write_overlay
+from brow_lib.tracking.sources import frames_between, is_footage
+from brow_lib.verdicts.model_files import load_model
+
+RESULTS, MODELS = f"{RECORDS}/results", f"{RECORDS}/models"
+
+
+@dataclass(frozen=True)
+class Task:
+    entry: Entry
+    home: Path  # the study's folder
+    known: tuple[Entry, ...] = ()  # the faces of this recording that the study has
+    elans: tuple[str, ...] = ()  # ELAN files of this content that people have changed
+    given: str = ""  # the one of them that was the input, and so is used whatever it holds
+
+
+def examine(path: Path, task: Task, stage: Path, overlay: bool, progress: bool) -> list[Entry]:
+    """An entry for each face. Files that are to be published wait in `stage`, named after each one's result."""
+    settings = task.entry.request.settings
+    track = kept_track(path, settings, task.home / CACHE, progress, task.entry.content)
+    task = replace(task, entry=replace(task.entry, face=track.face or settings.face or 1))
+    automatic = measure(track, task.entry.request.neutral)
+    entry, found = conclude(task, track, automatic)
+    write_frames(stage / (entry.result + FRAMES_SUFFIX), track, automatic, entry.face)
+    if overlay and is_footage(path):
+        frames = frames_between(Footage(path, settings), settings.start, settings.end)
+        write_overlay(stage / (entry.result + OVERLAY_SUFFIX), frames, track, found.segments)
+    return [entry]
+
+
+def conclude(task: Task, track: Track, automatic: Measured) -> tuple[Entry, Findings]:
+    """Store the findings of one face, with whatever corrections belong to it."""
+    entry, own = task.entry, next((known for known in task.known if known.face == task.entry.face), None)
+    model = load_model(task.home / MODELS / entry.request.model if entry.request.model else None)
+    offer = Offer.of(track, _marks_in(automatic), automatic.evented)
+    digests = {name: present_digest(task.home / name) for name in task.elans}  # before they are read
+    corrections = _corrections_for(task, own, track, offer)
+    elan = corrections.file.path.name if corrections else own.elan if own and own.elan not in task.elans else ""
+    remarks = list(corrections.remarks) if corrections else []
+    if corrections and corrections.is_used:
+        marks = _within(corrections.to_measure(), track)
+        measured = automatic.with_events(mark.event for mark in marks)
+        found = findings_of(track, measured, model, [mark.origin for mark in marks])
+        found = replace(found, automatic=automatic.events.round(4))
+        remarks.insert(0, f"measured from the corrections in {elan}")
+    else:
+        found = findings_of(track, automatic, model, AUTOMATIC)
+        remarks += [f"{elan} holds someone's work but no corrections, so it was left as it is"] * bool(corrections)
+    others = {known.elan for known in task.known if known.face != entry.face}
+    if unused := [name for name in task.elans if name != elan and name not in others]:
+        remarks.append(f"not used: {', '.join(unused)}. To use the marks in an ELAN file, give it as the input")
+    message = "; ".join(filter(None, [*remarks, found.summary["message"]]))
+    found = replace(found, offer=offer, summary=found.summary | {"message": message})
+    entry = replace(entry, elan=elan, marks_digest=digests.get(elan, ""), result=uuid4().hex, failure="")
+    found.save(task.home / RESULTS / entry.result)
+    return replace(entry, stem=own.stem if own else "", is_published=False), found
+
+
+def _corrections_for(task: Task, own: Entry | None, track: Track, offer: Offer) -> Corrections | None:
+    """The face's own ELAN file. Failing that, one of the same face and time, as after a file was renamed."""
+    entry, home = task.entry, task.home
+    if task.given:
+        if not is_of_face(file := read_elan(home / task.given), entry, track):
+            raise InputError(file.path, "its marks are of another face than the one that --face and --start pick")
+        return Corrections(file, entry, offer, home, as_it_is=True)
+    if own and own.elan in task.elans and is_of_face(file := read_elan(home / own.elan), entry, track):
+        return Corrections(file, entry, offer, home)
+    is_settled = own and own.key and own.elan not in task.elans and (home / own.elan).exists()
+    fitting = [
+        Corrections(file, entry, offer, home)
+        for file in map(read_elan, (home / name for name in task.elans))
+        if (not is_settled or any(file.path.name == known.elan for known in task.known))
+        and is_of_face(file, entry, track)
+        and (not entry.is_passage or shared_seconds(request_of(file).span, entry.request.span))
+    ]
+    fitting.sort(key=lambda one: (not one.is_used, one.file.path.stem != entry.name))
+    return fitting[0] if fitting else None
+
+
+def _marks_in(measured: Measured) -> list[Mark]:
+    sides = measured.events["side"]
+    return [
+        replace(Mark.of(event), side=side, origin=AUTOMATIC) for event, side in zip(measured.marks, sides, strict=True)
+    ]
+
+
+def _within(marks: list[Mark], track: Track) -> list[Mark]:
+    """Cut to the track, with phases that fill them, and in the order of the events' table."""
+    first, last = float(track.times[0]), float(track.times[-1]) + track.step
+    cut = [
+        replace(mark, start=max(mark.start, first), end=min(mark.end, last))
+        for mark in marks
+        if mark.end > first and mark.start < last
+    ]
+    filled = (replace(mark, phases=tuple(fill_phases(mark.event).phases)) for mark in cut)
+    return sorted(filled, key=lambda mark: (mark.start, mark.action))

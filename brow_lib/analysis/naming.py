@@ -1,0 +1,90 @@
+"""Which of a study's recordings each input is, by its content, and a name for each that is new."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import count
+from pathlib import Path
+
+from brow_lib.analysis.batch import content_digests
+from brow_lib.analysis.entries import Entry, shared_seconds
+from brow_lib.io.inputs import stem_of
+
+_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}  # Python's stand-ins for bytes that are not UTF-8
+
+
+def name_inputs(
+    wanted: Sequence[Entry], known: Sequence[Entry], home: Path, is_free: Callable[[str, str], bool]
+) -> list[Entry]:
+    """The `wanted` entries under the names that they have in the study, or are to have.
+
+    Those that come with one name are faces of one recording. `is_free(name, content)` has the last word on a new name.
+    """
+    inputs = {entry.name: entry for entry in wanted}
+    recordings: dict[str, list[Entry]] = {}
+    for entry in {entry.name: entry for entry in known if entry.result}.values():
+        recordings.setdefault(entry.content, []).append(entry)
+    names: dict[str, str] = {}
+    claimed: set[str] = set()
+    for is_same in (Entry.is_at, _is_moved):
+        pairs = [
+            (new, old)
+            for new in inputs.values()
+            for old in [*recordings.get(new.content, []), *recordings.get("", [])]
+            if new.content and _overlap(new, old) and is_same(new, old, home)
+        ]
+        for new, old in sorted(pairs, key=lambda pair: (-_overlap(*pair), stem_of(Path(pair[0].path)) != pair[1].name)):
+            if new.name not in names and old.name not in claimed:
+                names[new.name] = old.name
+                claimed.add(old.name)
+
+    staying = still_listed(known, wanted, home)
+    taken = {text.casefold() for entry in staying for text in (entry.name, entry.stem)}
+    former = {path: entry for entry in staying if entry.name not in claimed for path in entry.paths(home)}
+    remarks = {}
+    for new in inputs.values():
+        if new.name not in names:
+            path = new.paths(home)[0]
+            spellings = names_for(new.name, None if path in former else path)
+            names[new.name] = next(n for n in spellings if n.casefold() not in taken and is_free(n, new.content))
+            taken.add(names[new.name].casefold())
+            remarks[new.name] = _remark(new, former.get(path), recordings.get(new.content, []), home)
+    return [replace(entry, name=names[entry.name], remark=remarks.get(entry.name, "")) for entry in wanted]
+
+
+def still_listed(known: Sequence[Entry], tried: Sequence[Entry], home: Path) -> list[Entry]:
+    """A failure is listed until its input is tried again or, if that could not even be read, until the next run."""
+    places = {place for entry in tried for place in (entry.paths(home)[0], entry.path)}
+    return [
+        entry for entry in known if entry.result or (entry.content and not places & {*entry.paths(home), entry.path})
+    ]
+
+
+def _overlap(new: Entry, old: Entry) -> float:
+    """How well two ranges of one file agree. Only a study sheet makes a file into several recordings."""
+    one, other = new.request.span, old.request.span
+    share = shared_seconds(one, other) / (max(one[1], other[1]) - min(one[0], other[0]))
+    if old.is_passage:
+        return share if share > (0.5 if new.is_passage else 0.999) else 0.0
+    return share if new.is_passage else 1.0
+
+
+def _is_moved(new: Entry, old: Entry, home: Path) -> bool:
+    """A copy under another name, beside an original that is still there, is a recording of its own."""
+    paths = old.paths(home)
+    is_namesake = stem_of(new.paths(home)[0]) in map(stem_of, paths)
+    return bool(old.content) and (is_namesake or old.content not in content_digests(paths, 1))
+
+
+def names_for(name: str, path: Path | None) -> Iterator[str]:
+    """A name, and then others for when it is taken: with its folder, and with numbers."""
+    yield (name := name.translate(_LATIN_1))
+    if path is not None and (folder := path.parent.name.translate(_LATIN_1)) and not name.startswith(f"{folder}_"):
+        yield f"{folder}_{name}"
+    yield from (f"{name}_{copy}" for copy in count(2))
+
+
+def _remark(new: Entry, former: Entry | None, twins: Sequence[Entry], home: Path) -> str:
+    if former and former.content != new.content:
+        return f"another file was analysed under this path, and stays as {former.name} until `brow remove` takes it out"
+    copies = [twin.name for twin in twins if new.content and not new.is_at(twin, home)]
+    return f"it is a copy of {copies[0]}, and both are counted" if copies else ""

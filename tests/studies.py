@@ -1,0 +1,51 @@
+"""Running `brow` on recordings with known raises, and editing its files as a coder would."""
+
+from contextlib import contextmanager
+
+import pandas as pd
+import pympi
+from faces import face
+
+from brow_lib.cli import main
+from brow_lib.io.points_csv import write_points
+
+
+def brow(command, *arguments):
+    jobs = ["--jobs", "1"] if command in ("analyze", "track", "evaluate", "train") else []
+    return main([command, *map(str, arguments), *jobs])
+
+
+def raises(path, starts=(1, 5), seconds=8, seed=0):
+    """A points file in which the brows rise for 1.6 s from each start."""
+    actions = [("raise", 0.1, (start, start + 0.4, start + 1.1, start + 1.6)) for start in starts]
+    write_points(face(actions, seconds=seconds, seed=seed), path)
+    return path
+
+
+def table(folder, name):
+    return pd.read_csv(folder / f"{name}.csv", dtype={"recording": str})
+
+
+def starts(folder, action, recording=None):
+    """To the nearest half second."""
+    events = table(folder, "events")
+    own = events[(events["action"] == action) & (recording is None or events["recording"] == recording)]
+    return ((own["start"] * 2).round() / 2).tolist()
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@contextmanager
+def in_elan(path):
+    document = pympi.Eaf(str(path))
+    yield document
+    document.to_file(str(draft := path.with_name("draft")))
+    draft.replace(path)
+
+
+def add_frown(path, start=3.0):
+    with in_elan(path) as document:
+        document.add_annotation("AU4", round(start * 1000), round(start * 1000) + 400, "both")
+    return path.read_bytes()
