@@ -62,7 +62,7 @@ reliability: setup
 	$(PY) scripts/measure_reliability.py "$(PEDFE)"
 
 event-scores: setup
-	$(PY) scripts/measure_events.py "$(SHARED)/buhmap" "$(SHARED)/libras"
+	$(PY) scripts/measure_events.py "$(SHARED)"
 
 detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"

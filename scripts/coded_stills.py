@@ -47,12 +47,10 @@ def read_stills(shared: Path, kept: Path) -> Stills:
 
 
 def _as_a_stranger(stored: Track, held_out: pd.DataFrame) -> Track:
-    """The shipped appearance has learnt from PEDFE's people. This moves it to what was given without this one."""
-    signals, held_out = dict(stored.signals), held_out.sort_values("frame")
-    for name in (name for name in stored.signals if name.endswith("_appearance")):
-        learnt = np.interp(held_out["frame"], stored.frames[stored.tracked], signals[name][stored.tracked])
-        signals[name] = signals[name] + np.interp(stored.frames, held_out["frame"], held_out[name] - learnt)
-    return replace(stored, signals=signals)
+    """The shipped appearance has learnt from PEDFE's people, so it is replaced by what was learnt without this one."""
+    logits = held_out.sort_values("frame").set_index("frame").filter(like="_appearance")
+    signals = {name: np.interp(stored.frames, logits.index, logits[name]) for name in logits if len(logits)}
+    return replace(stored, signals={**stored.signals, **signals})
 
 
 def best_threshold(present: np.ndarray, scores: np.ndarray) -> float:

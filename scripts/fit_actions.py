@@ -19,7 +19,7 @@ from brow_lib.actions.stretches import departures
 # From anatomy and from warped photos. The fit may move each by about `_ALLOWANCE_DOUBT` of itself.
 START = Allowances(pose_leak=0.002, outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01, one_side=0.7)
 _ALLOWANCE_DOUBT = 0.2
-_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.6, 0.5, 0.5]), 0.3
+_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.4, 1.2, 0.2]), 0.2
 _PEDFE_WORTH = 0.5  # of a natural still, since users' footage is more like those
 
 
@@ -92,4 +92,4 @@ def _joined(own: np.ndarray, present: np.ndarray, worth: np.ndarray) -> tuple[np
 
 def _soft_f1(scores: np.ndarray, present: np.ndarray, worth: np.ndarray) -> np.ndarray:
     """Of each column of scores or calls."""
-    return 2 * (worth * present) @ scores / (worth @ scores + worth @ present)
+    return 2 * (worth * present) @ scores / (worth @ scores + worth @ present + 1e-9)

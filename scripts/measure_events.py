@@ -1,77 +1,96 @@
-"""Score the events found in BUHMAP and Libras: python scripts/measure_events.py BUHMAP_FOLDER LIBRAS_FOLDER"""
+"""Fit the actions' numbers and score them: python scripts/measure_events.py SHARED_FOLDER [FOLDER_FOR_TRACKS]
 
+It writes brow_lib/models/actions.json and data/events/. Every still and marked clip is scored with numbers that were
+fitted without its fold of people.
+"""
+
+import json
 import sys
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
+import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from scipy.optimize import linear_sum_assignment
+import score_events
+from coded_stills import FEWEST_POSITIVES, FOLDS, Stills, read_stills
+from fit_actions import faces_at_stills, fit
+from score_stills import accuracy_by_footage, means, our_calls, peer_calls
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measure import measure
+from brow_lib.actions.fitted import fitted
+from brow_lib.actions.measure import Measured, measure
+from brow_lib.core.tracks import Track
 from brow_lib.io.tables import write_table
-from brow_lib.tracking.sources import track
 
-HOME = Path("data/events")
-DROPPED = {"all columns": "^$", "3D columns only": r"^[xy]_\d", "2D columns only": r"^[XYZ]_\d"}
-STILL_BROWS = "neutral|nod|head_shake"
-# Each check: the clips by what was performed, and the actions of which any one counts.
-CHECKS = {
-    "raise in raise clips": ("raise", ["AU1", "AU2"]),
-    "raise in rest, nod and shake clips": (STILL_BROWS, ["AU1", "AU2"]),
-    "AU4 in rest, nod and shake clips": (STILL_BROWS, ["AU4"]),
-    "smile in smile clips": ("smile", ["AU12"]),
-    "smile in rest, nod and shake clips": (STILL_BROWS, ["AU12"]),
-    "AU4 or AU1 in sad clips": ("sad", ["AU1", "AU4"]),
-}
-OPENFACE_FRAMES = 3  # 0.1 s, the least that one of our own events lasts
-RAISING = ("emphasis", "topics", "relative")
+HOME, NUMBERS = Path("data/events"), Path("brow_lib/models/actions.json")
+KINDS = {"video": "ours", "points": "ours, points alone"}
 
 
-def actions_found(path: Path) -> dict[str, set[str]]:
-    table = pd.read_csv(path, skipinitialspace=True)
-    found = {}
-    with TemporaryDirectory() as scratch:
-        for source, dropped in DROPPED.items():
-            table.loc[:, ~table.columns.str.contains(dropped)].to_csv(copy := Path(scratch, path.name), index=False)
-            found[source] = set(measure(track(copy)).events["action"])
-    calls = {action: table[f"AU{int(action[2:]):02}_c"] for action in CORE_ACTIONS}
-    found["OpenFace's own calls"] = {
-        action for action, called in calls.items() if called.rolling(OPENFACE_FRAMES).min().max() > 0
+def without_appearance(track: Track) -> Track:
+    return replace(track, signals={name: v for name, v in track.signals.items() if not name.endswith("_appearance")})
+
+
+def measured_as_strangers(stills: Stills) -> tuple[dict[str, Measured], dict[str, Measured], dict[str, Any]]:
+    """Each clip as video and as points alone, by the other folds' numbers; then the numbers from all folds."""
+    faces, video, points = faces_at_stills(stills), {}, {}
+    fitted()["f1"] = {"video": {}, "points": {}}  # so that every action gives events, to be scored
+    for fold in range(FOLDS):
+        fitted().update(fit(stills, faces, (stills.codes["fold"] != fold).to_numpy()))
+        for clip in (clip for clip, own in stills.folds.items() if own == fold):
+            video[clip], points[clip] = measure(stills.tracks[clip]), measure(without_appearance(stills.tracks[clip]))
+    return video, points, fit(stills, faces, np.ones(len(stills.codes), bool))
+
+
+def f1_by_action(table: pd.DataFrame, method: str, actions: list[str]) -> dict[str, float]:
+    """An action that natural stills show too seldom has not been validated, and counts as 0."""
+    own = table[
+        (table["footage"] == "natural") & (table["method"] == method) & (table["positives"] >= FEWEST_POSITIVES)
+    ]
+    return own.set_index("action")["f1"].reindex(actions, fill_value=0).round(2).to_dict()
+
+
+def checks(events: pd.DataFrame, speech: pd.DataFrame, buhmap: pd.DataFrame) -> dict[str, str]:
+    """A phrase for each action that stills cannot show."""
+
+    def rates(row: pd.Series) -> str:
+        return f"precision {row['precision']:.2f} and recall {row['recall']:.2f}"
+
+    found = buhmap.set_index("check")["3D columns"]
+    gestures = {
+        code: f"found in {found[f'{code} in {code} clips']:.0%} of BUHMAP's clips that show one and "
+        f"{found[f'{code} in the other clips']:.0%} of the others, on which the rule was designed"
+        for code in ("nod", "shake")
     }
-    return found
+    return gestures | {
+        "AU45": f"{rates(events.set_index('action').loc['AU45'])} on model-labelled blinks in natural video",
+        "speech": f"{rates(speech.set_index('by').loc['time'])} by time, on model-labelled natural video",
+    }
 
 
-def buhmap(folder: Path) -> pd.DataFrame:
-    labels = pd.read_csv(folder / "labels.csv")
-    found = pd.DataFrame(
-        Parallel(-1)(delayed(actions_found)(folder / f"tracks/{name}.csv") for name in labels["recording"])
-    )
-    rows = []
-    for check, (performed, actions) in CHECKS.items():
-        shown = ~found[labels["performed"].str.match(performed)].map(set(actions).isdisjoint)
-        rows.append({"check": check, "clips": len(shown)} | shown.mean().to_dict())
-    return pd.DataFrame(rows)
-
-
-def libras(folder: Path) -> pd.DataFrame:
-    """An event and a marked interval match, one to one, if they overlap. So an event that spans two hits one."""
-    rows = []
-    for (name, label), marked in pd.read_csv(folder / "intervals.csv").groupby(["recording", "label"]):
-        if label in RAISING:
-            events = measure(track(folder / f"{name}.csv")).events
-            for action in ("AU1", "AU2"):
-                start, end = events.loc[events["action"] == action, ["start", "end"]].to_numpy().T[..., None]
-                overlap = (start < marked["end"].to_numpy()) & (end > marked["start"].to_numpy())
-                matched = overlap[linear_sum_assignment(overlap, maximize=True)].sum()
-                rows.append((label, action, len(marked), len(start), matched))
-    sums = pd.DataFrame(rows, columns=["sentences", "action", "marked", "found", "matched"])
-    sums = sums.groupby(["sentences", "action"], as_index=False).sum()
-    return sums.assign(precision=sums["matched"] / sums["found"], recall=sums["matched"] / sums["marked"])
+def main(shared: Path, kept: Path) -> None:
+    stills = read_stills(shared, kept)
+    video, points, numbers = measured_as_strangers(stills)
+    calls = dict(zip((KINDS["video"], "ours, by events"), our_calls(stills, video), strict=True))
+    calls |= {KINDS["points"]: our_calls(stills, points)[0]} | peer_calls(stills, shared)
+    by_footage = accuracy_by_footage(stills, calls, shared)
+    numbers["f1"] = {kind: f1_by_action(by_footage, method, stills.actions) for kind, method in KINDS.items()}
+    fitted().update(numbers)
+    tables = {
+        "stills": by_footage,
+        "natural": score_events.with_rates(score_events.natural_matches(video, shared), ["action"]),
+        "speech": score_events.speech(video),
+        "buhmap": score_events.buhmap(shared / "buhmap"),
+        "libras": score_events.libras(shared / "libras"),
+    }
+    numbers["checks"] = checks(tables["natural"], tables["speech"], tables["buhmap"])
+    NUMBERS.write_text(json.dumps(numbers, indent=1) + "\n", encoding="utf-8")
+    for name, table in tables.items():
+        write_table(table.round(3), HOME / f"{name}.csv")
+        print((means(table, CORE_ACTIONS) if name == "stills" else table).round(3).to_string(index=False), end="\n\n")
 
 
 if __name__ == "__main__":
-    for score, folder in zip((buhmap, libras), sys.argv[1:], strict=True):
-        write_table(table := score(Path(folder)).round(3), HOME / f"{score.__name__}.csv")
-        print(table.to_string(index=False))
+    with TemporaryDirectory() as scratch:
+        main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else scratch))

@@ -24,6 +24,7 @@ class Action:
     region: str = "brows"  # it is unseen while this is: "brows", "eyes", "mouth" or "head"
     unit: str = "eye distances"  # of its level and amplitude
     shortest_in_speech: float = 0.0  # seconds; a briefer one made while talking is a speech sound
+    least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
     has_phases: bool = True  # without them an event is all apex
 
     def gives_events(self, with_appearance: bool) -> bool:
@@ -61,9 +62,9 @@ _SHUT = "share of the eye's opening"
 ACTIONS = {
     action.code: action
     for action in (
-        Action("AU1", "inner brow raise", _BROWS, movements.inner_raise, threshold=0.035, shortest=0.1),
-        Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1),
-        Action("AU4", "brow lowering", _BROWS, movements.brow_lowering, threshold=0.02, shortest=0.25),
+        Action("AU1", "inner brow raise", _BROWS, movements.inner_raise, threshold=0.035, shortest=0.1, least_look=0.5),
+        Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1, least_look=0.5),
+        Action("AU4", "brow lowering", _BROWS, movements.brow_lowering, threshold=0.02, shortest=0.25, least_look=0.5),
         _eyes("AU5", "upper lid raise", _LIDS, movements.upper_lid_raise, threshold=0.02, shortest=0.2),
         _eyes("AU6", "cheek raise", both("cheek"), movements.cheek_raise, threshold=0.05, shortest=0.3),
         _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4),
@@ -71,7 +72,9 @@ ACTIONS = {
             "AU9", "nose wrinkle", (*both("nostril"), "nose_tip"), movements.nose_wrinkle, threshold=0.03, shortest=0.25
         ),
         _mouth("AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, threshold=0.04, shortest=0.25),
-        Action("AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, region="mouth"),
+        Action(
+            "AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, region="mouth", least_look=3.0
+        ),
         _mouth("AU15", "lip corner depression", _LIPS, movements.corner_depression, threshold=0.04, shortest=0.3),
         _mouth("AU17", "chin raise", _LIPS, movements.chin_raise, threshold=0.04, shortest=0.3),
         _mouth("AU18", "lip pucker", _LIPS, movements.pucker, threshold=0.03, shortest=0.3),
@@ -79,7 +82,7 @@ ACTIONS = {
         _opening("AU25", "lips part", _LIPS, movements.lips_part, threshold=0.04, shortest=0.2),
         _opening("AU26", "jaw drop", _LIPS, movements.jaw_drop, threshold=0.15, shortest=0.2),
         _eyes("AU43", "eyes closed", _LIDS, movements.eye_closure, threshold=0.45, shortest=0.5, unit=_SHUT),
-        _eyes("AU45", "blink", _LIDS, rhythms.blink, threshold=0.35, shortest=0.0, unit=_SHUT),
+        _eyes("AU45", "blink", _LIDS, rhythms.blink, threshold=0.2, shortest=0.0, unit=_SHUT),
         _head("nod", "head nod", _HEAD, rhythms.nod, threshold=2.5, shortest=0.2),
         _head("shake", "head shake", _HEAD, rhythms.shake, threshold=3.0, shortest=0.2),
         Action(

@@ -145,5 +145,5 @@ def _unseen_notes(measured: Measured) -> Iterator[str]:
     given = measured.stretches[0].activations
     tracked = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
     for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
-        if (unseen := tracked - measured.seen_seconds(code)) > _NOTED_SHARE * tracked:
+        if (unseen := tracked - measured.seen_seconds(code)) > max(_NOTED_SHARE * tracked, 0.5):
             yield f"the {region} could not be seen for {unseen:.1f} s"

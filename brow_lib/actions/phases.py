@@ -1,6 +1,6 @@
 """Cutting one action's activation into events, and each event into onsets, apexes and offsets."""
 
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -11,6 +11,10 @@ from brow_lib.core.events import Phase
 from brow_lib.core.timeline import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
+_CONVINCING = 0.5  # log-odds that an event must reach somewhere
+_PARTING = 4.0  # log-odds; a dip under 0.5 that is as deep as this parts two events, however brief it is
+_FLICKER = 0.4  # seconds; a briefer and shallower one parts none
+_LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
 _LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
 _RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
 _SETTLED = 0.8  # seconds near the bottom of a deep dip after which the face has found a new rest
@@ -24,7 +28,8 @@ def find_events(activation: Activation, action: Action) -> list[list[Phase]]:
     if not (activation.log_odds >= 0).any():
         return []
     parts = (activation[first:stop] for first, stop in runs(np.isfinite(activation.log_odds)))
-    return [phases for part in parts for phases in (_phased if action.has_phases else _unphased)(part, action)]
+    find = _unphased if not action.has_phases else _by_score if activation.with_appearance else _by_level
+    return [phases for part in parts for phases in find(part, action)]
 
 
 def phases_within(activation: Activation | None, action: Action, start: float, end: float) -> list[Phase]:
@@ -45,9 +50,11 @@ def phases_within(activation: Activation | None, action: Action, start: float, e
 
 
 def _course(activation: Activation, action: Action) -> np.ndarray:
-    """What the phases are timed by: the level, or the score where the face shows more than its points do."""
+    """What the phases are timed by: the level, and with it the log-odds, since a face shows more than its points do."""
     level = activation.level.astype(float)
-    return np.maximum(level, action.threshold * activation.score) if activation.with_appearance else level
+    if not activation.with_appearance:
+        return level
+    return level.clip(0) + _LOOK_SHARE * action.threshold * (1 - activation.log_odds.astype(float) / _ABSENT).clip(0)
 
 
 def _present(activation: Activation, action: Action) -> list[tuple[int, int]]:
@@ -69,32 +76,58 @@ def _unphased(activation: Activation, action: Action) -> list[list[Phase]]:
     return [[("apex", float(times[0]), float(times[-1]))] for times in spans]
 
 
-def _phased(activation: Activation, action: Action) -> list[list[Phase]]:
+def _by_level(activation: Activation, action: Action) -> list[list[Phase]]:
+    """From points alone, events are parted where the level falls."""
     times, level, least = activation.times, _course(activation, action), _LEAST_DIP * action.threshold
     present = _present(activation, action)
     peaks = [peak for first, stop in present for peak in _peaks(level, first, stop, least) if level[peak] > 0]
+    groups = _group(level, peaks, least, _SETTLED / _step(times))
+    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
     # An event's flanks end where its score does, even if the head's pose keeps the level up.
     flanks = np.where(activation.log_odds > _ABSENT, level, level.clip(max=0))
-    groups = _group(flanks if activation.with_appearance else level, peaks, least, _SETTLED / _step(times))
-    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
+    events = (
+        _phases(times, level, flanks, group, first, last)
+        for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False)
+    )
+    return [phases for phases in events if not _is_drift(phases, times, level, action)]
+
+
+def _by_score(activation: Activation, action: Action) -> list[list[Phase]]:
+    """With appearance the score says where the action is, whatever rest the level was measured from."""
+    times, level, least = activation.times, _course(activation, action), _LEAST_DIP * action.threshold
+    spans, flanks = _spans(activation, action), np.zeros(len(level))
+    for first, last in spans:
+        flanks[first : last + 1] = level[first : last + 1]
+    valleys = [_lowest(level, one[1], other[0]) for one, other in pairwise(spans)]
     events = []
-    for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False):
-        phases = _phases(times, level, flanks, group, first, last)
-        if activation.with_appearance:
-            events.append(_widened(phases, activation[first : last + 1]))
-        elif not _is_drift(phases, times, level, action):
-            events.append(phases)
+    for (first, last), edges in zip(spans, pairwise([0, *valleys, len(level) - 1]), strict=False):
+        peaks = list(chain(*_group(level, _peaks(level, first, last + 1, least), least, np.inf)))
+        phases = _phases(times, level, flanks, peaks, *edges)
+        # A slight smile may be held before it grows, and is part of the event.
+        phases[0] = (phases[0][0], min(phases[0][1], float(times[first])), phases[0][2])
+        phases[-1] = (*phases[-1][:2], max(phases[-1][2], float(times[last])))
+        events.append(phases)
     return events
 
 
-def _widened(phases: list[Phase], activation: Activation) -> list[Phase]:
-    """Out to where the face stops showing the action: a slight smile may be held before it grows."""
-    start, end = phases[0][1], phases[-1][2]
-    for first, stop in runs(activation.log_odds >= 0):
-        if activation.times[first] <= phases[-1][2] and activation.times[stop - 1] >= phases[0][1]:
-            start, end = min(start, float(activation.times[first])), max(end, float(activation.times[stop - 1]))
-    widened = [(phases[0][0], start, phases[0][2]), *phases[1:]]
-    return [*widened[:-1], (*widened[-1][:2], end)]
+def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
+    """The first and last frame of each event's presence. A dip under 0.5 parts two only if it is deep or long."""
+    log_odds, step = activation.log_odds, _step(activation.times)
+    spans: list[tuple[int, int]] = []
+    for first, stop in runs(log_odds >= 0):
+        if spans:
+            before, end = spans[-1]
+            valley, lower = log_odds[end:first].min(), min(log_odds[before : end + 1].max(), log_odds[first:stop].max())
+            is_brief = (first - end) * step < (_SETTLED if valley > _WAVERING else _FLICKER)
+            if is_brief and lower - valley < _PARTING:
+                first = spans.pop()[0]
+        spans.append((first, stop - 1))
+    return [
+        (first, last)
+        for first, last in spans
+        if (log_odds[first : last + 1] >= 0).sum() * step >= action.shortest - 1e-6
+        and log_odds[first : last + 1].max() >= _CONVINCING
+    ]
 
 
 def _is_drift(phases: list[Phase], times: np.ndarray, level: np.ndarray, action: Action) -> bool:

@@ -39,6 +39,7 @@ _CLEAR_SMILE, _BROAD_SMILE = 0.1, 0.08  # eye distances: a smile worth one log-o
 _OPEN_EYE, _SQUINT = 0.12, 0.05  # eye distances: the usual opening, and the narrowing worth one log-odds against rest
 _PARTED = 0.02  # eye distances between the lips, at which a moment counts e times less for the jaw's rest
 _LOOK_WORTH = 1.0  # log-odds against rest for each of an action's appearance
+_NO_LOOK = -4.0  # log-odds of appearance below which an action is simply absent
 _QUIET = 20  # the percentile of an action's appearance that is taken for the person's own lines and shapes
 
 
@@ -84,12 +85,13 @@ def find_rest(signals: pd.DataFrame, source: Source, steady: bool = False) -> di
         weights = closed * unsmiling * seen["mouth"]
         rest |= _part_at(signals, "lips", windows, [weights[at] / weights[at].sum() for at in windows.moments])
     rest |= _percentile(signals, columns_of(signals, "lids"), 60, seen["eyes"] > 0.5, windows)  # blinks only lower it
-    looks = [name for name in signals if name.endswith("_appearance")]
+    looks = [name for name in signals if name.endswith("_appearance") and name not in rest]
     return rest | _percentile(signals, looks, _QUIET, np.minimum(seen["brows"], seen["mouth"]) > 0.5, windows)
 
 
 def columns_of(names: Iterable[str], part: str) -> list[str]:
-    return [name for name in names if any(word in name for word in PARTS[part]) and not name.endswith("_covered")]
+    words = (*PARTS[part], *(f"{code}_appearance" for code in LOOKS.get(part, ())))
+    return [name for name in names if any(word in name for word in words) and not name.endswith("_covered")]
 
 
 def state_of(signals: Mapping[str, float], part: str) -> np.ndarray:
@@ -144,9 +146,10 @@ def _state(signals: pd.DataFrame | Mapping[str, np.ndarray], part: str) -> np.nd
 
 
 def _expressive(signals: pd.DataFrame, part: str) -> np.ndarray:
-    """Log-odds against rest from the part's appearance. Softplus, so that no action is more absent than absent."""
-    looks = [signals[name].to_numpy(float) for code in LOOKS[part] if (name := f"{code}_appearance") in signals]
-    return _LOOK_WORTH * sum((np.logaddexp(0, np.nan_to_num(look) + 1) for look in looks), np.zeros(len(signals)))
+    """Log-odds against rest from how far each of the part's actions looks stronger than at its quietest."""
+    looks = [np.nan_to_num(signals[name]) for code in LOOKS[part] if (name := f"{code}_appearance") in signals]
+    louder = (look - max(np.percentile(look, 5), _NO_LOOK) for look in looks)
+    return _LOOK_WORTH * sum((look.clip(0) for look in louder), np.zeros(len(signals)))
 
 
 def _squint(signals: pd.DataFrame) -> np.ndarray:

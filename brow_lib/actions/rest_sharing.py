@@ -67,7 +67,6 @@ def with_given_rest(own: dict[str, np.ndarray], given: RestingFace | None, sourc
         usual = {name: float(np.median(values)) for name, values in own.items()}
         parts = [part for part in STATES if _is_expression(usual, given.signals, part)]
         taken = [name for part in parts for name in [*columns_of(own, part), f"{part}_yaw", f"{part}_pitch"]]
-        taken += [name for part in parts for code in LOOKS[part] if (name := f"{code}_appearance") in own]
     return own | {name: np.full_like(own[name], given.signals[name]) for name in taken if name in given.signals}
 
 

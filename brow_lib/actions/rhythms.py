@@ -1,10 +1,11 @@
 """Actions that are a back and forth: nods, shakes, speech and blinks."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from scipy.ndimage import maximum_filter1d, percentile_filter
+from scipy.ndimage import minimum_filter1d
 
 from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.signals import SIGNAL_RATE, opening, smooth
@@ -15,6 +16,8 @@ _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or sh
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
 _SYLLABLE, _SPEECH_PAUSE = 0.3, 0.45  # seconds: the longest opening or closing of the lips, and pause, within speech
 _LIP_TURN = 0.015  # eye distances
+_LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
+_LEAST_DIP = 0.1  # in that logarithm; a smaller one is not looked at
 _LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
 
 
@@ -72,19 +75,33 @@ def speech(face: Departures) -> Movement:
 
 
 def blink(face: Departures) -> Movement:
-    """The share of their opening that the eyes lose and soon regain, in the recording's own frames."""
-    times = face.track.times
-    gap = np.nan_to_num(interpolate(times, opening(face.track, "eye_opening"), times))
-    reach = max(1, round(_LONGEST_BLINK / (face.track.step or 1)))
-    before = maximum_filter1d(gap, reach + 1, origin=reach // 2, mode="nearest")
-    after = maximum_filter1d(gap[::-1], reach + 1, origin=reach // 2, mode="nearest")[::-1]
-    usual = percentile_filter(gap, 70, 4 * reach + 1, mode="reflect").clip(0.03)
-    closed = (1 - gap / usual).clip(0, 1)
-    evidence = (np.minimum(np.minimum(before, after), usual) - gap) / usual
-    for first, stop in runs(closed > 0.5):
-        if times[stop - 1] - times[first] >= _LONGEST_BLINK:
-            evidence[first:stop] = 0
-    return Movement(closed[:, None], evidence, times)
+    """The level is the share of their opening that the eyes lose, in the recording's own frames.
+
+    The evidence is the depth of each brief dip in the opening's logarithm, so that narrowed eyes blink too.
+    """
+    times, step = face.track.times, face.track.step or 1 / SIGNAL_RATE
+    gap = np.nan_to_num(interpolate(times, opening(face.track, "eye_opening"), times)).clip(0)
+    shut = -np.log(gap + _LASHES)
+    if step < 1 / 45:  # as smooth as at 30 frames a second
+        shut = smooth(shut, 0.01, 1 / step)
+    level, evidence = np.zeros(len(gap)), np.zeros(len(gap))
+    for peak, first, last in _dips(shut, max(2, round(_LONGEST_BLINK / step))):
+        during, depth = slice(first, last + 1), shut[peak] - max(shut[first], shut[last])
+        if (shut[during] > shut[peak] - depth / 2).sum() * step < _LONGEST_BLINK:
+            open_eye = np.interp(times[during], times[[first, last]], gap[[first, last]]).clip(_LASHES)
+            level[during] = np.maximum(level[during], 1 - gap[during] / open_eye)
+            evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + depth)
+    return Movement(level[:, None], evidence, times)
+
+
+def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
+    """Each peak, with the lowest frame on either side before a higher one comes, within `reach` frames."""
+    is_peak = (shut[1:-1] > shut[:-2]) & (shut[1:-1] >= shut[2:])
+    stands_out = shut - minimum_filter1d(shut, 2 * reach + 1) > _LEAST_DIP
+    for peak in np.flatnonzero(is_peak & stands_out[1:-1]) + 1:
+        sides = shut[max(0, peak - reach) : peak + 1][::-1], shut[peak : peak + reach + 1]
+        before, after = (int(side[np.maximum.accumulate(side) <= shut[peak]].argmin()) for side in sides)
+        yield peak, peak - before, peak + after
 
 
 def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Movement:

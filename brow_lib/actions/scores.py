@@ -8,6 +8,11 @@ from scipy.special import expit
 from brow_lib.actions.catalogue import Action
 from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
+from brow_lib.actions.signals import SIGNAL_RATE, smooth
+
+_RESTLESS = 5.0  # degrees a second of head motion at which movement alone must be twice as large
+_UNREST_REACH = 0.5  # seconds
+_DISSENT = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
 
 @dataclass(frozen=True)
@@ -49,6 +54,8 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
     if fitted:
         log_odds = fitted.log_odds(cues(action, face, movement))
+        if action.least_look is not None:
+            log_odds = np.maximum(log_odds, _clean_movement(action, face, movement, action.least_look))
     else:
         log_odds = MOTION_SLOPE * (movement.evidence / action.threshold - 1)
     times = face.times if movement.times is None else movement.times
@@ -56,6 +63,17 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     blank = np.where(hidden, np.nan, 0)
     sides, log_odds = (movement.sides + blank[:, None]).astype(np.float32), (log_odds + blank).astype(np.float32)
     return Activation(times, sides, log_odds, with_appearance=fitted is not None)
+
+
+def _clean_movement(action: Action, face: Departures, movement: Movement, least_look: float) -> np.ndarray:
+    """Log-odds from movement alone, which on a still head finds what is too slight to crease the skin.
+
+    The more the head moves, the more is asked; and the appearance must have risen by `least_look`.
+    """
+    turns = [np.diff(face.signals[axis], prepend=face.signals[axis][:1]) for axis in ("yaw", "pitch")]
+    unrest = smooth(np.hypot(*turns) * SIGNAL_RATE, _UNREST_REACH)
+    moved = MOTION_SLOPE * (movement.evidence / (action.threshold * (1 + unrest / _RESTLESS)) - 1)
+    return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
 
 def cues(action: Action, face: Departures, movement: Movement) -> np.ndarray:
