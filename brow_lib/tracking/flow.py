@@ -34,7 +34,7 @@ def texture(view: np.ndarray) -> np.ndarray:
 
 def _plain_backdrop(view: np.ndarray) -> int | None:
     """The grey level that three of the view's corners share, if they do."""
-    darkest, second, third, lightest = sorted(view[[0, 0, -1, -1], [0, -1, 0, -1]].tolist())
+    darkest, second, third, lightest = sorted(map(view.item, (0, 0, -1, -1), (0, -1, 0, -1)))
     return second if third - darkest <= 1 or lightest - second <= 1 else None
 
 
@@ -62,6 +62,8 @@ def checked(
     before: np.ndarray, after: np.ndarray, points: np.ndarray, moved: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The `moved` points, and whether flow backwards returns each to its start. The others move with the rest."""
+    if np.abs(moved - points).max() < _ROUND_TRIP:  # too short a step to go astray
+        return moved, np.ones(len(points), bool)
     reached = np.where(np.isnan(moved), points, moved)
     steps = reached - points
     large = np.abs(steps).max() > _SMALL_STEP

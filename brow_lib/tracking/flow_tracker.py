@@ -98,7 +98,7 @@ class FlowTracker:
     def follow(self, frame: Frame) -> Window | None:
         view, before = texture(self._sighting.mesh.view.grey(frame, VIEW_SIZE)), self._sites
         lids_and_lips = self._openings.sites(_EYES @ before)
-        moved = coarse_flow(self._view, view, np.vstack([before, lids_and_lips]), self._head_motion)
+        moved = coarse_flow(self._view, view, np.concatenate([before, lids_and_lips]), self._head_motion)
         self._sites, sound = checked(self._view, view, before, moved[: len(before)])
         self._view, self._head_motion = view, _HEAD @ (self._sites - before)
         self._openings.step(moved[len(before) :] - lids_and_lips, self._head_motion)

@@ -35,6 +35,8 @@ def follow_face(
     recording = _Recording(frames, tracker, detector, wanted)
     everyone = recording.people.numbered
     candidates = [person for person in recording.people.all if person.is_measured]
+    if not candidates and isinstance(face, np.ndarray):
+        raise MeasureError("the face at the given points is lost at once. Choose another start")
     if not candidates:
         raise MeasureError(f"face {face} was asked for, but {len(everyone)} found. Choose another with --face")
     chosen = next((person for person in candidates if person.has_moved), candidates[0])

@@ -3,6 +3,8 @@
 The networks measure both gaps at key frames. In between, flow follows the lids and the lips.
 """
 
+import math
+
 import numpy as np
 
 from brow_lib.core.points import MESH_VERTICES, both
@@ -26,24 +28,23 @@ class Openings:
         gaps = np.hypot(*(points[_UPPER] - points[_LOWER]).T) / VIEW_EYE_DISTANCE
         self.at_key = np.array([gaps[:2].mean(), gaps[2]])
         self._lips = points[_LIPS] + _LIP_OFFSETS
-        self._changes = [np.zeros(2)]
+        self._steps = [(0.0, 0.0)]
 
     def sites(self, eye_middles: np.ndarray) -> np.ndarray:
         """Where flow should look: the two lids, then the two lips."""
-        return np.vstack([eye_middles + _LID_OFFSET, self._lips])
+        return np.concatenate([eye_middles + _LID_OFFSET, self._lips])
 
     def step(self, motion: np.ndarray, head_motion: np.ndarray) -> None:
         """Take in how the `sites` moved to the next frame."""
         motion = np.where(np.isnan(motion), head_motion, motion)
-        right_lid, left_lid, upper_lip, lower_lip = motion[:, 1]
         self._lips = self._lips + motion[2:]
+        right_lid, left_lid, upper_lip, lower_lip = (motion[:, 1] - head_motion[1]).tolist()
         # A blink moves both lids, and a slip of the flow only one: the lesser motion counts, if they agree.
-        lowered = sorted([right_lid - head_motion[1], left_lid - head_motion[1], 0])[1]
-        trust = 1 / (1 + (head_motion @ head_motion) / _BLURRING**2)
-        change = np.array([-trust * lowered, lower_lip - upper_lip])
-        self._changes.append(self._changes[-1] + change / VIEW_EYE_DISTANCE)
+        lowered = sorted([right_lid, left_lid, 0])[1]
+        trust = 1 / (1 + (math.hypot(*head_motion) / _BLURRING) ** 2)
+        self._steps.append((-trust * lowered, lower_lip - upper_lip))
 
     def until(self, following: "Openings", progress: np.ndarray) -> np.ndarray:
         """Both gaps in each frame up to the next key frame, whose measure takes over as `progress` goes to 1."""
-        flowed = self.at_key + np.array(self._changes[-len(progress) :])
+        flowed = self.at_key + np.cumsum(self._steps, axis=0)[-len(progress) :] / VIEW_EYE_DISTANCE
         return (flowed + np.outer(progress, following.at_key - flowed[-1])).clip(0)

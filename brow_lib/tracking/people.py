@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from itertools import combinations
 
 from brow_lib.tracking.finder import is_sure, same_place
@@ -21,7 +22,6 @@ _TRIAL, _TRIAL_WITH_RIVAL = 1.0, 3.0  # until a new face is numbered; longer whe
 _GLIMPSE = 0.4  # a face seen for less is nobody
 _JUST_LOST = 2.0  # for so long a lost person is sought at every key frame
 _GLANCE_INTERVAL = 0.5  # between searches for newcomers
-_GLANCE, _HUNT = 1, 8  # tiles searched at a time
 
 
 class People:
@@ -72,7 +72,7 @@ class People:
                         known.append(face.window)
         if moment.is_key and (hunting or frame.time - self._searched >= _GLANCE_INTERVAL - 1e-6):
             self._searched = frame.time
-            faces += self._search.new_faces(frame, known, _HUNT if hunting else _GLANCE)
+            faces += self._search.new_faces(frame, known, hunting)
         return [Sighting(frame, face) for face in faces]
 
     def _admit(self, sightings: list[Sighting], moment: Moment) -> None:
@@ -104,8 +104,9 @@ class People:
             sighting = stranger.sighting
             if stranger.number or not sighting or sighting.frame is not moment.frame:
                 continue
-            claims = {rival: _claim(rival, sighting) for rival in self._rivals(stranger)}
-            if claims and claims[best := max(claims, key=claims.__getitem__)] > 0:
+            rivals = [rival for rival in self._rivals(stranger) if moment.frame.time >= rival.away_until]
+            best = max(rivals, key=partial(_claim, sighting=sighting), default=None)
+            if best and _claim(best, sighting) > 0:
                 self.all.remove(stranger)
                 best.enter(sighting, moment)
 

@@ -24,12 +24,13 @@ class Window:
 
     def matrix(self, size: int) -> np.ndarray:
         """The 2 x 3 map from the pixels of a `size`-wide cut-out to the picture's."""
-        cos, sin = (self.side / size * f(self.angle) for f in (math.cos, math.sin))
+        scale = self.side / size
+        cos, sin = scale * math.cos(self.angle), scale * math.sin(self.angle)
         middle = (size - 1) / 2
         return np.array([[cos, -sin, self.x - middle * (cos - sin)], [sin, cos, self.y - middle * (sin + cos)]])
 
     def shifted(self, by: np.ndarray) -> "Window":
-        return Window(self.x + by[0], self.y + by[1], self.side, self.angle, self.mirrored)
+        return Window(self.x + float(by[0]), self.y + float(by[1]), self.side, self.angle, self.mirrored)
 
     def distance_to(self, other: "Window") -> float:
         """How far apart the two are in place and in size, in sides of the larger."""
@@ -56,10 +57,9 @@ def untransform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _cut(plane: np.ndarray, window: Window, size: int, outside: int) -> np.ndarray:
-    matrix = window.matrix(size)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     if window.side <= _ALIASING * size:
-        return cv2.warpAffine(plane, matrix, (size, size), flags=flags, borderValue=(outside,))
+        return cv2.warpAffine(plane, window.matrix(size), (size, size), flags=flags, borderValue=(outside,))
     # Sampling twice as densely and averaging keeps the noise and fine texture of a large face from aliasing.
     dense = cv2.warpAffine(plane, window.matrix(2 * size), (2 * size, 2 * size), flags=flags, borderValue=(outside,))
     return cv2.resize(dense, (size, size), interpolation=cv2.INTER_AREA)
