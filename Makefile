@@ -68,7 +68,8 @@ detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"
 
 bench: setup .venv-peers/.brow-ready
-	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)") $(if $(ONLY),--only $(ONLY))
+	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)") $(if $(ONLY),--only $(ONLY)) \
+		$(addprefix --landmarker ,$(wildcard $(SHARED)/peers/face_landmarker.task))
 
 .venv-peers/.brow-ready: benchmarks/requirements.txt
 	$(PYTHON) -m venv .venv-peers

@@ -17,7 +17,6 @@ from brow_lib.io.downloads import face_model, sample_clip
 from brow_lib.io.tables import write_table
 
 HERE = Path(__file__).parent
-SECONDS = 200
 Figure = tuple[str, float, str]  # what is compared, the ratio, and the two sides of it
 
 
@@ -45,16 +44,28 @@ def cost_of(*command: object) -> Cost:
 
 
 class Bench:
-    def __init__(self, peers: Path, clip: Path, scratch: Path) -> None:
+    def __init__(self, peers: Path, clip: Path, scratch: Path, landmarker: Path | None, seconds: int) -> None:
         self._peers, self._clip, self._scratch = peers, clip, scratch
+        self._landmarker, self._seconds = landmarker, seconds
 
     def video(self) -> Iterator[Figure]:
         for size in SIZES:
-            video = self._video(size, SECONDS)
+            video = self._video(size, self._seconds)
             # The least of two turns each, since other programs only ever add time.
             turns = [(self._mediapipe(video).cpu, self._brow("analyze", video).cpu) for _ in range(2)]
             peer, ours = map(min, zip(*turns, strict=True))
             yield f"MediaPipe's points / brow analyze, {size}", peer / ours, f"{peer:.1f} / {ours:.1f} s of CPU"
+            if self._landmarker:
+                peer = cost_of(self._peers, HERE / "mediapipe_blendshapes.py", video, self._landmarker).cpu
+                yield f"Face Landmarker / brow analyze, {size}", peer / ours, f"{peer:.1f} / {ours:.1f} s of CPU"
+
+    def faces(self) -> Iterator[Figure]:
+        cycle = encode_cycle(self._clip, "480p", self._scratch / "pair.mp4", copies=2)
+        pair = repeat(cycle, self._seconds, self._scratch / "long_pair.mp4")
+        both = self._brow("analyze", pair, "--face", "all").cpu
+        for name, video in (("one of them", pair), ("one in half the picture", self._video("480p", self._seconds))):
+            one = self._brow("analyze", video, "--face", 1).cpu
+            yield f"two faces / {name}", both / one, f"{both:.1f} / {one:.1f} s of CPU"
 
     def trackers(self) -> Iterator[Figure]:
         video = self._video("480p", 60)
@@ -79,7 +90,7 @@ class Bench:
             yield f"{peer} / {own}", theirs / ours, sides
 
     def length(self) -> Iterator[Figure]:
-        return self._ten_times(SECONDS)
+        return self._ten_times(self._seconds)
 
     def hour(self) -> Iterator[Figure]:
         return self._ten_times(360)
@@ -108,12 +119,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", type=Path, help="the Python of the peers' environment")
     parser.add_argument("--clip", type=Path, help="a short video of a face (default: the sample clip)")
+    parser.add_argument("--landmarker", type=Path, help="MediaPipe's face_landmarker.task, which no wheel holds")
+    parser.add_argument("--seconds", type=int, default=200, help="the length of the videos (default: %(default)s)")
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     face_model("face_landmark")
     figures = []
     with TemporaryDirectory() as scratch:
-        bench = Bench(arguments.peers, arguments.clip or sample_clip(), Path(scratch))
+        bench = Bench(
+            arguments.peers, arguments.clip or sample_clip(), Path(scratch), arguments.landmarker, arguments.seconds
+        )
         for part in arguments.only:
             for figure in getattr(bench, part)():
                 print("{:46} {:6.2f}   {}".format(*figure), flush=True)

@@ -5,16 +5,20 @@ from itertools import count
 from pathlib import Path
 
 import av
+import numpy as np
 
 SIZES = {"480p": (640, 480), "1080p": (1920, 1080)}
 
 
-def encode_cycle(clip: Path, size: str, target: Path) -> Path:
-    """The clip as H.264, scaled to fit and padded, forwards and then backwards so that it repeats without a cut."""
+def encode_cycle(clip: Path, size: str, target: Path, copies: int = 1) -> Path:
+    """The clip as H.264, scaled to fit and padded, forwards and then backwards so that it repeats without a cut.
+
+    `copies` stand side by side, each in a picture of that size.
+    """
     width, height = SIZES[size]
     with av.open(clip) as source, av.open(target, "w") as container:
         pictures, rate = list(source.decode(video=0)), round(source.streams.video[0].average_rate)
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, width=width, height=height)
+        stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, width=copies * width, height=height)
         graph = av.filter.Graph()
         graph.link_nodes(
             graph.add_buffer(template=source.streams.video[0]),
@@ -25,6 +29,8 @@ def encode_cycle(clip: Path, size: str, target: Path) -> Path:
         for number, picture in enumerate([*pictures, *reversed(pictures)]):
             graph.push(picture)
             scaled = graph.pull()
+            if copies > 1:
+                scaled = av.VideoFrame.from_ndarray(np.tile(scaled.to_ndarray(format="rgb24"), (1, copies, 1)))
             scaled.pts, scaled.time_base, scaled.pict_type = number, Fraction(1, rate), 0
             container.mux(stream.encode(scaled))
         container.mux(stream.encode())
