@@ -25,6 +25,7 @@ from brow_lib.tracking.mesh import fit_mesh
 
 MESH = "mesh alone"
 TIMES = np.arange(45) / 30
+REST, APEX = np.s_[:15], np.s_[30:]  # frames
 # Each motion: its actions' sizes in eye distances, and the points that it is judged by.
 MOTIONS = {
     "raise": ({"raise": 0.1}, [0, 1, 2, 3]),
@@ -57,10 +58,9 @@ def on_warps(face: WarpedFace, videos: dict[str, list[Frame]], tracker: str) -> 
     for name, (sizes, judged) in MOTIONS.items():
         points = follow(videos[name], tracker).points[:, :10]
         true = sum(size * face.displacement(action, points[0]) for action, size in sizes.items())[judged]
-        row[f"{name}_followed"] = ((points[30:].mean(axis=0) - points[:15].mean(axis=0))[judged] * true).sum() / (
-            true**2
-        ).sum()
-    return row | {"jitter": np.sqrt(points[:15].var(axis=0).sum(axis=1)).mean() / face.eye_distance}
+        moved = (points[APEX].mean(axis=0) - points[REST].mean(axis=0))[judged]
+        row[f"{name}_followed"] = (moved * true).sum() / (true**2).sum()
+    return row | {"jitter": np.sqrt(points[REST].var(axis=0).sum(axis=1)).mean() / face.eye_distance}
 
 
 def on_head(face: WarpedFace, video: list[Frame], tracker: str) -> dict[str, float]:

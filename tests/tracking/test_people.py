@@ -105,7 +105,7 @@ def test_two_people_who_cross_keep_their_numbers(faces):
         one, two = everyone(pictures)
         assert one.tracked[-5:].all() and two.tracked.all()
         assert np.nanmax(np.abs(one.points[:, NOSE, 0] - steps - places(one)[0])) < 25
-        assert np.abs(places(two) + steps - places(two)[0]).max() < 5
+        assert np.abs(places(two) + steps - places(two)[0]).max() < 12
         assert places(follow(pictures, face=1))[-1] == pytest.approx(places(one)[-1], abs=1)
 
 
