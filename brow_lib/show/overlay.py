@@ -1,6 +1,6 @@
 """A copy of the video with the points and the current phases drawn on."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from brow_lib.show.colours import PHASE_COLOURS
 
 _CLOCK = Fraction(1, 90_000)
 _SUBPIXEL = 4  # bits
-_WHITE, _GREEN, _DARK = (255, 255, 255), (80, 255, 80), (40, 40, 40)
+_WHITE, _GREEN, _DARK, _BLACK = (255, 255, 255), (80, 255, 80), (40, 40, 40), (0, 0, 0)
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def write_overlay(path: Path, frames: Iterable[Frame], track: Track, segments: pd.DataFrame) -> None:
@@ -50,12 +51,19 @@ def _draw(picture: np.ndarray, moment: Track, current: pd.DataFrame) -> None:
     phases = dict(zip(current["action"], current["phase"], strict=True))
     lines = [(f"{moment.times[0]:.2f} s" + ("" if moment.tracked[0] else " no face"), "")]
     lines += [(f"{action} {phases[action]}", phases[action]) for action in ACTIONS if action in phases]
-    height = max(14, picture.shape[0] // 20)
+    _label(picture, lines)
+
+
+def _label(picture: np.ndarray, lines: Sequence[tuple[str, str]]) -> None:
+    """Texts on their phases' colours, down the left edge and on down the right, so that the face stays clear."""
+    rows, columns = picture.shape[:2]
+    fitting = rows // (len(ACTIONS) // 2 + 1)  # the two edges hold every action and the time
+    height = max(1, min(fitting, max(14, min(rows, columns) // 24)))
+    scale, weight, margin = height / 40, max(1, height // 20), height // 4
     for index, (text, phase) in enumerate(lines):
-        picture[index * height : (index + 1) * height - 1, : 6 * height] = (
-            tuple(bytes.fromhex(PHASE_COLOURS[phase][1:])) if phase else _DARK
-        )
-        corner = (height // 4, int((index + 0.7) * height))
-        cv2.putText(
-            picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, height / 42, _WHITE, max(1, height // 20), cv2.LINE_AA
-        )
+        side, row = divmod(index, rows // height)
+        width = cv2.getTextSize(text, _FONT, scale, weight)[0][0] + 2 * margin
+        left, top = max(0, columns - width) if side else 0, row * height
+        ground, ink = (tuple(bytes.fromhex(PHASE_COLOURS[phase][1:])), _BLACK) if phase else (_DARK, _WHITE)
+        picture[top : top + height - 1, left : left + width] = ground
+        cv2.putText(picture, text, (left + margin, top + int(0.7 * height)), _FONT, scale, ink, weight, cv2.LINE_AA)

@@ -1,6 +1,7 @@
 """Rendering a report as one HTML file. Everything that comes from a user is escaped."""
 
 import math
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +12,34 @@ from brow_lib.io.files import replacing
 from brow_lib.show.colours import LABEL_COLOURS, PHASE_COLOURS
 
 
-def clock(seconds: float) -> str:
+def clock(seconds: float, places: int = 1) -> str:
+    """Seconds up to a minute, and then minutes and seconds, with a fraction only if `places` asks for more than one."""
     if seconds < 60:
-        return f"{round(seconds, 1):g} s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}:{rest:02}" if minutes < 60 else f"{minutes // 60}:{minutes % 60:02}:{rest:02}"
+        return f"{round(seconds, places):g} s"
+    minutes, rest = divmod(round(seconds, places if places > 1 else 0), 60)
+    hours, minutes = divmod(int(minutes), 60)
+    return f"{f'{hours}:{minutes:02}' if hours else minutes}:{'0' * int(rest < 10)}{round(rest, places):g}"
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:
+    with replacing(path) as draft, draft.open("wb") as file:
+        _templates().get_template(template).stream(values).dump(file, "utf-8", "replace")
+
+
+@cache
+def _templates() -> Environment:
     pages = Environment(
         loader=PackageLoader("brow_lib.show"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     pages.filters |= {
         "clock": clock,
-        "fixed": lambda value, places: "–" if math.isnan(value) else f"{value:.{places}f}",
-        "percent": lambda value: "–" if math.isnan(value) else f"{value:.0%}",
+        "fixed": lambda value, places: "–" if _is_missing(value) else f"{value:.{places}f}",
+        "percent": lambda value: "–" if _is_missing(value) else f"{value:.0%}",
     }
-    shared = {"version": __version__, "label_colours": LABEL_COLOURS, "phase_colours": PHASE_COLOURS}
-    with replacing(path) as draft, draft.open("wb") as file:
-        pages.get_template(template).stream(values | shared).dump(file, "utf-8", "replace")
+    pages.tests["missing"] = _is_missing
+    pages.globals |= {"version": __version__, "label_colours": LABEL_COLOURS, "phase_colours": PHASE_COLOURS}
+    return pages
+
+
+def _is_missing(value: object) -> bool:
+    return value is None or value == "" or (isinstance(value, float) and math.isnan(value))

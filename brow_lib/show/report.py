@@ -1,20 +1,19 @@
-"""The report of an analysis. Its charts are inline SVG, so that an hour's opens as readily as a clip's."""
+"""The report of a study: an index of its recordings, and a page for each. Neither holds a face."""
 
+import base64
+import hashlib
 from collections.abc import Mapping, Sequence
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.tables import Tables
-from brow_lib.core.timeline import runs
-from brow_lib.show.pages import clock, write_page
-
-_WIDTH, _PIXELS_A_SECOND, _WIDEST = 900, 12, 30_000  # a long recording scrolls sideways
-_LANE, _BETWEEN, _BELOW_ZERO = 62, 8, 0.35
-_TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 300, 1800)
+from brow_lib.show.charts import condition_styles, time_courses, timeline
+from brow_lib.show.pages import write_page
 
 
 def write_index(
@@ -23,68 +22,56 @@ def write_index(
     pages: Mapping[tuple[str, int], str],
     overlays: Mapping[tuple[str, int], str],
     cards: Sequence[Mapping[str, Any]],
+    methods: Sequence[str] = (),
+    courses: pd.DataFrame | None = None,
 ) -> None:
-    """`pages` and `overlays` are paths from the study's folder, by recording and face."""
-    counts = tables.events.groupby(["recording", "face", "action"]).size().to_dict()
+    """`pages` and `overlays` are paths from the study's folder, by recording and face.
+
+    `methods` are paragraphs. `courses` has each `condition`'s `mean` score of an `action` at each `time` from the
+    trials' onset, with its standard `error` and the number of `trials`.
+    """
+    recordings, events = tables.recordings, tables.events
+    totals = events["action"].value_counts().to_dict()
+    script = files("brow_lib.show").joinpath("templates/sorting.js").read_text("utf-8")
+    has_courses = courses is not None and len(courses) > 0
     write_page(
         path,
         "analysis.html",
-        rows=tables.recordings.to_dict("records"),
-        actions={code: action for code, action in ACTIONS.items() if action.has_events},
-        counts=counts,
-        totals=tables.events["action"].value_counts().to_dict(),
-        duration=tables.recordings["duration"].sum(),
+        rows=recordings.to_dict("records"),
+        several_faces=set(recordings["recording"][recordings["face"] > 1]),
+        actions=ACTIONS,
+        totals={code: totals[code] for code in ACTIONS if code in totals},
+        counts=events.groupby(["recording", "face", "action"]).size().to_dict(),
+        checked=int((events["origin"] != "automatic").sum()),
+        duration=recordings.groupby("recording")["duration"].max().sum(),
         pages=pages,
         overlays=overlays,
         cards=cards,
+        methods=methods,
+        courses=list(time_courses(courses)) if has_courses else [],
+        conditions=condition_styles(courses) if has_courses else {},
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
 def write_recording_page(path: Path, row: Mapping[str, Any], found: Findings, overlay: str | None) -> None:
     """`row` is the face's row of recordings.csv. Results taken over from an earlier release have no scores."""
-    events = found.events.to_dict("records")
+    events = {
+        code: own.to_dict("records") for code in ACTIONS if len(own := found.events[found.events["action"] == code])
+    }
+    others = [code for code in ACTIONS if code in found.scores and code not in events]
     write_page(
         path,
         "recording.html",
         row=row,
         found=found,
-        chart=_chart(found),
-        events=events,
-        overlay=overlay,
         actions=ACTIONS,
+        events=events,
+        lines=timeline(found, list(events)) if events else [],
+        other_lines=timeline(found, others, wrap=False) if others else [],
+        none_found=[code for code in others if code in found.offer.actions],
+        score_only=[code for code in others if code not in found.offer.actions],
+        not_measured=[code for code in ACTIONS if len(found.scores) and code not in (*found.scores, *events)],
+        overlay=overlay,
     )
-
-
-def _chart(found: Findings) -> dict[str, Any]:
-    first, last = found.span
-    length = max(last - first, 0.1)
-    width = int(np.clip(length * _PIXELS_A_SECOND, _WIDTH, _WIDEST))
-    shown = [code for code in ACTIONS if code in found.offer.actions or code in set(found.events["action"])]
-    levels, ceiling = found.scores.reindex(columns=["time", *shown]).to_numpy(float), 1.0
-
-    def x(time: Any) -> Any:
-        return np.round((time - first) / length * width, 1)
-
-    def box(start: float, end: float) -> tuple[float, float]:
-        return x(start), max(0.5, round(x(end) - x(start), 1))
-
-    lanes = []
-    for index, (action, level) in enumerate(zip(shown, levels[:, 1:].T, strict=True)):
-        top, zero = index * (_LANE + _BETWEEN), index * (_LANE + _BETWEEN) + round(_LANE / (1 + _BELOW_ZERO))
-        corners = np.column_stack([x(levels[:, 0]), zero - (zero - top) * (level / ceiling).clip(-_BELOW_ZERO)])
-        lines = (" ".join(f"{a:.1f},{b:.1f}" for a, b in corners[one:other]) for one, other in runs(np.isfinite(level)))
-        boxes = [
-            (*box(row.start, row.end), row.phase, f"{action} {row.phase}, {row.start:.2f}–{row.end:.2f} s")
-            for row in found.segments[found.segments["action"] == action].itertuples()
-        ]
-        path = "".join(f"M{line}" for line in lines)
-        lanes.append({"action": action, "top": top, "zero": zero, "height": _LANE, "path": path, "boxes": boxes})
-    step = next((step for step in _TICKS if step / length * width >= 70), _TICKS[-1])
-    return {
-        "width": width,
-        "height": len(shown) * (_LANE + _BETWEEN) + 12,
-        "ceiling": ceiling,
-        "lanes": lanes,
-        "gaps": [box(start, end) for start, end in found.gaps],
-        "ticks": [(x(time), clock(time)) for time in np.arange(np.ceil(first / step) * step, last - step / 3, step)],
-    }

@@ -84,7 +84,7 @@ def test_a_video_and_its_points_file_give_the_same_result(tmp_path, smile_clip):
 def test_overlay_and_the_link_to_the_video(tmp_path, smile_clip):
     shutil.copy(smile_clip, video := tmp_path / "a smile 50%.mp4")
     brow_lib.analyze(video, tmp_path / "plain")
-    assert not re.search("<img|<video|<script|https?:", (tmp_path / "plain/report.html").read_text())
+    assert not re.search("<img|<video|https?:", (tmp_path / "plain/report.html").read_text())
     assert [place.resolve() for place in read_elan(tmp_path / "plain/a smile 50%.eaf").media] == [video, video]
     brow_lib.analyze(video, tmp_path / "out", overlay=True)
     frames = list(Video(tmp_path / "out/a smile 50%.overlay.mp4"))
