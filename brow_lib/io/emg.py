@@ -15,7 +15,7 @@ def read_emg(path: Path) -> tuple[np.ndarray, np.ndarray]:
     rows = open_table(path, ("time", "value"), "the columns time (in seconds) and value").numbers(["time", "value"])
     rows = rows.dropna().sort_values("time", kind="stable")
     if len(rows) < 20:
-        raise InputError(path, "it has fewer than 20 samples")
+        raise InputError(path, "fewer than 20 rows have both a time and a value")
     if not 0 < (step := rows["time"].diff().median()) <= 0.1:
         raise InputError(path, f"its samples are {step:g} apart. Give times in seconds, unrounded, at 10 Hz or more")
     return rows["time"].to_numpy(), rows["value"].to_numpy()

@@ -92,10 +92,10 @@ def open_table(path: Path, known: Collection[str], expected: str) -> Table:
     """Find the header, the first line with two `known` column names. `expected` describes it, for the error."""
     with path.open("rb") as file:
         sample = file.read(limits.TABLE_LINE_BYTES)
+    if not sample.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):  # space and byte-order marks
+        raise InputError(path, "the file is empty")
     is_whole = len(sample) < limits.TABLE_LINE_BYTES
     text, encoding = decode_text(sample if is_whole else sample.rstrip(bytes(range(128, 256))))  # no half letter
-    if not text.strip():
-        raise InputError(path, "the file is empty")
     if "\0" in text[:1000]:
         raise InputError(path, "not a text table. Save it as CSV (UTF-8)")
     lines = re.split(r"\r\n|\r|\n", text)

@@ -137,13 +137,13 @@ def test_openface(tmp_path, dropped, space):
     assert_has_the_raise(found)
 
 
-def test_a_header_whose_case_was_changed_is_refused(tmp_path):
-    for table in (
-        openface_table().rename(columns=str.swapcase),
-        openface_table().iloc[:, :141].rename(columns=str.upper),
-    ):
-        with pytest.raises(InputError, match="header's case"):
-            track(saved(tmp_path, table))
+@pytest.mark.parametrize("case", [str.upper, str.lower, str.swapcase])
+@pytest.mark.parametrize("dropped", ["nothing", "^[xy]_", "^[XYZ]_"])
+def test_a_header_whose_case_was_changed_reads_the_same(tmp_path, case, dropped):
+    table = openface_table().iloc[:5]
+    table = table.loc[:, ~table.columns.str.contains(dropped)]
+    original, changed = (track(saved(tmp_path, own)) for own in (table, table.rename(columns=case)))
+    assert np.array_equal(changed.points, original.points) and (changed.depth is None) == (original.depth is None)
 
 
 def test_openface_rows_without_confidence_are_missing(tmp_path):

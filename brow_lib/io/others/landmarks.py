@@ -1,6 +1,8 @@
 """The numbered landmarks of OpenFace and py-feat, as our named points."""
 
+import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -17,8 +19,7 @@ _FOCAL_LENGTH = 500.0  # pixels; for files with only 3D points, where any value 
 
 def read_landmarks(table: Table, also: list[str]) -> tuple[Faces, pd.DataFrame]:
     """The faces, and the numbers in the columns `also`."""
-    if "X_0" in table.columns and "Z_0" not in table.columns:
-        raise InputError(table.path, "it has X_0 but no Z_0. Keep the header's case: x_0 is 2D, and X_0 is 3D")
+    table = replace(table, columns=_in_own_case(table.columns))
     source, scheme = (Source.MESH, MESH_VERTICES) if "x_467" in table.columns else (Source.LANDMARKS_68, LANDMARKS_68)
     numbers = sorted({number for group in scheme.values() for number in group})
     axes = [axis for axis in "xyXYZ" if all(f"{axis}_{number}" in table.columns for number in numbers)]
@@ -34,6 +35,17 @@ def read_landmarks(table: Table, also: list[str]) -> tuple[Faces, pd.DataFrame]:
     boxes = np.column_stack([points[..., :2].mean(axis=1), np.ptp(points[..., 0], axis=1)])
     seen = np.isfinite(points).all(axis=(1, 2)) & (boxes[:, 2] > 0)
     return Faces(source, seen, boxes, tuple(scheme), points), pd.concat(others)
+
+
+def _in_own_case(columns: tuple[str, ...]) -> tuple[str, ...]:
+    """OpenFace writes pixels under x_0 and then millimetres under X_0. Their order outlasts a change of case."""
+    lower = [name.lower() for name in columns]
+    if "z_0" not in lower or "x_467" in lower or not {"Z_0", "timestamp", "success"} & set(columns):
+        return tuple(lower)
+    if {"X_0", "Y_0", "Z_0"} <= set(columns) and columns.count("X_0") == 1:
+        return columns
+    last = {name: place for place, name in enumerate(lower) if re.fullmatch(r"[xyz]_\d+", name)}
+    return tuple(name.upper() if last.get(name) == place else name for place, name in enumerate(lower))
 
 
 def _named(rows: pd.DataFrame, axis: str, scheme: Mapping[str, tuple[int, ...]]) -> np.ndarray:
