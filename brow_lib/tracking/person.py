@@ -161,7 +161,7 @@ class Person:
             return False
         if self._first_points is None:
             self._first_points = np.column_stack([points, np.ones(len(points))])
-        as_flat_picture = self._first_points @ np.linalg.lstsq(self._first_points, points)[0]
+        as_flat_picture = self._first_points @ np.linalg.lstsq(self._first_points, points, rcond=None)[0]
         eye_distance = sighting.mesh.view.side / VIEW_EYE_DISTANCES
         return bool(np.hypot(*(points - as_flat_picture).T).max() > _ALIVE * eye_distance)
 

@@ -100,9 +100,13 @@ def test_a_decimal_comma_after_the_frame_is_no_row_name(tmp_path):
 
 @pytest.mark.parametrize(("name", "encoding"), [("粉滇虹丛", "utf-8"), ("粉滇虹丛", "utf-16"), ("Zoë", "cp1252")])
 def test_names_in_a_manifest_keep_their_letters(tmp_path, name, encoding):
-    (tmp_path / "a.csv").touch()
-    (tmp_path / "m.csv").write_text(f"path,subject,label\na.csv,{name},posed\n", encoding)
-    assert read_manifest(tmp_path / "m.csv")["subject"].tolist() == [name]
+    subjects = [*(f"s{number}" for number in range(7)), name]
+    (tmp_path / "clips").mkdir()
+    for number in range(8):
+        (tmp_path / f"clips/p{number}.mp4").touch()
+    rows = [f"clips/p{number}.mp4,{subject},posed\n" for number, subject in enumerate(subjects)]
+    (tmp_path / "m.csv").write_text("".join(["path,subject,label\n", *rows]), encoding)
+    assert read_manifest(tmp_path / "m.csv")["subject"].tolist() == subjects
 
 
 def test_a_workbook_is_named_as_no_text_table(tmp_path):

@@ -1,3 +1,4 @@
+import struct
 from fractions import Fraction
 
 import av
@@ -68,21 +69,15 @@ def test_picture_that_starts_after_the_sound(tmp_path):
     assert_reads_true(Video(path), delay=0.5)
 
 
-@pytest.mark.parametrize("turns", [1, 2, 3])
-def test_rotation_tag(tmp_path, turns):
-    stored = [np.rot90(picture, -turns) for picture in PICTURES]
-    path = write_video(tmp_path / "turned.mp4", stored, prepare=lambda stream: stream.set_display_rotation(90 * turns))
-    assert assert_reads_true(Video(path))[0].rgb()[5, 5].tolist() == pytest.approx((220, 30, 30), abs=8)
-
-
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("across", [1, -1])
 @pytest.mark.parametrize("down", [1, -1])
 def test_all_eight_display_matrices(tmp_path, transposed, across, down):
     stored = [picture[::down, ::across].swapaxes(0, int(transposed)) for picture in PICTURES[:5]]
     a, b, c, d = (0, down, across, 0) if transposed else (across, 0, 0, down)
-    matrix = [a << 16, b << 16, 0, c << 16, d << 16, 0, 0, 0, 1 << 30]
-    path = write_video(tmp_path / "tagged.mp4", stored, prepare=lambda stream: stream.set_display_matrix(matrix))
+    data = bytearray((path := write_video(tmp_path / "tagged.mp4", stored)).read_bytes())
+    struct.pack_into(">5i", data, data.rindex(b"tkhd") + 44, a << 16, b << 16, 0, c << 16, d << 16)
+    path.write_bytes(data)
     assert assert_reads_true(Video(path), range(5))[0].rgb()[5, 5].tolist() == pytest.approx((220, 30, 30), abs=8)
 
 
