@@ -22,9 +22,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="brow: %(message)s", force=True)
     try:
         if "inputs" in arguments:
-            arguments.settings = TrackSettings(
-                **{field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
-            )
+            given = {field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
+            given["face"] = None if arguments.face == "all" else arguments.face
+            arguments.settings = TrackSettings(**given)
+            if bool(arguments.inputs) == bool(getattr(arguments, "manifest", None)):
+                raise BrowError("give either recordings or --manifest")
         if getattr(arguments, "within_person", False) and arguments.recipe != RECIPES[0]:
             raise BrowError(f"--within-person is for the {RECIPES[0]} recipe only")
         if len(getattr(arguments, "pairs", ())) % 2:
@@ -53,6 +55,9 @@ def _parser() -> argparse.ArgumentParser:
         own.set_defaults(command=command)
         return own
 
+    def face(text: str) -> int | str:
+        return "all" if text.lower() == "all" else int(text)
+
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
     track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
     remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
@@ -62,10 +67,11 @@ def _parser() -> argparse.ArgumentParser:
     emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
 
     for own in (analyze, track):
-        own.add_argument("inputs", nargs="+", type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
+        count = "*" if own is analyze else "+"
+        own.add_argument("inputs", nargs=count, type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
         own.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
         own.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
-        own.add_argument("--face", type=int, metavar="N", help="counted from the picture's left (default: the largest)")
+        own.add_argument("--face", type=face, metavar="N|all", help="from the picture's left (default: the largest)")
         own.add_argument("--tracker", choices=TRACKERS, default=TRACKERS[0])
         own.add_argument("--detector", choices=DETECTORS, default=DETECTORS[0], help="what places the first points")
         own.add_argument(
@@ -84,6 +90,8 @@ def _parser() -> argparse.ArgumentParser:
         own.add_argument("manifest", type=Path, metavar="MANIFEST")
         own.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
         own.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
+    analyze.add_argument("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
+    analyze.add_argument("--trials", type=Path, metavar="FILE", help="each trial's recording, onset and duration")
     analyze.add_argument("--model", type=Path, metavar="FILE", help="a model from `brow train`")
     analyze.add_argument("--neutral", type=float, metavar="SECONDS", help="a time at which the face is at rest")
     analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
@@ -113,12 +121,14 @@ def _warn(line: str) -> None:
 def _analyze(arguments: argparse.Namespace) -> bool:
     from brow_lib.analysis.analyze import analyze
 
-    options = {name: getattr(arguments, name) for name in ("model", "neutral", "overlay", "jobs", "scheduler")}
-    result = analyze(arguments.inputs, arguments.output, progress=True, **options, **asdict(arguments.settings))
+    names = ("manifest", "trials", "face", "model", "neutral", "overlay", "jobs", "scheduler")
+    options = asdict(arguments.settings) | {name: getattr(arguments, name) for name in names}
+    result = analyze(arguments.inputs, arguments.output, progress=True, **options)
+    has_company = result.recordings["recording"].duplicated(keep=False)
     for row in result.recordings.itertuples():
         if row.message:
-            _warn(f"{row.path}: {row.message}")
-    done = result.recordings["status"] == "ok"
+            _warn(f"{row.path}{f', face {row.face}' * bool(has_company[row.Index])}: {row.message}")
+    done = (result.recordings["status"] == "ok").groupby(result.recordings["recording"]).all()
     print(
         f"{done.sum()} of {len(done)} recordings, {len(result.events)} events: see {arguments.output / 'report.html'}"
     )
@@ -129,7 +139,13 @@ def _track(arguments: argparse.Namespace) -> bool:
     from brow_lib.analysis.points_files import write_tracks
 
     results, left = write_tracks(
-        arguments.inputs, arguments.output, arguments.settings, arguments.jobs, arguments.scheduler, True
+        arguments.inputs,
+        arguments.output,
+        arguments.settings,
+        arguments.jobs,
+        arguments.scheduler,
+        True,
+        arguments.face == "all",
     )
     for path, result in results.items():
         if result:

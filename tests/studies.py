@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pandas as pd
 import pympi
-from faces import face
+from faces import face, openface_table
 
 from brow_lib.cli import main
 from brow_lib.io.points_csv import write_points
@@ -19,6 +19,14 @@ def raises(path, starts=(1, 5), seconds=8, seed=0):
     """A points file in which the brows rise for 1.6 s from each start."""
     actions = [("raise", 0.1, (start, start + 0.4, start + 1.1, start + 1.6)) for start in starts]
     write_points(face(actions, seconds=seconds, seed=seed), path)
+    return path
+
+
+def pair(path):
+    """An OpenFace file in which the left person raises the brows at 1 s, and the right one at 2 s."""
+    left, right = (openface_table([("raise", 0.1, (t, t + 0.4, t + 1, t + 1.5))]) for t in (1, 2))
+    right = right.assign(face_id=1, **{name: right[name] + 600 for name in right if name.startswith("x_")})
+    pd.concat([left, right]).sort_values(["frame", "face_id"]).to_csv(path, index=False)
     return path
 
 

@@ -8,15 +8,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from tempfile import mkdtemp
+from typing import Literal
 
 import pandas as pd
 
-from brow_lib.analysis.entries import Entry, Request
-from brow_lib.analysis.run import Run, entries_for
+from brow_lib.analysis.designs import TrialsFile, entries_in_sheet
+from brow_lib.analysis.entries import Entry, Request, entry_for
+from brow_lib.analysis.methods import methods_paragraph
+from brow_lib.analysis.run import Run
 from brow_lib.analysis.study import Study
 from brow_lib.analysis.tables import Tables, tables_of
+from brow_lib.core.errors import BrowError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.inputs import find_recordings
+from brow_lib.io.sheets import EVERYONE
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import load_model
 
@@ -31,6 +36,11 @@ class Analysis(Tables):
     study: Study = field(repr=False)
     entries: list[Entry] = field(repr=False)
 
+    @property
+    def methods(self) -> str:
+        """A paragraph for a paper's methods section."""
+        return methods_paragraph(self.study.results(self.entries))
+
     @cached_property
     def frames(self) -> pd.DataFrame:
         """Every action's score in every frame, by `recording`. It is large, so it is read when first asked for."""
@@ -40,13 +50,15 @@ class Analysis(Tables):
 
 
 def analyze(
-    inputs: PathLike | Iterable[PathLike],
+    inputs: PathLike | Iterable[PathLike] = (),
     output: PathLike | None = None,
     *,
+    manifest: PathLike | None = None,
+    trials: PathLike | None = None,
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
-    face: int | None = None,
+    face: int | Literal["all"] | None = None,
     tracker: str = "flow",
     detector: str = "mesh",
     init: PathLike | None = None,
@@ -67,12 +79,16 @@ def analyze(
         Videos, pictures, points files, ELAN files, or folders of them.
     output
         The study's folder. The recordings are added to it, or updated in it. Without it, nothing is kept.
+    manifest
+        A study sheet, in place of `inputs`: a row for each recording and person; see docs/studies.md.
+    trials
+        A table of each trial's recording, onset and duration in seconds.
     fps
         Frames a second, for inputs that hold no times.
     start, end
         Seconds: only this part is analysed. Times in the results stay those of the whole recording.
     face
-        Whom to follow, from 1 at the picture's left. By default the largest face at the start.
+        Whom to follow, from 1 at the picture's left, or "all". By default the largest face at the start.
     tracker, detector, init
         How points are followed and first placed; see docs/trackers.md.
     mirrored
@@ -97,16 +113,24 @@ def analyze(
     Analysis
         The tables of this call's recordings. One that cannot be analysed is a row with the status "failed".
     """
+    number = None if isinstance(face, str) else face
+    if isinstance(face, str) and face != EVERYONE:
+        raise BrowError(f"a face is a number from 1, or {EVERYONE!r}, not {face!r}")
     settings = TrackSettings(
-        fps, start, end, face, tracker, detector, Path(init) if init else None, mirrored, slow_motion
+        fps, start, end, number, tracker, detector, Path(init) if init else None, mirrored, slow_motion
     )
     if model is not None and not isinstance(model, Model):
         model = load_model(Path(model).expanduser())
     study = Study(output or mkdtemp())
     if not output:
         weakref.finalize(study, shutil.rmtree, study.home, ignore_errors=True)
-    paths = [Path(path).expanduser() for path in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
-    wanted = entries_for(find_recordings(paths, study.home), Request(settings, neutral), study.home)
-    entries = Run(study, overlay and bool(output), jobs, scheduler, progress).analyse(wanted, model)
+    request = Request(settings, neutral, everyone=face == EVERYONE)
+    recordings = find_recordings([inputs] if isinstance(inputs, str | os.PathLike) else inputs, study.home)
+    if recordings and manifest:
+        raise BrowError("give either recordings or a manifest, not both")
+    wanted = [entry_for(name, path, request, study.home) for name, path in recordings.items()]
+    wanted += entries_in_sheet(Path(manifest).expanduser(), request, study.home) if manifest else []
+    design = TrialsFile(Path(trials).expanduser()) if trials else None
+    entries = Run(study, overlay and bool(output), jobs, scheduler, progress).analyse(wanted, model, design)
     tables = tables_of(study.results(entries))
     return Analysis(**vars(tables), left=study.folder.report_left(), study=study, entries=entries)

@@ -18,12 +18,13 @@ from brow_lib.core.tracks import Track
 from brow_lib.io.digests import code_digest, digest_of, file_digest
 from brow_lib.io.manifest import settings_of
 from brow_lib.io.packed import PACKED_SUFFIX, read_packed, write_packed
-from brow_lib.tracking.sources import is_footage, read_track
+from brow_lib.tracking.sources import is_footage, read_track, read_tracks
 
 Result = TypeVar("Result")
 CACHE = ".cache"  # the folder, beside the results, of work that can be done again
 _CONNECT_SECONDS = 20
-_TRACKING_CODE = ("core", "io", "tracking", "models/mean_face.npz", "models/gabor.npz")
+_MOST_CACHED_FACES = 500
+_TRACKING_CODE = ("core", "io", "tracking", "models/mean_face.npz", "models/gabor.npz", "models/appearance.npz")
 
 
 def run_each(
@@ -108,34 +109,46 @@ def content_digests(paths: Iterable[Path], jobs: int = -1) -> list[str]:
     return Parallel(jobs, backend="threading")(delayed(digest)(path) for path in paths)
 
 
-def kept_track(
-    path: Path, settings: TrackSettings, cache: Path | None, progress: bool = False, content: str = ""
-) -> Track:
-    """The input's track. One made from pictures is kept in `cache`, and never made twice.
+def kept_track(path: Path, settings: TrackSettings, cache: Path | None, progress: bool = False) -> Track:
+    """The input's track. One made from pictures is kept in `cache`, and never made twice."""
+    return kept_tracks(path, settings, cache, progress)[0]
 
-    `content` is the input's digest, if it is known.
-    """
+
+def kept_tracks(
+    path: Path,
+    settings: TrackSettings,
+    cache: Path | None,
+    progress: bool = False,
+    content: str = "",
+    everyone: bool = False,
+) -> list[Track]:
+    """As `kept_track`, for one face or for `everyone`. `content` is the input's digest, if that is known."""
     if cache is None or not is_footage(path):
-        return read_track(path, settings, progress)
+        return read_tracks(path, settings, progress) if everyone else [read_track(path, settings, progress)]
     content = content or content_digest(path)
-    if (track := cached_track(content, settings, cache)) is None:
-        track = read_track(path, settings, progress)
+    if not (tracks := cached_tracks(content, settings, cache, everyone)):
+        tracks = kept_tracks(path, settings, None, progress, everyone=everyone)
+        key = _track_key(content, settings, everyone)
         with suppress(FileNotFoundError):  # the cache may be deleted at any moment
-            write_packed(track, _place_in(cache, content, settings))
-    return track
+            for number, track in enumerate(tracks, 1):
+                write_packed(track, cache / f"{key}.{number}of{len(tracks)}{PACKED_SUFFIX}")
+    return tracks
 
 
-def cached_track(content: str, settings: TrackSettings, cache: Path) -> Track | None:
-    try:
-        return read_packed(_place_in(cache, content, settings))
-    except InputError:
-        return None
+def cached_tracks(content: str, settings: TrackSettings, cache: Path, everyone: bool) -> list[Track]:
+    """None of them, unless the cache has all."""
+    key = _track_key(content, settings, everyone)
+    with suppress(InputError):
+        for count in range(1, _MOST_CACHED_FACES + 1 if everyone else 2):
+            if (cache / f"{key}.1of{count}{PACKED_SUFFIX}").exists():
+                return [read_packed(cache / f"{key}.{n}of{count}{PACKED_SUFFIX}") for n in range(1, count + 1)]
+    return []
 
 
-def _place_in(cache: Path, content: str, settings: TrackSettings) -> Path:
-    """Named by what a track depends on: the input's content, the settings and the code."""
+def _track_key(content: str, settings: TrackSettings, everyone: bool) -> str:
+    """What a track depends on: the input's content, the settings and the code."""
     described = asdict(settings) | {"init": settings.init and content_digest(settings.init)}
-    return cache / f"{digest_of([content, described, code_digest(*_TRACKING_CODE)])}{PACKED_SUFFIX}"
+    return digest_of([content, described | ({"face": "all"} if everyone else {}), code_digest(*_TRACKING_CODE)])
 
 
 def corpus_tracks(

@@ -59,6 +59,7 @@ def notes_of(entry: Entry) -> dict[str, Any]:
     """What ties a file to its recording."""
     settings = asdict(entry.request.settings)
     settings["init"] = settings["init"] and str(settings["init"])
+    settings["face"] = entry.face if entry.request.everyone else settings["face"]
     return {"source": entry.places, "content": entry.content, "settings": settings, "neutral": entry.request.neutral}
 
 

@@ -6,12 +6,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
+from brow_lib.actions.rest import RestingFace
 from brow_lib.analysis.batch import content_digest
 from brow_lib.analysis.marks import Span
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
+from brow_lib.io.files import link_from
 
 FOREVER = 1e9  # seconds: the end of a range that has none
+
+
+@dataclass(frozen=True)
+class Trial:
+    onset: float  # seconds
+    duration: float
+    face: int | None = None  # by default it is every face's
+    columns: Mapping[str, str] = field(default_factory=dict)  # the user's own
 
 
 @dataclass(frozen=True)
@@ -21,6 +31,27 @@ class Request:
     settings: TrackSettings = field(default_factory=TrackSettings)
     neutral: float | None = None
     model: str = ""  # the name of the study's copy of a model; empty for the shipped one
+    everyone: bool = False  # all faces are tracked together; each is analysed, unless `settings` name one
+    columns: Mapping[str, Any] | None = None  # the study sheet's cells
+    rest: Mapping[str, Any] | None = None  # the person's resting face, from the sheet's other recordings of them
+    trials: tuple[Trial, ...] | None = None
+    sheets: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # the path and digest of each
+
+    @property
+    def wants_all(self) -> bool:
+        return self.everyone and self.settings.face is None
+
+    @property
+    def resting_face(self) -> float | RestingFace | None:
+        return RestingFace(**self.rest) if self.neutral is None and self.rest else self.neutral
+
+    def inheriting(self, earlier: "Request") -> "Request":
+        """What a study sheet or a trials file has said holds until another says otherwise."""
+        request = replace(self, sheets={**earlier.sheets, **self.sheets})
+        if self.columns is None:
+            rest = earlier.rest if earlier.settings.mirrored == self.settings.mirrored else None
+            request = replace(request, columns=earlier.columns, rest=rest)
+        return replace(request, trials=earlier.trials) if self.trials is None else request
 
     @property
     def span(self) -> Span:
@@ -50,6 +81,8 @@ class Entry:
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> Self:
         request = Request(**stored["request"] | {"settings": TrackSettings(**stored["request"]["settings"])})
+        if request.trials:
+            request = replace(request, trials=tuple(Trial(**trial) for trial in stored["request"]["trials"]))
         entry = cls(**{**stored, "request": request})
         return replace(entry, places=tuple(entry.places))
 
@@ -75,6 +108,11 @@ class Entry:
         raise InputError(
             self.path, f"the recording {trouble}. Analyse the original from where it now is, and its marks follow it"
         )
+
+
+def entry_for(name: str, path: Path, request: Request, home: Path) -> Entry:
+    places = link_from(home, path.absolute()), str(path.absolute())
+    return Entry(name, str(path), places, "", request, request.settings.face or 1)
 
 
 def shared_seconds(one: Span, other: Span) -> float:

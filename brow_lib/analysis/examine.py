@@ -5,12 +5,12 @@ from pathlib import Path
 from uuid import uuid4
 
 from brow_lib.actions.measure import Measured, measure
-from brow_lib.analysis.batch import CACHE, kept_track
 from brow_lib.analysis.corrections import Corrections, Offer, is_of_face, request_of
 from brow_lib.analysis.entries import Entry, shared_seconds
 from brow_lib.analysis.findings import Findings, findings_of
 from brow_lib.analysis.frames import FRAMES_SUFFIX, write_frames
 from brow_lib.analysis.marks import AUTOMATIC, Mark
+from brow_lib.analysis.people import tracks_of
 from brow_lib.core.errors import InputError
 from brow_lib.core.events import fill_phases
 from brow_lib.core.tracks import Track
@@ -37,16 +37,19 @@ class Task:
 
 def examine(path: Path, task: Task, stage: Path, overlay: bool, progress: bool) -> list[Entry]:
     """An entry for each face. Files that are to be published wait in `stage`, named after each one's result."""
-    settings = task.entry.request.settings
-    track = kept_track(path, settings, task.home / CACHE, progress, task.entry.content)
-    task = replace(task, entry=replace(task.entry, face=track.face or settings.face or 1))
-    automatic = measure(track, task.entry.request.neutral)
-    entry, found = conclude(task, track, automatic)
-    write_frames(stage / (entry.result + FRAMES_SUFFIX), track, automatic, entry.face)
-    if overlay and is_footage(path):
-        frames = frames_between(Footage(path, settings), settings.start, settings.end)
-        write_overlay(stage / (entry.result + OVERLAY_SUFFIX), frames, track, found.segments)
-    return [entry]
+    settings, entries = task.entry.request.settings, []
+    for track in tracks_of(path, task.entry, task.home, progress):
+        entry = replace(task.entry, face=track.face or settings.face or 1)
+        if own := next((known for known in task.known if known.face == entry.face), None):
+            entry = replace(entry, request=entry.request.inheriting(own.request))
+        automatic = measure(track, entry.request.resting_face)
+        entry, found = conclude(replace(task, entry=entry), track, automatic)
+        write_frames(stage / (entry.result + FRAMES_SUFFIX), track, automatic, entry.face)
+        if overlay and is_footage(path):
+            frames = frames_between(Footage(path, settings), settings.start, settings.end)
+            write_overlay(stage / (entry.result + OVERLAY_SUFFIX), frames, track, found.segments)
+        entries.append(entry)
+    return entries
 
 
 def conclude(task: Task, track: Track, automatic: Measured) -> tuple[Entry, Findings]:
@@ -61,11 +64,12 @@ def conclude(task: Task, track: Track, automatic: Measured) -> tuple[Entry, Find
     if corrections and corrections.is_used:
         marks = _within(corrections.to_measure(), track)
         measured = automatic.with_events(mark.event for mark in marks)
-        found = findings_of(track, measured, model, [mark.origin for mark in marks])
-        found = replace(found, automatic=automatic.events.round(4))
+        found = findings_of(entry, track, measured, model, [mark.origin for mark in marks])
+        rejected = len(corrections.from_file(corrections.coding.rejected))
+        found = replace(found, automatic=automatic.events.round(4), rejected=rejected)
         remarks.insert(0, f"measured from the corrections in {elan}")
     else:
-        found = findings_of(track, automatic, model, AUTOMATIC)
+        found = findings_of(entry, track, automatic, model, AUTOMATIC)
         remarks += [f"{elan} holds someone's work but no corrections, so it was left as it is"] * bool(corrections)
     others = {known.elan for known in task.known if known.face != entry.face}
     if unused := [name for name in task.elans if name != elan and name not in others]:
@@ -81,9 +85,10 @@ def _corrections_for(task: Task, own: Entry | None, track: Track, offer: Offer) 
     """The face's own ELAN file. Failing that, one of the same face and time, as after a file was renamed."""
     entry, home = task.entry, task.home
     if task.given:
-        if not is_of_face(file := read_elan(home / task.given), entry, track):
+        if is_of_face(file := read_elan(home / task.given), entry, track):
+            return Corrections(file, entry, offer, home, as_it_is=True)
+        if not entry.request.wants_all:
             raise InputError(file.path, "its marks are of another face than the one that --face and --start pick")
-        return Corrections(file, entry, offer, home, as_it_is=True)
     if own and own.elan in task.elans and is_of_face(file := read_elan(home / own.elan), entry, track):
         return Corrections(file, entry, offer, home)
     is_settled = own and own.key and own.elan not in task.elans and (home / own.elan).exists()

@@ -9,8 +9,6 @@ from brow_lib.analysis.batch import content_digests
 from brow_lib.analysis.entries import Entry, shared_seconds
 from brow_lib.io.inputs import stem_of
 
-_LATIN_1 = {0xDC00 + byte: byte for byte in range(0x80, 0x100)}  # Python's stand-ins for bytes that are not UTF-8
-
 
 def name_inputs(
     wanted: Sequence[Entry], known: Sequence[Entry], home: Path, is_free: Callable[[str, str], bool]
@@ -77,8 +75,8 @@ def _is_moved(new: Entry, old: Entry, home: Path) -> bool:
 
 def names_for(name: str, path: Path | None) -> Iterator[str]:
     """A name, and then others for when it is taken: with its folder, and with numbers."""
-    yield (name := name.translate(_LATIN_1))
-    if path is not None and (folder := path.parent.name.translate(_LATIN_1)) and not name.startswith(f"{folder}_"):
+    yield name
+    if path is not None and (folder := path.parent.name) and folder.isprintable() and not name.startswith(f"{folder}_"):
         yield f"{folder}_{name}"
     yield from (f"{name}_{copy}" for copy in count(2))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from brow_lib.analysis.batch import CACHE, content_digest, kept_track, run_each
+from brow_lib.analysis.batch import CACHE, content_digest, kept_tracks, run_each
 from brow_lib.analysis.naming import names_for
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
@@ -21,6 +21,7 @@ def write_tracks(
     jobs: int = -1,
     scheduler: str | None = None,
     progress: bool = False,
+    everyone: bool = False,
 ) -> tuple[dict[Path, tuple[str, ...] | InputError], tuple[str, ...]]:
     """Write each recording's points CSV. Gives each one's notes or its error, and the files that were left."""
     folder = OutputFolder(output)
@@ -31,7 +32,7 @@ def write_tracks(
     results: dict[Path, tuple[str, ...] | InputError] = {}
     with folder.staging() as stage:
         tasks = {
-            name: (path.absolute(), settings, stage / "waiting" / name, folder.path / CACHE, alone)
+            name: (path.absolute(), settings, stage / "waiting" / name, folder.path / CACHE, alone, everyone)
             for name, path in recordings.items()
         }
         owners: dict[str, str] = {}
@@ -40,23 +41,28 @@ def write_tracks(
             if isinstance(outcome, InputError):
                 results[recordings[name]] = outcome
                 continue
-            content, face, notes = outcome
-            file = _file_for(name, recordings[name], content, face, folder, owners)
-            owners[file] = f"{content} {face}"
-            (stage / "waiting" / name).replace(ready / file)
-            renamed = [f"written as {file}, since {name}{POINTS_SUFFIX} is another's"] * (file != name + POINTS_SUFFIX)
-            results[recordings[name]] = (*renamed, *notes)
+            content, faces = outcome
+            said = []
+            for face, notes in faces.items():
+                file = _file_for(name, recordings[name], content, face, folder, owners)
+                owners[file] = f"{content} {face}"
+                (stage / "waiting" / name / str(face)).replace(ready / file)
+                said += [*[f"face {face} is in {file}"] * (file != name + POINTS_SUFFIX), *notes]
+            results[recordings[name]] = tuple(dict.fromkeys(said))
         folder.publish(ready, "", owners)
     return results, folder.report_left()
 
 
 def _track_one(
-    path: Path, settings: TrackSettings, draft: Path, cache: Path, progress: bool
-) -> tuple[str, int, tuple[str, ...]]:
-    content = content_digest(path)
-    track = kept_track(path, settings, cache, progress, content)
-    write_points(track, draft)
-    return content, track.face or settings.face or 1, (*track.notes, *gaps_note(track))
+    path: Path, settings: TrackSettings, drafts: Path, cache: Path, progress: bool, everyone: bool
+) -> tuple[str, dict[int, tuple[str, ...]]]:
+    """The input's digest, and each face's notes."""
+    content, faces = content_digest(path), {}
+    for track in kept_tracks(path, settings, cache, progress, content, everyone):
+        face = track.face or settings.face or 1
+        write_points(track, drafts / str(face))
+        faces[face] = (*track.notes, *gaps_note(track))
+    return content, faces
 
 
 def _file_for(name: str, path: Path, content: str, face: int, folder: OutputFolder, taken: dict[str, str]) -> str:

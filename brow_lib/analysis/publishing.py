@@ -10,16 +10,17 @@ from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.examine import RESULTS
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.frames import FRAMES_SUFFIX, join_frames
+from brow_lib.analysis.methods import methods_paragraph, run_record
 from brow_lib.analysis.tables import Result, row_of, tables_of
 from brow_lib.io.elan_drafts import blank_elan
 from brow_lib.io.inputs import OVERLAY_SUFFIX
-from brow_lib.io.outputs import OutputFolder
+from brow_lib.io.outputs import OutputFolder, write_json
 from brow_lib.io.tables import write_table
 from brow_lib.show.report import write_index, write_recording_page
 from brow_lib.tracking.sources import is_footage
 
 STUDY = "analyze"  # the owner of the files that cover every recording
-STUDY_FILES = ("recordings.csv", "events.csv", "segments.csv", "report.html")
+STUDY_FILES = ("recordings.csv", "events.csv", "segments.csv", "summary.csv", "report.html")
 
 
 def files_of(entry: Entry) -> list[str]:
@@ -102,10 +103,12 @@ def _write_tables(
     folder: OutputFolder, results: Sequence[Result], drafts: Path, overlays: Mapping[tuple[str, int], str]
 ) -> None:
     tables = tables_of(results)
-    for name in ("recordings", "events", "segments"):
-        write_table(getattr(tables, name), drafts / f"{name}.csv")
-    if any(found and found.automatic is not None for _, found in results) or folder.owners("automatic.csv"):
-        write_table(tables.automatic, drafts / "automatic.csv")
+    is_wanted = {name: len(getattr(tables, name)) > 0 for name in ("trials", "time_courses", "synchrony")}
+    is_wanted["automatic"] = any(found and found.automatic is not None for _, found in results)
+    for name, table in vars(tables).items():
+        if is_wanted.get(name, True) or STUDY in folder.owners(f"{name}.csv"):
+            write_table(table, drafts / f"{name}.csv")
+    write_json(drafts / "run.json", run_record(results) | {"methods": methods_paragraph(results)}, indent=1)
     cards = {repr(card): card for _, found in results if found for card in found.cards}
     pages = {entry.id: page_of(entry) for entry, found in results if found}
     write_index(drafts / "report.html", tables, pages, overlays, list(cards.values()))

@@ -1,31 +1,26 @@
 """One run of `analyze` on a study: which inputs are which recordings, what is left to do, and doing it."""
 
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from brow_lib.analysis.batch import content_digests, run_each
+from brow_lib.analysis.batch import Result, content_digests, run_each
+from brow_lib.analysis.designs import TrialsFile
 from brow_lib.analysis.elan_inputs import changed_elans, entry_for_elan, take_in
-from brow_lib.analysis.entries import Entry, Request
+from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.examine import MODELS, RESULTS, Task, examine
 from brow_lib.analysis.frames import FRAMES_SUFFIX
 from brow_lib.analysis.naming import name_inputs
+from brow_lib.analysis.people import with_shared_rests
 from brow_lib.analysis.publishing import STUDY_FILES
 from brow_lib.analysis.study import Study
 from brow_lib.core.errors import InputError
 from brow_lib.io.digests import code_digest, digest_of, file_digest
-from brow_lib.io.files import link_from, refuse_overwriting
+from brow_lib.io.files import refuse_overwriting
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import save_model
-
-
-def entries_for(recordings: Mapping[str, Path], request: Request, home: Path) -> list[Entry]:
-    return [
-        Entry(name, str(path), (link_from(home, path.absolute()), str(path.absolute())), "", request)
-        for name, path in recordings.items()
-    ]
 
 
 @dataclass(frozen=True)
@@ -36,7 +31,7 @@ class Run:
     scheduler: str | None = None
     progress: bool = False
 
-    def analyse(self, wanted: Sequence[Entry], model: Model | None) -> list[Entry]:
+    def analyse(self, wanted: Sequence[Entry], model: Model | None, trials: TrialsFile | None) -> list[Entry]:
         """An entry for each face of each wanted recording, or one that says why it failed."""
         study = self.study
         refuse_overwriting((Path(entry.path) for entry in wanted), (study.home / name for name in STUDY_FILES))
@@ -46,10 +41,20 @@ class Run:
             paths = [Path(entry.places[-1]) for entry in wanted]
             entries = self._identified(wanted, self._stored(model, stage))
             entries = name_inputs(entries, study.entries, study.home, partial(self._is_free, elans=elans))
+            others: list[Entry] = []
+            if trials:
+                names = {entry.name for entry in entries}
+                others = [entry for entry in study.entries if entry.result and entry.name not in names]
+                entries, others = trials.assign(entries, others)
+            entries = with_shared_rests(entries, study.home, self._run_each)
             outcomes = self._outcomes(entries, paths, elans, stage)
             if study.entries and not any(entry.content for entry in outcomes):
                 return outcomes  # a mistyped input changes nothing
-            return study.update(outcomes, stage, self.jobs)
+            stale = [replace(entry, marks_digest="to be measured again") for entry in others]
+            return study.update([*outcomes, *stale], stage, self.jobs)[: len(outcomes)]
+
+    def _run_each(self, job: Callable[..., Result], tasks: Mapping[str, tuple]) -> dict[str, Result | InputError]:
+        return run_each(job, tasks, self.jobs, self.progress, self.scheduler) if tasks else {}
 
     def _stored(self, model: Model | None, stage: Path) -> str:
         """The study keeps a copy of a model, to judge corrections with."""
@@ -101,7 +106,7 @@ class Run:
             else:
                 alone = self.progress and len(entries) == 1
                 tasks[str(number)] = (entry.paths(self.study.home)[-1], task, stage, self.overlay, alone)
-        for key, outcome in run_each(examine, tasks, self.jobs, self.progress, self.scheduler).items():
+        for key, outcome in self._run_each(examine, tasks).items():
             path, task = tasks[key][:2]
             done[key] = [_failed(task.entry, outcome, path)] if isinstance(outcome, InputError) else outcome
         return [entry for number in range(len(entries)) for entry in done[str(number)]]
@@ -116,7 +121,9 @@ class Run:
         same = [own for own in task.known if own.key == entry.key and own.is_published and own.places == entry.places]
         is_whole = all((task.home / RESULTS / own.result).exists() and not own.failure for own in same)
         is_whole = is_whole and self.study.folder.owner_of(entry.name + FRAMES_SUFFIX) == entry.content
-        if self.overlay or task.given or not is_whole or set(task.elans) - {own.elan for own in task.known}:
+        if self.overlay or task.given or entry.request.wants_all:
+            return []
+        if not is_whole or set(task.elans) - {own.elan for own in task.known}:
             return []
         return [replace(own, path=entry.path, remark="") for own in same]
 

@@ -10,12 +10,13 @@ from pathlib import Path
 import pandas as pd
 
 from brow_lib.actions.measure import Measured, measure
-from brow_lib.analysis.batch import CACHE, cached_track, kept_track, run_each
+from brow_lib.analysis.batch import run_each
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.examine import MODELS, RESULTS, Task, conclude
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.frames import FRAMES_SUFFIX
 from brow_lib.analysis.naming import still_listed
+from brow_lib.analysis.people import track_again
 from brow_lib.analysis.publishing import files_of, publish
 from brow_lib.analysis.tables import Result, Tables, tables_of
 from brow_lib.analysis.takeover import take_over
@@ -76,7 +77,7 @@ class Study:
 
     def track(self, entry: Entry) -> Track:
         """A video's comes from the cache, and is made again if that is gone."""
-        return _track_of(entry, self.home)
+        return track_again(entry, self.home)
 
     def frames(self, entry: Entry) -> pd.DataFrame:
         """The face's rows of `<recording>.frames.csv`; none if that is gone, or an earlier release measured it."""
@@ -154,7 +155,7 @@ class Study:
             tasks[str(number)] = (entry.paths(self.home)[0], Task(entry, self.home, known, elans))
         outcomes = run_each(self._conclude_again if len(stale) == 1 else _conclude_again, tasks, jobs).values()
         return [
-            replace(entry, failure=f"the latest changes to {entry.elan} are not measured: {outcome.cause}")
+            replace(entry, failure=f"its latest corrections or trials are not measured: {outcome.cause}")
             if isinstance(outcome, InputError)
             else replace(outcome, remark=entry.remark if entry.key else "")
             for entry, outcome in zip(stale, outcomes, strict=True)
@@ -165,7 +166,11 @@ class Study:
         entry = task.entry
         if not self._measured or self._measured[0] != (entry.content, entry.face, entry.request):
             track = self.track(entry)
-            self._measured = (entry.content, entry.face, entry.request), track, measure(track, entry.request.neutral)
+            self._measured = (
+                (entry.content, entry.face, entry.request),
+                track,
+                measure(track, entry.request.resting_face),
+            )
         return conclude(task, *self._measured[1:])[0]
 
     def _with_file_names(self, entries: Sequence[Entry]) -> list[Entry]:
@@ -245,20 +250,9 @@ def open_study(folder: str | os.PathLike[str]) -> Study:
     return study
 
 
-def _track_of(entry: Entry, home: Path) -> Track:
-    settings = entry.request.settings
-    try:
-        path = entry.locate(home)
-    except InputError:
-        if (kept := cached_track(entry.content, settings, home / CACHE)) is None:
-            raise
-        return kept
-    return kept_track(path, settings, home / CACHE, content=entry.content)
-
-
 def _conclude_again(_: Path, task: Task) -> Entry:
-    track = _track_of(task.entry, task.home)
-    return conclude(task, track, measure(track, task.entry.request.neutral))[0]
+    track = track_again(task.entry, task.home)
+    return conclude(task, track, measure(track, task.entry.request.resting_face))[0]
 
 
 def _merged(known: Sequence[Entry], new: Sequence[Entry], home: Path) -> list[Entry]:

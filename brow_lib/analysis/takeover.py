@@ -10,7 +10,7 @@ from uuid import uuid4
 import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.analysis.corrections import looks_offered, request_of
+from brow_lib.analysis.corrections import FIRST_ACTIONS, looks_offered, request_of
 from brow_lib.analysis.entries import Entry, Request
 from brow_lib.analysis.examine import RESULTS
 from brow_lib.analysis.findings import Findings
@@ -80,7 +80,9 @@ def _entry(row: dict, events: pd.DataFrame, segments: pd.DataFrame, elans: dict[
     summary = {column: row[column] for column in HEADERS["recordings"].split(",")[3:]}
     first = entry.request.span[0]
     events, segments = (table.drop(columns=["recording", "face"]) for table in (events, segments))
-    found = Findings(summary, (first, first + row["duration"]), events, segments)
+    # Where its gaps lay is not known, but only their length matters to a rate.
+    seen = dict.fromkeys(FIRST_ACTIONS, ((first, first + row["duration"] * row["tracked_share"]),))
+    found = Findings(summary, (first, first + row["duration"]), events, segments, seen=seen)
     remark = "these are an earlier run's results; analyse it again for today's actions"
     entry = replace(entry, stem=stem, result=uuid4().hex, remark=remark)
     found.save(home / RESULTS / entry.result)

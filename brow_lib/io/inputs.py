@@ -19,7 +19,7 @@ VIDEO_SUFFIXES = frozenset(
 )
 POINTS_SUFFIX, OVERLAY_SUFFIX = ".points.csv", ".overlay.mp4"
 _STUDY_FOLDERS = ("pages", "earlier", "coders")  # of an output folder, which has a .brow
-_STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "agreement.csv")
+_STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "time_courses.csv", "agreement.csv")
 # A table with two of these, and no faces, describes recordings: a manifest, trials, marks or results.
 _DESCRIBING = ("path", "subject", "label", "recording", "face", "action", "start", "end", "onset", "duration")
 _FEWEST_FRAMES = 10  # beside tables of faces; fewer pictures there are taken for figures

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections.abc import Collection, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.inputs import unique_names
-from brow_lib.io.tables import as_typed, open_table, to_numbers, write_table
+from brow_lib.io.tables import Table, as_typed, open_table, to_numbers, write_table
 
 _REQUIRED = ("path", "subject", "label")
 _NUMBERS = ("fps", "start", "end")
@@ -23,29 +24,50 @@ FEWEST_PEOPLE = 4  # leaving one out must leave enough for folds inside the trai
 def read_manifest(path: str | os.PathLike[str]) -> pd.DataFrame:
     """A row a recording, with a unique `recording` name and absolute paths. Every bad row is named at once."""
     path = Path(path)
+    rows = resolved(open_rows(path, _REQUIRED, _REQUIRED, "the columns path, subject and label")[1], path)
+    rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
+    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in row_faults(row, _REQUIRED)]
+    passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
+    faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
+    refuse_faults(path, faults)
+    rows["subject"] = one_spelling(rows["subject"])
+    rows["recording"] = unique_names([Path(cell) for cell in rows["path"]])
+    return rows[["recording", *rows.columns.drop("recording")]].reset_index(drop=True)
+
+
+def open_rows(
+    path: Path, known: Collection[str], required: Collection[str], expected: str
+) -> tuple[Table, pd.DataFrame]:
+    """A sheet's cells as they were typed, by line."""
     if not path.is_file():
         raise InputError(path, "no such file")
-    table = open_table(path, _REQUIRED, "the columns path, subject and label")
-    if absent := [name for name in _REQUIRED if name not in table.columns]:
+    table = open_table(path, known, expected)
+    if absent := [name for name in required if name not in table.columns]:
         raise InputError(path, f"it has no {absent[0]} column")
     rows = table.text().map(as_typed)
     if rows.empty:
         raise InputError(path, "it has a header but no rows")
+    return table, rows
+
+
+def resolved(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """With numbers as numbers, absolute paths, and each label's usual name."""
+    rows = cells.copy()
     for name in _NUMBERS:
         rows[name] = to_numbers(path, rows[name]) if name in rows else np.nan
-    rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
     for name in ("path", "annotations"):
         rows[name] = [locate_cell(cell, path.parent) for cell in rows.get(name, [""] * len(rows))]
-    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in _faults(row)]
-    passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
-    faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
+    return rows.assign(label=[_LABELS.get(label.lower(), label) for label in rows["label"]])
+
+
+def one_spelling(subjects: pd.Series) -> pd.Series:
+    """S01 and s01 are one person, who must not sit on both sides of a fold."""
+    return subjects.groupby(subjects.str.casefold()).transform("first")
+
+
+def refuse_faults(path: Path, faults: Sequence[str]) -> None:
     if faults:
         raise InputError(path, "\n  ".join([f"{len(faults)} to correct:", *faults]) if faults[1:] else faults[0])
-    rows["label"] = rows["label"].str.lower().map(_LABELS)
-    # S01 and s01 are one person, who must not sit on both sides of a fold.
-    rows["subject"] = rows.groupby(rows["subject"].str.casefold())["subject"].transform("first")
-    rows["recording"] = unique_names([Path(cell) for cell in rows["path"]])
-    return rows[["recording", *rows.columns.drop("recording")]].reset_index(drop=True)
 
 
 def check_trainable(clips: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -89,8 +111,8 @@ def locate_cell(cell: str, folder: Path) -> str:
     return next((path for path in paths if os.path.exists(path)), paths[1])  # noqa: PTH110
 
 
-def _faults(row: pd.Series) -> list[str]:
-    faults = [f"no {name}" for name in _REQUIRED if not row[name]]
+def row_faults(row: pd.Series, required: Collection[str]) -> list[str]:
+    faults = [f"no {name}" for name in required if not row[name]]
     faults += [
         f"{row[name]} does not exist" for name in ("path", "annotations") if row[name] and not Path(row[name]).exists()
     ]

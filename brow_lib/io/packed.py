@@ -34,7 +34,7 @@ def write_packed(track: Track, path: Path) -> None:
             yield f"missing{first or ''}", np.packbits(np.isnan(values), axis=1)
 
     header = {"columns": list(columns), "decimals": places, "notes": track.notes, "source": track.source}
-    write_archive(path, _KIND, _VERSION, header, blocks())
+    write_archive(path, _KIND, _VERSION, header | {"face": track.face}, blocks())
 
 
 def read_packed(path: Path) -> Track:
@@ -51,7 +51,7 @@ def read_packed(path: Path) -> Track:
             clocks[:, rows] = series[[stored.index("time"), stored.index("frame")]]
             values[rows] = series[[stored.index(name) for name in columns]].T
         track = track_from_rows(clocks[0], clocks[1], values, columns, header.get("source"))
-        return replace(track, notes=tuple(header["notes"]))
+        return replace(track, notes=tuple(header["notes"]), face=header.get("face"))
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
 

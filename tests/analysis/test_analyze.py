@@ -35,6 +35,8 @@ def test_a_bad_input_fails_alone(folder, capsys):
         "recordings.csv",
         "events.csv",
         "segments.csv",
+        "summary.csv",
+        "run.json",
         "report.html",
         "raise.frames.csv",
         "still.frames.csv",

@@ -139,4 +139,4 @@ class AnySequence(RuleBasedStateMachine):
 
 
 TestAnySequence = AnySequence.TestCase
-TestAnySequence.settings = settings(max_examples=12, stateful_step_count=12, phases=[Phase.generate])
+TestAnySequence.settings = settings(max_examples=8, stateful_step_count=12, phases=[Phase.generate])

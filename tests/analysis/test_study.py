@@ -5,14 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from faces import openface_table
-from studies import add_frown, brow, contents, raises, starts, table
+from studies import add_frown, brow, contents, pair, raises, starts, table
 
 import brow_lib
 from brow_lib.io import outputs
+from brow_lib.io.points_csv import write_points
+from brow_lib.simulate.emg import simulate_smile_with_emg
 
 CORPUS = ROOT / "tests/format1/manifest.csv"
 
@@ -144,10 +146,14 @@ def test_train_replaces_only_its_own_model(tmp_path):
         assert brow("train", CORPUS, "-o", tmp_path / "model.npz", "--recipe", "cohn2004", "--folds", 2) == 0
 
 
-def test_emg_does_not_replace_someones_file(tmp_path):
-    (tmp_path / "emg.csv").write_text("time,emg\n" + "".join(f"{n / 500},{n % 7}\n" for n in range(2000)))
+def test_emg_replaces_only_its_own_files(tmp_path):
+    track, times, values = simulate_smile_with_emg(1.0, 0.2, np.random.default_rng(0))
+    write_points(track, tmp_path / "p01.csv")
+    pd.DataFrame({"time": times, "value": values}).to_csv(tmp_path / "emg.csv", index=False)
+    command = ["emg", tmp_path / "p01.csv", tmp_path / "emg.csv", "-o", tmp_path]
+    assert brow(*command) == brow(*command) == 0
     (tmp_path / "summary.json").write_text("mine")
-    status = brow("emg", raises(tmp_path / "p01.csv"), tmp_path / "emg.csv", "-o", tmp_path)
+    status = brow(*command)
     assert (tmp_path / "summary.json").read_text() == "mine" and status == 1
 
 
@@ -158,14 +164,6 @@ def test_track_keeps_another_recordings_points(tmp_path):
         assert brow("track", raises(tmp_path / "day2/p01.csv", [2]), "-o", out) == 0
         assert contents(out)["p01.points.csv"] == first["p01.points.csv"]
         assert set(contents(out)) == {"p01.points.csv", "day2_p01.points.csv"}
-
-
-def pair(path):
-    """An OpenFace file in which the left person raises the brows at 1 s, and the right one at 2 s."""
-    left, right = (openface_table([("raise", 0.1, (t, t + 0.4, t + 1, t + 1.5))]) for t in (1, 2))
-    right = right.assign(face_id=1, **{name: right[name] + 600 for name in right if name.startswith("x_")})
-    pd.concat([left, right]).sort_values(["frame", "face_id"]).to_csv(path, index=False)
-    return path
 
 
 @pytest.mark.parametrize("command", ["analyze", "track"])
