@@ -58,7 +58,8 @@ def track_from_rows(
         confidence=series.get("confidence", np.isfinite(points[:, 0, 0])).astype(np.float32),
         frames=np.arange(len(times)) if np.isnan(frames).any() else frames.astype(int),
         depth=values[:, 2 * count : 3 * count] if f"{names[0]}_z" in columns else None,
-        signals={name: series[name] for name in columns if _SIGNAL.fullmatch(name)},
+        # The table reader gives names in lower case, and an action's code is in capitals.
+        signals={re.sub("^au", "AU", name): series[name] for name in columns if _SIGNAL.fullmatch(name)},
         source=Source(source) if source else _unstated_source(set(columns)),
     )
 
