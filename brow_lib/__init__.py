@@ -16,6 +16,7 @@ _HOMES = {
     "evaluate": "evaluation.evaluate",
     "load_model": "verdicts.model_files",
     "remove": "analysis.study",
+    "review": "show.review.server",
     "smooth_t4253h": "papers.cohn2004.smoothing",
     "track": "tracking.sources",
     "train": "evaluation.train",

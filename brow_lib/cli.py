@@ -3,8 +3,11 @@
 import argparse
 import logging
 import os
+import signal
 import sys
+import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, fields
 from pathlib import Path
 
@@ -61,6 +64,8 @@ def _parser() -> argparse.ArgumentParser:
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
     track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
     remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
+    review = commands.add_parser("review", help="see each event on the face, and correct it, in the browser")
+    review.set_defaults(command=_review)
     manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
     evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
     train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
@@ -97,6 +102,9 @@ def _parser() -> argparse.ArgumentParser:
     analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
     remove.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
     remove.add_argument("--face", type=int, metavar="N", help="only this face")
+    review.add_argument("output", type=Path, metavar="DIR", help="the folder that analyze wrote")
+    review.add_argument("--coder", metavar="NAME", help="code apart, without seeing scores or anyone else's marks")
+    review.add_argument("--no-browser", action="store_true", help="only print the page's address")
     evaluate.add_argument("--within-person", action="store_true", help="also report with each person standardised")
     manifest.add_argument("corpus", choices=CORPORA)
     manifest.add_argument("folder", type=Path, metavar="FOLDER")
@@ -158,6 +166,19 @@ def _remove(arguments: argparse.Namespace) -> bool:
 
     for name in remove(arguments.output, arguments.recordings, face=arguments.face):
         _warn(f"{arguments.output / name} holds someone's work, and stays")
+    return False
+
+
+def _review(arguments: argparse.Namespace) -> bool:
+    from brow_lib.show.review.server import review
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    page = review(arguments.output, coder=arguments.coder, browser=not arguments.no_browser)
+    with page, suppress(KeyboardInterrupt):
+        print(page.address, flush=True)
+        _warn("Open this address on this machine. Each change is saved at once; Ctrl-C stops.")
+        while True:
+            time.sleep(60)
     return False
 
 

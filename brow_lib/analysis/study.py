@@ -114,7 +114,7 @@ class Study:
             self.reload()
             before = self.entries
             entries = self._with_file_names(_merged(before, new, self.home))
-            stale = [entry for entry in entries if (only is None or entry.id == only.id) and self._is_stale(entry)]
+            stale = [entry for entry in entries if (only is None or entry.id == only.id) and self.is_stale(entry)]
             again = dict(zip((entry.id for entry in stale), self._measure_again(stale, entries, jobs), strict=True))
             entries = self._with_file_names([again.get(entry.id, entry) for entry in entries])
             drafted = {entry.id: entry.result for entry in new if entry.result and not entry.is_published}
@@ -142,7 +142,7 @@ class Study:
             self._sweep(None)
         return kept
 
-    def _is_stale(self, entry: Entry) -> bool:
+    def is_stale(self, entry: Entry) -> bool:
         changed = self.is_changed(entry.elan, entry.content)
         return bool(entry.result) and entry.marks_digest != (present_digest(self.home / entry.elan) if changed else "")
 
