@@ -1,13 +1,16 @@
 """Tracks of the average face, moved in known ways."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
 from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, TEN_POINTS
+from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, SIDES, TEN_POINTS
 from brow_lib.core.tracks import Source, Track
 from brow_lib.simulate.warps import pulse
+from brow_lib.tracking.appearance import APPEARANCE_SIGNALS
 
 # By part: towards the midline and down, for an action of strength 1.
 MOTIONS = {
@@ -15,6 +18,9 @@ MOTIONS = {
     "inner": {"brow_inner": (0, -1), "brow_middle": (0, -0.5), "brow_outer": (0, -0.1)},
     "frown": {"brow_inner": (0.6, 0.8), "brow_middle": (0.3, 0.5), "brow_outer": (0.1, 0.2)},
     "smile": {"lip_corner": (-0.7071, -0.7071)},
+    "pucker": {"lip_corner": (1, 0)},
+    "closing": {"upper_lid": (0, 1)},
+    "jaw": {"lower_lip_inner": (0, 1), "lower_lip": (0, 1), "chin": (0, 1)},
 }
 
 
@@ -30,7 +36,7 @@ def face(actions=(), seconds=4.0, rate=30, names=TEN_POINTS, head=None, depth=Fa
     for motion, size, bounds in actions:
         *only, kind = motion.split()
         for index, name in enumerate(names):
-            side, _, part = name.partition("_")
+            side, _, part = name.partition("_") if name.startswith(SIDES) else ("", "", name)
             if part in MOTIONS[kind] and side in (only or [side]):
                 inwards, down = MOTIONS[kind][part]
                 points[:, index, :2] += np.outer(
@@ -43,6 +49,18 @@ def face(actions=(), seconds=4.0, rate=30, names=TEN_POINTS, head=None, depth=Fa
     points += np.random.default_rng(seed).normal(0, noise, points.shape)
     source = {len(MESH_VERTICES): Source.FLOW, len(LANDMARKS_68): Source.LANDMARKS_68}.get(len(names), Source.UNKNOWN)
     return Track.from_points(times.round(6), (100 * points + (320, 200, 0))[..., : 2 + depth].round(2), names, source)
+
+
+def looking(track, **looks):
+    """The track with appearance that is plainly absent and nothing covered, but for these signals over time."""
+    quiet = {name: np.full(len(track), -6.0, np.float32) for name in APPEARANCE_SIGNALS}
+    given = {name: np.float32(look(track.times)) for name, look in looks.items()}
+    return replace(track, signals=quiet | given)
+
+
+def shown(*bounds):
+    """Log-odds that rise from plainly absent to plainly present within these phase bounds."""
+    return lambda times: 12 * pulse(times, *bounds) - 6
 
 
 RAISE = ("raise", 0.1, (1.0, 1.4, 2.2, 2.8))

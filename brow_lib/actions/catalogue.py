@@ -21,7 +21,7 @@ class Action:
     movement: Callable[[Departures], Movement]
     threshold: float  # the evidence at which movement alone calls it, in `unit`; 0.035 eye distances is 2 mm
     shortest: float  # seconds for which its score must stay at 0.5 or more
-    region: str = "brows"  # it is unseen while this is: "brows", "eyes", "mouth" or "head"
+    region: str = "brows"  # it is unseen while this is: "brows", "eyes", "cheeks", "mouth" or "head"
     unit: str = "eye distances"  # of its level and amplitude
     shortest_in_speech: float = 0.0  # seconds; a briefer one made while talking is a speech sound
     least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
@@ -51,8 +51,10 @@ class Action:
 _BROWS, _CORNERS = both("brow_inner", "brow_outer"), both("lip_corner")
 _LIDS = both("upper_lid", "lower_lid", "eye_outer")
 _LIPS = (*_CORNERS, *both("eye_outer"), "upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip")
+_NOSE = (*both("nostril"), "nose_tip")
 _HEAD = both("eye_inner", "nostril")
 _eyes = partial(Action, region="eyes")
+_cheeks = partial(Action, region="cheeks")
 _mouth = partial(Action, region="mouth", shortest_in_speech=0.6)
 _opening = partial(Action, region="mouth", shortest_in_speech=math.inf)
 _head = partial(Action, region="head", unit="degrees", has_phases=False)
@@ -66,11 +68,9 @@ ACTIONS = {
         Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1, least_look=0.5),
         Action("AU4", "brow lowering", _BROWS, movements.brow_lowering, threshold=0.02, shortest=0.25, least_look=0.5),
         _eyes("AU5", "upper lid raise", _LIDS, movements.upper_lid_raise, threshold=0.02, shortest=0.2),
-        _eyes("AU6", "cheek raise", both("cheek"), movements.cheek_raise, threshold=0.05, shortest=0.3),
+        _cheeks("AU6", "cheek raise", both("cheek"), movements.cheek_raise, threshold=0.05, shortest=0.3),
         _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4),
-        _eyes(
-            "AU9", "nose wrinkle", (*both("nostril"), "nose_tip"), movements.nose_wrinkle, threshold=0.03, shortest=0.25
-        ),
+        _cheeks("AU9", "nose wrinkle", _NOSE, movements.nose_wrinkle, threshold=0.03, shortest=0.25),
         _mouth("AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, threshold=0.04, shortest=0.25),
         Action(
             "AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, region="mouth", least_look=3.0
@@ -90,7 +90,7 @@ ACTIONS = {
             "speech",
             _LIPS,
             rhythms.speech,
-            threshold=0.02,
+            threshold=0.03,
             shortest=0.3,
             region="mouth",
             unit="eye distances a second",

@@ -19,37 +19,41 @@ EVENT_COLUMNS = (
 )
 SEGMENT_COLUMNS = ("event", "action", "phase", "start", "end", "duration", "amplitude", "peak_speed", "cut_off")
 _ONE_SIDED = 0.35  # the weaker side's share of the stronger below which only one side moved
+_BATCH = 500  # events; as rows of Python objects they take ten times the memory
 _TOGETHER = 0.5  # the share of the shorter of two events for which they must overlap
 
 
 def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Events, which must be in order of time, numbered from 1, and their segments. Levels are in each action's unit."""
-    rows, segments = [], []
-    events = [event for event, _ in placed]
-    for number, ((event, stretch), company) in enumerate(zip(placed, _company(events), strict=True), 1):
-        row, own = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
-        name = {"event": number, "action": event.action}
-        rows.append(name | row | _context(event, stretch, company))
-        segments += [name | segment for segment in own]
-    return pd.DataFrame(rows, columns=EVENT_COLUMNS), pd.DataFrame(segments, columns=SEGMENT_COLUMNS)
+    company, tables = _company([event for event, _ in placed]), []
+    for first in range(0, len(placed) or 1, _BATCH):
+        rows, segments = [], []
+        for number, (event, stretch) in enumerate(placed[first : first + _BATCH], first):
+            row, own = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
+            name = {"event": number + 1, "action": event.action}
+            rows.append(name | row | _context(event, stretch, company[number]))
+            segments += [name | segment for segment in own]
+        tables.append((pd.DataFrame(rows, columns=EVENT_COLUMNS), pd.DataFrame(segments, columns=SEGMENT_COLUMNS)))
+    events, phases = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
+    return events, phases
 
 
-def _company(events: list[Event]) -> list[set[str]]:
+def _company(events: list[Event]) -> list[list[str]]:
     """For each event, the other actions whose events go with it."""
-    company: list[set[str]] = [set() for _ in events]
+    company: list[list[str]] = [[] for _ in events]
     going: list[int] = []
     for number, event in enumerate(events):
         going = [other for other in going if events[other].end > event.start]
         for other in going:
             shorter = min(event.end - event.start, events[other].end - events[other].start)
             if min(event.end, events[other].end) - event.start >= _TOGETHER * shorter:
-                company[number].add(events[other].action)
-                company[other].add(event.action)
+                company[number].append(events[other].action)
+                company[other].append(event.action)
         going.append(number)
     return company
 
 
-def _context(event: Event, stretch: Stretch, company: set[str]) -> dict[str, str]:
+def _context(event: Event, stretch: Stretch, company: list[str]) -> dict[str, str]:
     """Whether a smile has AU6 and whether the person is talking are left empty where that cannot be seen."""
 
     def share(code: str) -> float:
@@ -61,7 +65,7 @@ def _context(event: Event, stretch: Stretch, company: set[str]) -> dict[str, str
 
     has_cheeks = np.isfinite(share("AU6")) and ACTIONS["AU6"].gives_events(stretch.activations["AU6"].with_appearance)
     return {
-        "accompanied_by": "+".join(code for code in ACTIONS if code in company - {event.action}),
+        "accompanied_by": "+".join(code for code in ACTIONS if code in company and code != event.action),
         "duchenne": answer("AU6" in company, has_cheeks) if event.action == "AU12" else "",
         "during_speech": answer(share("speech") >= _TOGETHER, np.isfinite(share("speech"))),
     }

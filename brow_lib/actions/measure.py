@@ -18,6 +18,7 @@ from brow_lib.core.events import Event
 from brow_lib.core.tracks import Track
 
 _PLAIN = 0.9  # the score at which a face is plainly not at rest
+_THROUGHOUT = 0.95  # the share of the time
 _NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
 
@@ -80,7 +81,7 @@ def measure(
         else:
             stretches, _ = score_stretches(track, rest)
     measured = from_stretches(stretches, marked)
-    return replace(measured, rest=rest, notes=(*notes, *_unseen_notes(measured)))
+    return replace(measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured)))
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
@@ -139,6 +140,15 @@ def _plainly_shown(track: Track, time: float) -> str:
             if is_rare or len(find_events(own, ACTIONS[code])) > 2:
                 shown.append(code)
     return " and ".join(shown)
+
+
+def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
+    """An expression that never lets go is found by its appearance, but has no rest to be measured from."""
+    stretch = max(measured.stretches, key=lambda own: len(own.times))
+    seen = {code: own for code, own in stretch.activations.items() if code in CORE_ACTIONS and own.with_appearance}
+    held = [code for code, own in seen.items() if own.share_present(own.times[0], own.times[-1]) > _THROUGHOUT]
+    if held and not rest.is_named:
+        yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 
 
 def _unseen_notes(measured: Measured) -> Iterator[str]:

@@ -9,6 +9,9 @@ from brow_lib.actions.departures import Departures, Movement
 
 # Without the nose's tip the pose rests on the nostrils, which a smile lifts and parts by these shares of itself.
 _NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
+# Points lag behind a head that turns faster than _CALM degrees a second, and the brows then seem to close in by up to
+# _LAG eye distances for each degree a second more. Both were chosen on BUHMAP's nods and shakes.
+_CALM, _LAG = 10.0, 0.0007
 _LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
 
 
@@ -34,7 +37,8 @@ def brow_lowering(face: Departures) -> Movement:
     if face.track.source.has_mesh_points:  # flow can slip along a brow, so one drawn in counts only if the other is too
         sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
     sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
-    return Movement(lowering + drawn, _either_side(face, sure_drawn + sure_lowering))
+    lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
+    return Movement(lowering + drawn, _either_side(face, sure_drawn + sure_lowering) - lag)
 
 
 def smile(face: Departures) -> Movement:

@@ -3,7 +3,8 @@
 For the brows and the lip corners, each moment is tried as the rest. Its cost is the sum, over the moments that depart
 from it, of exp(-L / 2), where L is the log-odds that a muscle moves the face that way and not the opposite way. So a
 raise held for most of a clip costs less as a raise than its remainder would as a frown. Where the track has
-appearance, a moment that looks expressive is the less likely to be the rest.
+appearance, a moment that looks expressive is the less likely to be the rest, and where the look varies widely it
+chooses alone.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -38,7 +39,8 @@ _ENDS = np.array([0.8, 0.3])  # the extra weight of a short clip's first and las
 _CLEAR_SMILE, _BROAD_SMILE = 0.1, 0.08  # eye distances: a smile worth one log-odds against rest; one that lowers brows
 _OPEN_EYE, _SQUINT = 0.12, 0.05  # eye distances: the usual opening, and the narrowing worth one log-odds against rest
 _PARTED = 0.02  # eye distances between the lips, at which a moment counts e times less for the jaw's rest
-_LOOK_WORTH = 1.0  # log-odds against rest for each of an action's appearance
+_TELLING_LOOK = 1.5  # log-odds; where the appearance varies by more it begins to choose the rest, and by twice it does
+_LOOK_SOFTNESS = 0.7  # log-odds of appearance at which a moment counts e times less for the rest
 _NO_LOOK = -4.0  # log-odds of appearance below which an action is simply absent
 _QUIET = 20  # the percentile of an action's appearance that is taken for the person's own lines and shapes
 
@@ -70,12 +72,12 @@ def find_rest(signals: pd.DataFrame, source: Source, steady: bool = False) -> di
     """
     windows = _Windows(len(signals), steady)
     seen = {region: 1e-6 + ~is_unseen(signals, region) for region in ("brows", "eyes", "mouth")}
-    corners = _cheapest(signals, "corners", _mouth_region(), _expressive(signals, "corners"), seen["mouth"], windows)
+    corners = _cheapest(signals, "corners", _mouth_region(), np.zeros(len(signals)), seen["mouth"], windows)
     rest = _part_at(signals, "corners", windows, corners)
 
     moved = _state(signals, "corners") - _state(rest, "corners")
     smiling = (moved.sum(axis=1) / np.sqrt(2)).clip(0)
-    against_rest = (smiling / _CLEAR_SMILE).clip(max=2) + _squint(signals) + _expressive(signals, "brows")
+    against_rest = (smiling / _CLEAR_SMILE).clip(max=2) + _squint(signals)
     unsmiling = 1 / (1 + (smiling / _BROAD_SMILE) ** 4)
     brows = _cheapest(signals, "brows", _brow_region(source), against_rest, seen["brows"] * unsmiling, windows)
     rest |= _part_at(signals, "brows", windows, brows)
@@ -149,7 +151,7 @@ def _expressive(signals: pd.DataFrame, part: str) -> np.ndarray:
     """Log-odds against rest from how far each of the part's actions looks stronger than at its quietest."""
     looks = [np.nan_to_num(signals[name]) for code in LOOKS[part] if (name := f"{code}_appearance") in signals]
     louder = (look - max(np.percentile(look, 5), _NO_LOOK) for look in looks)
-    return _LOOK_WORTH * sum((look.clip(0) for look in louder), np.zeros(len(signals)))
+    return sum((look.clip(0) for look in louder), np.zeros(len(signals)))
 
 
 def _squint(signals: pd.DataFrame) -> np.ndarray:
@@ -188,18 +190,24 @@ def _cheapest(
 ) -> list[np.ndarray]:
     """For each window, the weights of its moments in the part's rest.
 
-    `against_rest` is each frame's log-odds against rest, from its look and from what the other parts are doing.
+    `against_rest` is each frame's log-odds against rest, from what the other parts are doing.
     `rest_weight` is low in a frame in which this part is hidden or dragged along, since that tells little of its rest.
     """
     state, pose = _state(signals, part).astype(float), signals[["yaw", "pitch"]].to_numpy()
     speed = smooth(np.linalg.norm(np.diff(state, axis=0, prepend=state[:1]), axis=1) * SIGNAL_RATE, 0.1)
     stillness = rest_weight * (0.2 + 1 / (1 + (speed / (3 * region.near)) ** 2))
     region = replace(region, near=float(np.clip(2 * _wander(state), region.near, 3 * region.near)))
-    found = []
+    look, found = _expressive(signals, part), []
+    against_rest = against_rest + look
     for moments in windows.moments:
         weights = stillness[moments] / stillness[moments].sum()
         weights[[0, -1]] += _ENDS * min(1, 4 * SIGNAL_RATE / len(state))
-        found.append(_resting_weights(state[moments], pose[moments], against_rest[moments], weights, region))
+        trust = np.clip(np.ptp(np.percentile(look[moments], [5, 95])) / _TELLING_LOOK - 1, 0, 1)
+        by_look = weights * np.exp((against_rest[moments].min() - against_rest[moments]) / _LOOK_SOFTNESS)
+        found.append(trust * by_look / by_look.sum())
+        if trust < 1:
+            by_movement = _resting_weights(state[moments], pose[moments], against_rest[moments], weights, region)
+            found[-1] += (1 - trust) * by_movement
     return found
 
 

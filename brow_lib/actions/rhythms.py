@@ -14,8 +14,8 @@ from brow_lib.core.timeline import interpolate, runs
 _TURN = 1.0  # degrees that the head must come back for a swing to have ended
 _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or shake, and the longest pause between two
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
-_SYLLABLE, _SPEECH_PAUSE = 0.3, 0.45  # seconds: the longest opening or closing of the lips, and pause, within speech
-_LIP_TURN = 0.015  # eye distances
+_SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing of the lips, and pause, within speech
+_LIP_TURN = 0.01  # eye distances
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
 _LEAST_DIP = 0.1  # in that logarithm; a smaller one is not looked at
 _LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
@@ -32,28 +32,30 @@ class Swing:
 
 def swings(values: np.ndarray, turn: float) -> list[Swing]:
     """The movements between turning points, where a turning point needs a return of `turn`."""
-    rising = np.diff(values) > 0
-    candidates = [0, *(np.flatnonzero(rising[1:] != rising[:-1]) + 1), len(values) - 1]
-    turns: list[int] = []
-    low = high = 0
-    for frame in candidates:
-        low, high = (frame if values[frame] < values[low] else low), (frame if values[frame] > values[high] else high)
-        if values[high] - values[low] >= turn:
-            if not turns or min(low, high) != turns[-1]:
-                turns.append(min(low, high))
-            if values[high] - values[frame] >= turn and low < high:
-                turns.append(high)
-                low = frame
-            elif values[frame] - values[low] >= turn and high < low:
-                turns.append(low)
-                high = frame
     found = []
-    for one, other in pairwise([*turns, max(low, high)] if turns else []):
+    for one, other in pairwise(_turning_points(values, turn)):
         share = (values[one : other + 1] - values[one]) / (values[other] - values[one])
         last = int((share >= 0.9).argmax())
         first = int(np.flatnonzero(share[:last] <= 0.1)[-1])
         found.append(Swing(one + first, one + last, float(values[other] - values[one])))
     return found
+
+
+def _turning_points(values: np.ndarray, turn: float) -> list[int]:
+    spread = np.maximum.accumulate(values) - np.minimum.accumulate(values)
+    if not spread[-1] >= turn:
+        return []
+    first_swing = values[: (spread >= turn).argmax() + 1]
+    turns = sorted([int(first_swing.argmin()), int(first_swing.argmax())])
+    rising = np.diff(values) > 0
+    for frame in [*(np.flatnonzero(rising[1:] != rising[:-1]) + 1).tolist(), len(values) - 1]:
+        if frame > turns[-1]:
+            onwards = (values[frame] - values[turns[-1]]) * np.sign(values[turns[-1]] - values[turns[-2]])
+            if onwards > 0:
+                turns[-1] = frame
+            elif onwards <= -turn:
+                turns.append(frame)
+    return turns
 
 
 def nod(face: Departures) -> Movement:
@@ -70,7 +72,8 @@ def speech(face: Departures) -> Movement:
     evidence = np.zeros(len(gap))
     for chain in _chains(swings(gap, _LIP_TURN), _SYLLABLE, _SPEECH_PAUSE):
         if len(chain) >= 4:
-            evidence[chain[0].first : chain[-1].last + 1] = sorted(abs(swing.size) for swing in chain)[-4]
+            sizes = sorted(abs(swing.size) for swing in chain)
+            evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-4]
     return Movement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 
 
@@ -107,26 +110,26 @@ def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
 def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Movement:
     """Three quick swings about one axis, larger than those about the other. The evidence is the least of the three."""
     level, evidence = np.zeros(len(angle)), np.zeros(len(angle))
-    along = [s for s in swings(angle, _TURN) if abs(s.size) > abs(across[s.last] - across[s.first])]
-    for chain in _chains(along, _HEAD_SWING, _HEAD_PAUSE):
-        for count in (2, 3) if once_will_do else (3,):
-            for group in (chain[start : start + count] for start in range(len(chain) - count + 1)):
-                during, size = slice(group[0].first, group[-1].last + 1), min(abs(swing.size) for swing in group)
-                if count == 2:  # a dip in the pitch is common, so it must be quick and twice as large
-                    is_dip = group[0].size < 0 and group[1].last - group[0].first <= _SINGLE_NOD * SIGNAL_RATE
-                    size = size / 2 * is_dip
-                evidence[during] = np.maximum(evidence[during], size)
+    for chain in _chains(swings(angle, _TURN), _HEAD_SWING, _HEAD_PAUSE):
+        groups = [(chain[start : start + 3], 1.0) for start in range(len(chain) - 2)]
+        if once_will_do:  # a dip of the head is common, so alone it must be quick and twice as large
+            dips = ([down, up] for down, up in pairwise(chain) if down.size < 0)
+            groups += [(dip, 0.5) for dip in dips if dip[1].last - dip[0].first <= _SINGLE_NOD * SIGNAL_RATE]
+        for group, worth in groups:
+            if all(abs(swing.size) > abs(across[swing.last] - across[swing.first]) for swing in group):
+                during = slice(group[0].first, group[-1].last + 1)
+                evidence[during] = np.maximum(evidence[during], worth * min(abs(swing.size) for swing in group))
     for first, stop in runs(evidence > 0):
         level[first:stop] = np.abs(angle[first:stop] - angle[first])
     return Movement(level[:, None], evidence)
 
 
 def _chains(found: list[Swing], longest: float, pause: float) -> list[list[Swing]]:
-    """Runs of swings, this way and that, of at most `longest` seconds each and at most `pause` apart."""
+    """Runs of swings of at most `longest` seconds each and at most `pause` apart."""
     chains: list[list[Swing]] = []
     for swing in (swing for swing in found if swing.last - swing.first <= longest * SIGNAL_RATE):
         before = chains[-1][-1] if chains else None
-        if before and swing.first - before.last <= pause * SIGNAL_RATE and swing.size * before.size < 0:
+        if before and swing.first - before.last <= pause * SIGNAL_RATE:
             chains[-1].append(swing)
         else:
             chains.append([swing])

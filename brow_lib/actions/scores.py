@@ -8,10 +8,8 @@ from scipy.special import expit
 from brow_lib.actions.catalogue import Action
 from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
-from brow_lib.actions.signals import SIGNAL_RATE, smooth
 
 _RESTLESS = 5.0  # degrees a second of head motion at which movement alone must be twice as large
-_UNREST_REACH = 0.5  # seconds
 _DISSENT = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
 
@@ -70,9 +68,8 @@ def _clean_movement(action: Action, face: Departures, movement: Movement, least_
 
     The more the head moves, the more is asked; and the appearance must have risen by `least_look`.
     """
-    turns = [np.diff(face.signals[axis], prepend=face.signals[axis][:1]) for axis in ("yaw", "pitch")]
-    unrest = smooth(np.hypot(*turns) * SIGNAL_RATE, _UNREST_REACH)
-    moved = MOTION_SLOPE * (movement.evidence / (action.threshold * (1 + unrest / _RESTLESS)) - 1)
+    needed = action.threshold * (1 + face.signals["head_speed"] / _RESTLESS)
+    moved = MOTION_SLOPE * (movement.evidence / needed - 1)
     return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
 

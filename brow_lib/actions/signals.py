@@ -13,6 +13,7 @@ from brow_lib.core.tracks import Track
 SIGNAL_RATE = 30.0
 SMOOTHING = 0.05  # seconds, as a Gaussian's deviation: it halves jitter and keeps a 0.2 s onset
 _QUICK_SMOOTHING = 0.02  # seconds, for the lids and lips: a blink or a syllable takes 0.2 s in all
+_HEAD_SPEED_REACH = 0.4  # seconds, as a Gaussian's deviation
 OPENINGS = {
     "eye_opening": (both("upper_lid"), both("lower_lid")),
     "mouth_opening": (("upper_lip_inner",), ("lower_lip_inner",)),
@@ -37,14 +38,21 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
 
 
 def action_signals(track: Track) -> list[pd.DataFrame]:
-    """The same places, with all else that actions are read from: roll, the openings, appearance, cover and noise."""
+    """The same places, with all else that actions are read from: roll, the openings, appearance, cover and noise.
+
+    `head_speed` is in degrees a second, over the second around each moment.
+    """
     frontal = undo_pose(track)
     columns = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
     seconds = dict.fromkeys(columns, _smoothing(track, columns))
     seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
     quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
     seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, _QUICK_SMOOTHING)
-    return _tables(track, columns | seen | quick, seconds)
+    tables = _tables(track, columns | seen | quick, seconds)
+    for table in tables:
+        turns = (np.diff(angle, prepend=angle[:1]) for angle in table[["yaw", "pitch"]].to_numpy().T)
+        table["head_speed"] = smooth(np.hypot(*turns) * SIGNAL_RATE, _HEAD_SPEED_REACH).astype(np.float32)
+    return tables
 
 
 def _has_opening(track: Track, name: str) -> bool:

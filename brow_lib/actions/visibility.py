@@ -6,12 +6,12 @@ import pandas as pd
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.timeline import runs
 
-_NOISIEST = 9.0  # pixel noise as a share of the face's contrast
+_NOISIEST = 0.2  # pixel noise as a share of the face's contrast; ordinary video has under 0.05
 _GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
 
 
 def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
-    """For each frame. `region` is "brows", "eyes", "mouth" or "head". A track that does not say is taken as seen."""
+    """For each frame. `region` is "brows", "eyes", "cheeks", "mouth" or "head", and is seen unless the track says."""
     unseen = np.zeros(len(signals), bool)
     if f"{region}_covered" in signals:
         unseen |= signals[f"{region}_covered"].to_numpy() > 0

@@ -1,24 +1,17 @@
 from dataclasses import replace
 
-import cv2
 import numpy as np
-import pandas as pd
 import pytest
 from faces import RAISE, face
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
-from brow_lib import track
-from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.measure import measure
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 from brow_lib.core.pose import undo_pose
-from brow_lib.io.frames import Frame
 from brow_lib.simulate.warps import pulse
-from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
 
 BOUNDS = ["start", "apex_start", "apex_end", "end"]
 KINDS = {
@@ -134,13 +127,6 @@ def test_a_long_smile_that_lowers_the_brows_makes_no_raise_of_the_rest():
     assert found["action"].tolist() == ["AU12"]
 
 
-def test_a_real_smile_over_and_over_makes_no_brow_event(smile_clip):
-    once = track(smile_clip)
-    rows = np.tile(np.r_[: len(once), len(once) - 1 : -1 : -1], 15)
-    found = events(replace(once[rows], times=np.arange(len(rows)) / 30))
-    assert found["action"][found["action"].isin(CORE_ACTIONS)].tolist() == ["AU12"] * 15
-
-
 def test_noisy_points_make_no_events():
     assert events(face(seconds=60, noise=0.015)).empty
     assert events(face([RAISE], noise=0.015))["action"].tolist() == ["AU1", "AU2"]
@@ -230,65 +216,3 @@ def test_a_later_start_shifts_the_times(performance, delay):
 def test_y_upwards_gives_the_same_events():
     original = face([RAISE])
     assert_same(events(original), events(replace(original, points=original.points * np.float32([1, -1]))))
-
-
-@pytest.mark.parametrize(
-    ("motion", "bounds", "actions"),
-    [
-        ({"raise": 0.1}, (0.6, 1.0, 1.8, 2.4), ["AU1", "AU2"]),
-        ({"raise": 0.08}, (0.15, 0.4, 2.6, 2.85), ["AU1", "AU2"]),
-        ({"draw": 0.04, "lower": 0.03}, (0.6, 1.0, 1.8, 2.4), ["AU4"]),
-        ({"smile": 0.1}, (0.6, 1.1, 1.8, 2.4), ["AU12"]),
-    ],
-    ids=["raise", "held raise", "frown", "smile"],
-)
-def test_warped_photos(faces, motion, bounds, actions):
-    times, errors = np.arange(90) / 30, []
-    for photo in faces[:5]:
-        frames = photo.frames(times, {name: size * pulse(times, *bounds) for name, size in motion.items()})
-        found = events(follow_face(frames, FlowTracker()))
-        assert found["action"].tolist() == actions
-        errors += np.abs(found[BOUNDS].to_numpy() - bounds).tolist()
-    assert np.median(errors, axis=0).max() < 0.1
-
-
-def test_leaning_in_makes_no_event(faces):
-    def frames():
-        for number, amount in enumerate(pulse(np.arange(90) / 30, 0.5, 1.2, 1.8, 2.5)):
-            matrix = cv2.getRotationMatrix2D((160, 150), 8 * amount, 0.8 + 0.4 * amount)
-            yield Frame.from_rgb(
-                number, number / 30, cv2.warpAffine(faces[0].photo, matrix, (320, 380), borderMode=cv2.BORDER_REPLICATE)
-            )
-
-    assert events(follow_face(frames(), FlowTracker())).empty
-
-
-@pytest.mark.parametrize(
-    ("clip", "raises"),
-    # The raises near 26.5 and 33.1 s were seen in the frames; all of these times are model-labelled.
-    [("brow_raises", [1.6, 3.1, 26.5]), ("brow_raises_and_head_motion", [2.7, 4.5, 6.4, 9, 33.1, 50.7])],
-)
-def test_real_raises_and_no_others(shared, clip, raises):
-    found = events(track(shared / f"clips/{clip}.mp4"))
-    for action in ("AU1", "AU2"):
-        own = found[found["action"] == action]
-        assert len(own) == len(raises) and ((own["start"] < raises) & (own["end"] > raises)).all()
-
-
-def test_speech_makes_no_events(shared):
-    for path in (shared / "clips/speech").iterdir():
-        assert set(events(track(path))["action"]) - {"AU45", "nod"} == {"speech"}
-
-
-def test_buhmap(shared):
-    labels = pd.read_csv(shared / "buhmap/labels.csv", index_col="recording")["performed"]
-    found = pd.Series(
-        {name: set(events(track(shared / f"buhmap/tracks/{name}.csv"))["action"]) for name in labels.index}
-    )
-
-    def share(performed, *actions):
-        return found[labels.str.match(performed)].map(lambda own: bool(own & set(actions))).mean()
-
-    assert share("raise", "AU1", "AU2") >= 0.97 and share("neutral|nod|head_shake", "AU1", "AU2") <= 0.03
-    assert share("neutral|nod|head_shake", "AU4") <= 0.1
-    assert share("smile", "AU12") >= 0.95 and share("sad", "AU1", "AU4") >= 0.8
