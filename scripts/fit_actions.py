@@ -17,7 +17,7 @@ from brow_lib.actions.scores import cues
 from brow_lib.actions.stretches import departures
 
 # From anatomy and from warped photos. The fit may move each by about `_ALLOWANCE_DOUBT` of itself.
-START = Allowances(pose_leak=0.002, outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01, one_side=0.7)
+START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01)
 _ALLOWANCE_DOUBT = 0.2
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.4, 1.2, 0.2]), 0.2
 _PEDFE_WORTH = 0.5  # of a natural still, since users' footage is more like those

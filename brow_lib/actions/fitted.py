@@ -16,13 +16,11 @@ MOTION_SLOPE = 2.5  # log-odds for each threshold's worth of evidence, where mot
 class Allowances:
     """How much of a movement is put down to something other than its muscle."""
 
-    pose_leak: float  # eye distances a degree of turn; a depth error of 7 mm gives 0.002
     outer_share: float  # the worth of the outer brow's drop in a frown, against the inner end's
     drag: float  # either end of a brow drags the other this share of the way
     slip: float  # how far flow slips along a brow, as a share of the smile
     nose_lift: float  # how far a smile lowers the brows, by lifting the nose that the pose is read from, as its share
     slack: float  # eye distances that tracking noise may take from a movement
-    one_side: float  # the worth of one side moving alone: errors of pose push the sides apart
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,26 @@ import numpy as np
 
 from brow_lib.actions.departures import Departures, Movement
 
+# PEDFE's heads barely move, so what concerns the pose is not fitted on it.
+_POSE_LEAK = 0.002  # eye distances a degree of turn: what a depth error of 7 mm gives
+_ONE_SIDE = 0.7  # the worth of one side moving alone, since errors of pose push the sides apart; chosen on BUHMAP
 # Without the nose's tip the pose rests on the nostrils, which a smile lifts and parts by these shares of itself.
 _NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
 # Points lag behind a head that turns faster than _CALM degrees a second, and the brows then seem to close in by up to
 # _LAG eye distances for each degree a second more. Both were chosen on BUHMAP's nods and shakes.
 _CALM, _LAG = 10.0, 0.0007
+_JITTER_GAP = 3  # deviations of noise by which closed lips may seem apart
 _LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
 
 
 def inner_raise(face: Departures) -> Movement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Movement(face.inner, _either_side(face, np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
+    return Movement(face.inner, _either_side(np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
 
 
 def outer_raise(face: Departures) -> Movement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Movement(face.outer, _either_side(face, np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
+    return Movement(face.outer, _either_side(np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
 
 
 def brow_lowering(face: Departures) -> Movement:
@@ -38,14 +42,14 @@ def brow_lowering(face: Departures) -> Movement:
         sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
     sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
     lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
-    return Movement(lowering + drawn, _either_side(face, sure_drawn + sure_lowering) - lag)
+    return Movement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag)
 
 
 def smile(face: Departures) -> Movement:
     """The corners must move both outwards and upwards: speech seldom does both."""
     both_ways = 2 * np.minimum(face.moved("lip_corner_spread"), face.moved("lip_corner_height") + face.allowed.slack)
     allowance = _leaks(face, "corners").mean(axis=0)[:, 0]
-    return Movement(face.lip_pull, _either_side(face, np.minimum(face.lip_pull, both_ways)) - allowance)
+    return Movement(face.lip_pull, _either_side(np.minimum(face.lip_pull, both_ways)) - allowance)
 
 
 def upper_lid_raise(face: Departures) -> Movement:
@@ -91,7 +95,8 @@ def lip_press(face: Departures) -> Movement:
 
 def lips_part(face: Departures) -> Movement:
     """From closed lips, whatever the person's rest."""
-    return _plain(face.signals["mouth_opening"][:, None])
+    gap = face.signals["mouth_opening"]
+    return Movement(gap[:, None], gap - _JITTER_GAP * face.signals["jitter"])
 
 
 def jaw_drop(face: Departures) -> Movement:
@@ -110,18 +115,18 @@ def _plain(sides: np.ndarray) -> Movement:
 
 def _leaks(face: Departures, part: str) -> np.ndarray:
     """What the head's yaw and its pitch could have added to a length, each as (frames, 1)."""
-    return face.allowed.pose_leak * np.abs(face.turned(part)).T[..., None]
+    return _POSE_LEAK * np.abs(face.turned(part)).T[..., None]
 
 
 def _sure_raises(face: Departures) -> tuple[np.ndarray, np.ndarray]:
     """The rise of the inner and of the outer brow that the head's pose cannot explain."""
     yaw_leak, pitch_leak = _leaks(face, "brows")
-    outer_leak, upward_leak = yaw_leak + pitch_leak, face.allowed.pose_leak * face.turned("brows")[:, 1:].clip(0)
+    outer_leak, upward_leak = yaw_leak + pitch_leak, _POSE_LEAK * face.turned("brows")[:, 1:].clip(0)
     # Against a frown the inner brow rises little, and AU1 shows as the brow's slant.
     slant = np.minimum((-face.outer - outer_leak).clip(0), 2 * face.inner.clip(0))
     return face.inner + slant - pitch_leak, face.outer - outer_leak - upward_leak
 
 
-def _either_side(face: Departures, sides: np.ndarray) -> np.ndarray:
-    worth = face.allowed.one_side
-    return np.maximum(sides.mean(axis=1), worth * sides.max(axis=1) + (1 - worth) * sides.min(axis=1).clip(max=0))
+def _either_side(sides: np.ndarray) -> np.ndarray:
+    alone = _ONE_SIDE * sides.max(axis=1) + (1 - _ONE_SIDE) * sides.min(axis=1).clip(max=0)
+    return np.maximum(sides.mean(axis=1), alone)

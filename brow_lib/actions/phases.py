@@ -12,8 +12,7 @@ from brow_lib.core.timeline import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
 _CONVINCING = 0.5  # log-odds that an event must reach somewhere
-_PARTING = 4.0  # log-odds; a dip under 0.5 that is as deep as this parts two events, however brief it is
-_FLICKER = 0.4  # seconds; a briefer and shallower one parts none
+_PARTING = 4.0  # log-odds: the depth of a dip that can part two events, however brief it is
 _LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
 _LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
 _RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
@@ -111,15 +110,17 @@ def _by_score(activation: Activation, action: Action) -> list[list[Phase]]:
 
 
 def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
-    """The first and last frame of each event's presence. A dip under 0.5 parts two only if it is deep or long."""
-    log_odds, step = activation.log_odds, _step(activation.times)
+    """The first and last frame of each event's presence.
+
+    A dip under 0.5 parts two events if it is long, or if it is deep and the points fall back too.
+    """
+    log_odds, level, step = activation.log_odds, activation.level, _step(activation.times)
     spans: list[tuple[int, int]] = []
     for first, stop in runs(log_odds >= 0):
-        if spans:
-            before, end = spans[-1]
-            valley, lower = log_odds[end:first].min(), min(log_odds[before : end + 1].max(), log_odds[first:stop].max())
-            is_brief = (first - end) * step < (_SETTLED if valley > _WAVERING else _FLICKER)
-            if is_brief and lower - valley < _PARTING:
+        if spans and (first - spans[-1][1]) * step < _SETTLED:
+            one, dip, other = slice(spans[-1][0], spans[-1][1] + 1), slice(spans[-1][1], first), slice(first, stop)
+            is_deep = min(log_odds[one].max(), log_odds[other].max()) - log_odds[dip].min() >= _PARTING
+            if not (is_deep and level[dip].min() < (1 - _DIP) * min(level[one].max(), level[other].max())):
                 first = spans.pop()[0]
         spans.append((first, stop - 1))
     return [

@@ -16,6 +16,7 @@ _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or sh
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
 _SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing of the lips, and pause, within speech
 _LIP_TURN = 0.01  # eye distances
+_JITTER_RANGE = 7  # deviations between the highest and lowest that noise reaches in a few minutes
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
 _LEAST_DIP = 0.1  # in that logarithm; a smaller one is not looked at
 _LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
@@ -74,6 +75,7 @@ def speech(face: Departures) -> Movement:
         if len(chain) >= 4:
             sizes = sorted(abs(swing.size) for swing in chain)
             evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-4]
+    evidence -= _JITTER_RANGE * face.signals["jitter"]
     return Movement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 
 
@@ -94,6 +96,7 @@ def blink(face: Departures) -> Movement:
             open_eye = np.interp(times[during], times[[first, last]], gap[[first, last]]).clip(_LASHES)
             level[during] = np.maximum(level[during], 1 - gap[during] / open_eye)
             evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + depth)
+    evidence -= _JITTER_RANGE * face.signals["jitter"][0] / (np.median(gap) + _LASHES)
     return Movement(level[:, None], evidence, times)
 
 

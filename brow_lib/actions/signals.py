@@ -18,6 +18,7 @@ OPENINGS = {
     "eye_opening": (both("upper_lid"), both("lower_lid")),
     "mouth_opening": (("upper_lip_inner",), ("lower_lip_inner",)),
 }
+_STEADY_JITTER = 0.003  # eye distances; OpenFace has less
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
 _HEIGHTS = ("brow_inner", "brow_middle", "brow_outer", "upper_lid", "lower_lid", "cheek", "nostril", "lip_corner")
 _SPREADS = ("brow_inner", "nostril", "lip_corner")
@@ -34,17 +35,19 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
     columns |= {
         name: v for name, v in track.signals.items() if name.startswith("gaze") or name.endswith(("wrinkling", "shade"))
     }
-    return _tables(track, columns, dict.fromkeys(columns, _smoothing(track, columns)))
+    return _tables(track, columns, dict.fromkeys(columns, _smoothing(track, _jitter(track, columns))))
 
 
 def action_signals(track: Track) -> list[pd.DataFrame]:
     """The same places, with all else that actions are read from: roll, the openings, appearance, cover and noise.
 
-    `head_speed` is in degrees a second, over the second around each moment.
+    `head_speed` is in degrees a second, over the second around each moment. `jitter` is how much more noise than
+    a good tracker's the openings have, in eye distances.
     """
     frontal = undo_pose(track)
     columns = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
-    seconds = dict.fromkeys(columns, _smoothing(track, columns))
+    jitter = _jitter(track, columns)
+    seconds = dict.fromkeys(columns, _smoothing(track, jitter))
     seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
     quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
     seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, _QUICK_SMOOTHING)
@@ -52,6 +55,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     for table in tables:
         turns = (np.diff(angle, prepend=angle[:1]) for angle in table[["yaw", "pitch"]].to_numpy().T)
         table["head_speed"] = smooth(np.hypot(*turns) * SIGNAL_RATE, _HEAD_SPEED_REACH).astype(np.float32)
+        table["jitter"] = np.float32(0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0))
     return tables
 
 
@@ -84,9 +88,7 @@ def _places(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
     return columns | {f"{name}_height": level - place(name, 1) for name in _MIDLINE if name in track.names}
 
 
-def _smoothing(track: Track, columns: dict[str, np.ndarray]) -> float:
-    tracked = track.tracked
-    jitter = _jitter(*(columns[name][tracked] for name in both("brow_inner_height")))
+def _smoothing(track: Track, jitter: float) -> float:
     return SMOOTHING * float(np.clip((jitter / _USUAL_JITTER) ** 2 * track.step * SIGNAL_RATE, 1, 3))
 
 
@@ -106,9 +108,10 @@ def smooth(values: np.ndarray, seconds: float, rate: float = SIGNAL_RATE) -> np.
     return gaussian_filter1d(values, seconds * rate, output=float, mode="nearest", radius=int(4 * seconds * rate) + 1)
 
 
-def _jitter(*series: np.ndarray) -> float:
-    """The deviation of frame-to-frame noise. The median leaves real onsets out."""
-    return float(np.median(np.abs(np.diff(series, 2))) / 0.6745 / np.sqrt(6)) if len(series[0]) > 10 else 0.0
+def _jitter(track: Track, columns: dict[str, np.ndarray]) -> float:
+    """The deviation of the inner brows' frame-to-frame noise. The median leaves real onsets out."""
+    heights = np.array([columns[name] for name in both("brow_inner_height")])[:, track.tracked]
+    return float(np.median(np.abs(np.diff(heights, 2))) / 0.6745 / np.sqrt(6)) if heights.shape[1] > 10 else 0.0
 
 
 def _resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: float) -> np.ndarray:

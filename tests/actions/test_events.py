@@ -132,6 +132,10 @@ def test_noisy_points_make_no_events():
     assert events(face([RAISE], noise=0.015))["action"].tolist() == ["AU1", "AU2"]
 
 
+def test_noisy_lids_and_lips_make_no_blinks_and_no_speech():
+    assert events(face(seconds=60, noise=0.012, names=LANDMARKS_68)).empty
+
+
 def without(found, start, end):
     points = found.points.copy()
     points[(found.times >= start) & (found.times < end)] = np.nan
