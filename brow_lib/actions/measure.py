@@ -147,7 +147,7 @@ def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
     stretch = max(measured.stretches, key=lambda own: len(own.times))
     seen = {code: own for code, own in stretch.activations.items() if code in CORE_ACTIONS and own.with_appearance}
     held = [code for code, own in seen.items() if own.share_present(own.times[0], own.times[-1]) > _THROUGHOUT]
-    if held and not rest.is_named:
+    if held and not rest.is_named and len(stretch.times) > SIGNAL_RATE:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 
 

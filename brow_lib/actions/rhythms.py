@@ -69,7 +69,7 @@ def shake(face: Departures) -> Movement:
 
 def speech(face: Departures) -> Movement:
     """The lips open and close at least twice, at the pace of syllables. The evidence is their fourth largest swing."""
-    gap = np.nan_to_num(face.signals["mouth_opening"])
+    gap = face.signals["mouth_opening"]
     evidence = np.zeros(len(gap))
     for chain in _chains(swings(gap, _LIP_TURN), _SYLLABLE, _SPEECH_PAUSE):
         if len(chain) >= 4:
@@ -85,7 +85,7 @@ def blink(face: Departures) -> Movement:
     The evidence is the depth of each brief dip in the opening's logarithm, so that narrowed eyes blink too.
     """
     times, step = face.track.times, face.track.step or 1 / SIGNAL_RATE
-    gap = np.nan_to_num(interpolate(times, opening(face.track, "eye_opening"), times)).clip(0)
+    gap = interpolate(times, opening(face.track, "eye_opening"), times).clip(0)
     shut = -np.log(gap + _LASHES)
     if step < 1 / 45:  # as smooth as at 30 frames a second
         shut = smooth(shut, 0.01, 1 / step)
