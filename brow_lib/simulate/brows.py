@@ -1,6 +1,7 @@
-"""Simulated tracks with known brow actions, for training the AU detector where no FACS-coded video is at hand.
+"""Simulated brow actions with known phases, from which the paper's AU detector learns what stills cannot teach.
 
-The simulator knows nothing of posed and spontaneous, and no verdict is learned from it.
+The simulator knows nothing of posed and spontaneous, and no verdict is learned from it. Lengths are in eye distances
+and times in seconds. A pair of numbers is the range from which a value is drawn.
 """
 
 from collections.abc import Iterable, Iterator
@@ -17,16 +18,40 @@ from brow_lib.core.points import MESH_VERTICES, PAPER_POINTS, both
 from brow_lib.core.tracks import Track
 from brow_lib.simulate.warps import ease
 
-_RATE = 25
-_COMBINATIONS = {
-    "": 0.25,
-    "AU1 AU2": 0.25,
-    "AU4": 0.25,
-    "AU1": 0.06,
-    "AU2": 0.07,
-    "AU1 AU4": 0.07,
-    "AU1 AU2 AU4": 0.05,
+INNER_EYE_SPAN = 0.55  # between the inner eye corners of the London Set's average face
+_RATE = 25  # frames a second
+_PIXELS = 100  # to an eye distance
+_CLIP_SECONDS = (2, 5)
+_COMBINATIONS = {  # and the share of clips with each
+    (): 0.25,
+    ("AU1", "AU2"): 0.25,
+    ("AU4",): 0.25,
+    ("AU1",): 0.06,
+    ("AU2",): 0.07,
+    ("AU1", "AU4"): 0.07,
+    ("AU1", "AU2", "AU4"): 0.05,
 }
+
+# An action's course.
+_START = (0.05, 2.0)  # but within the clip's first half
+_RAMP, _HOLD = (0.2, 0.6), (0.2, 3.0)
+_STAGGER = (0, 0.08)  # between the AUs of one expression
+_SECOND_APEX_SHARE, _DIP = 0.05, (0.1, 0.4)  # the dip between two apexes, as a share of their strength
+_WOBBLE = (0, 0.25)  # a real apex is not flat: its standard deviation, as a share of the strength
+_WANDER_SECONDS = 0.3  # the width of the Gaussian that smooths every slow noise
+
+# An action's shape. The sizes span those of PEDFE's coded stills.
+_SIZE = (0.05, 0.22)
+_SPILL = (0, 0.3)  # the share of a lift that the brow's other end follows
+_OUTWARDS = (-0.1, 0.4)  # a lifted end moves outwards by this share of its lift
+_DRAWN_IN, _LOWERED, _OUTER_SHARE = (0.02, 0.1), (0.2, 0.7), (0.1, 0.7)  # AU4; lowering is a share of the size
+_WEAKER_SIDE, _ONE_SIDED, _ONE_SIDED_SHARE = (0.7, 1), (0, 0.3), 0.15  # only AU2 is ever one-sided
+
+# What registration mistakes for brow actions.
+_SMILE_SHARE, _NOSTRIL_LIFT, _NOSTRIL_SPREAD = 0.5, (0, 0.12), (0.3, 1)  # PEDFE's broad smiles lift them by 0.10
+_NOD_SHARE, _NOD_DEGREES = 0.3, (-15, 15)
+_POSE_DEGREES, _SWAY_DEGREES = (8, 12, 4), (0, 3)  # standard deviations; the pose's are of pitch, yaw and roll
+_NOISE_SPREAD = 0.5  # between clips, in the logarithm of the tracker's noise
 
 
 @dataclass(frozen=True)
@@ -38,82 +63,119 @@ class TrackerNoise:
 
 
 def measure_noise(tracks: Iterable[Track]) -> TrackerNoise:
-    """From the distance between the inner eye corners, which no brow action changes."""
+    """A tracker's noise, from the distance between the inner eye corners, which no brow action changes.
+
+    Parameters
+    ----------
+    tracks : iterable of Track
+
+    Returns
+    -------
+    TrackerNoise
+        The median over the tracks of more than ten frames.
+    """
     jitters, drifts = [], []
     for track in tracks:
         span = np.linalg.norm(np.diff(track.select(both("eye_inner"))[track.tracked], axis=1)[:, 0], axis=1)
         if len(span) > 10:
-            span *= 0.55 / span.mean() / np.sqrt(2)  # the span is 0.55 eye distances, and has two ends
-            jitters.append(np.diff(span, 2).std() / np.sqrt(6))
+            span *= INNER_EYE_SPAN / span.mean() / np.sqrt(2)  # both of its ends are noisy
+            jitters.append(np.diff(span, 2).std() / np.sqrt(6))  # a second difference has six times the variance
             drifts.append(span.std())
     return TrackerNoise(float(np.median(jitters or [0])), float(np.median(drifts or [0])))
 
 
-def simulate_brows(count: int, noise: TrackerNoise, seed: int = 0) -> Iterator[tuple[int, Track, pd.DataFrame]]:
-    """For each clip: whose resting face it has, its track, and its true segments."""
+def simulate_brows(count: int, noise: TrackerNoise, seed: int = 0) -> Iterator[tuple[str, Track, pd.DataFrame]]:
+    """Resting faces of the London Set that move their brows, smile and nod.
+
+    Parameters
+    ----------
+    count : int
+        The number of clips.
+    noise : TrackerNoise
+    seed : int
+
+    Yields
+    ------
+    subject : str
+        Whose resting face it is.
+    track : Track
+        Of P1-P8.
+    segments : DataFrame
+        The truth: `action`, `phase`, and `start` and `end` in seconds.
+    """
     rng = np.random.default_rng(seed)
     shapes = mean_face()["resting_shapes"][:, [list(MESH_VERTICES).index(name) for name in PAPER_POINTS]]
     for _ in range(count):
-        person = int(rng.integers(len(shapes)))
-        times = np.arange(rng.integers(2 * _RATE, 5 * _RATE)) / _RATE
+        person = rng.integers(len(shapes))
+        times = np.arange(0, rng.uniform(*_CLIP_SECONDS), 1 / _RATE)
         points = np.tile(shapes[person].astype(float), (len(times), 1, 1))
-        segments = []
-        knots, levels = _course(rng)
-        for action in str(rng.choice(list(_COMBINATIONS), p=list(_COMBINATIONS.values()))).split():
-            own = knots + rng.uniform(0, 0.12)
-            points += _activation(times, own, levels)[:, None, None] * _motion(action, rng)
-            for start, end, change in zip(own, own[1:], np.diff(levels), strict=False):
-                if start < times[-1]:
-                    segments.append((action, "onset" if change > 0 else "offset" if change < 0 else "apex", start, end))
-        if rng.random() < 0.5:  # smiles and nose wrinkles lift the nostrils, which registration takes as fixed
-            lift = rng.uniform(0, 0.06) * np.array([[-0.5, -1, 0], [0.5, -1, 0]])
-            points[:, 6:] += _activation(times, *_course(rng))[:, None, None] * lift
-        flat = _turn_head(points, rng)[..., :2]
-        flat += rng.lognormal(0, 0.5) * (
-            noise.jitter * rng.normal(size=flat.shape) + noise.drift * _wander(flat.shape, rng)
-        )
-        yield (
-            person,
-            Track.from_points(times, 100 * flat, PAPER_POINTS),
-            pd.DataFrame(segments, columns=MARK_COLUMNS),
-        )
+        motion, segments = random_brow_actions(times, rng)
+        points[:, :4, :2] += motion
+        if rng.random() < _SMILE_SHARE:
+            points[:, 6:, :2] += _smiling_nostrils(times, rng)
+        flat = _turn_head(times, points, rng)[..., :2]
+        error = noise.jitter * rng.normal(size=flat.shape) + noise.drift * _wander(flat.shape, _RATE, rng)
+        flat += rng.lognormal(0, _NOISE_SPREAD) * error
+        yield f"london {person}", Track.from_points(times, _PIXELS * flat, PAPER_POINTS), segments
 
 
-def _course(rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The times at which phases change, and the strength there. One action in four has a second apex."""
-    levels = (
-        [0.0, 1, 1, 0.0] if rng.random() < 0.75 else [0, *[rng.uniform(0.8, 1)] * 2, rng.uniform(0.2, 0.5), 1, 1, 0]
-    )
-    lengths = [rng.uniform(0.15, 2.0 if change == 0 else 0.9) for change in np.diff(levels)]
-    return rng.uniform(0.1, 1.0) + np.cumsum([0, *lengths]), np.array(levels)
+def random_brow_actions(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
+    """The (frames, 4, 2) motion of P1-P4 in a random combination of AUs, and its segments. `times` are even."""
+    motion, segments = np.zeros((len(times), 4, 2)), []
+    knots, levels = _course(times, rng)
+    for action in list(_COMBINATIONS)[rng.choice(len(_COMBINATIONS), p=list(_COMBINATIONS.values()))]:
+        own_knots = knots + rng.uniform(*_STAGGER)
+        wobble = rng.uniform(*_WOBBLE) * _wander((len(times),), 1 / np.diff(times).mean(), rng)
+        motion += np.multiply.outer(_strength(times, own_knots, levels) * (1 + wobble), _shape(action, rng))
+        for start, end, change in zip(own_knots[:-1], own_knots[1:], np.diff(levels), strict=True):
+            if start < times[-1]:
+                segments.append((action, "onset" if change > 0 else "offset" if change < 0 else "apex", start, end))
+    return motion, pd.DataFrame(segments, columns=MARK_COLUMNS)
 
 
-def _activation(times: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> np.ndarray:
+def _course(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The times at which phases change, and the strength there."""
+    second_apex = [rng.uniform(*_DIP), 1, 1] if rng.random() < _SECOND_APEX_SHARE else []
+    levels = np.array([0.0, 1, 1, *second_apex, 0])
+    lengths = [rng.uniform(*(_RAMP if change else _HOLD)) for change in np.diff(levels)]
+    start = rng.uniform(_START[0], np.clip(np.ptp(times) / 2, *_START))
+    return times[0] + start + np.cumsum([0, *lengths]), levels
+
+
+def _strength(times: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> np.ndarray:
     return ease((times[:, None] - knots[:-1]) / np.diff(knots)) @ np.diff(levels)
 
 
-def _motion(action: str, rng: np.random.Generator) -> np.ndarray:
-    """The (8, 3) displacement at full strength, as FACS describes it, in eye distances."""
-    size, spill = rng.uniform(0.035, 0.16), rng.uniform(0, 0.3)
+def _shape(action: str, rng: np.random.Generator) -> np.ndarray:
+    """The (4, 2) displacement of P1-P4 at full strength, as FACS describes it. `inner` and `outer` are the right's."""
+    size = rng.uniform(*_SIZE)
     if action == "AU4":  # lowers the brows and draws them together, the inner ends most
-        inner = np.array([rng.uniform(0.015, 0.07), 0.7 * size * rng.uniform(0.3, 1)])
-        outer = inner * rng.uniform(0.1, 0.7)
-    else:  # AU1 lifts the inner end and AU2 the outer; each takes the other end a little way along
-        lifted = np.array([rng.uniform(-0.2, 0.1), -1]) * size
-        inner, outer = (lifted, spill * lifted) if action == "AU1" else (spill * lifted, lifted)
-    weaker = rng.uniform(0, 0.3) if action == "AU2" and rng.random() < 0.15 else rng.uniform(0.7, 1)
-    right, left = rng.permutation([1, weaker])
-    motion = np.zeros((8, 3))
-    motion[:4, :2] = [right * outer, right * inner, left * inner * (-1, 1), left * outer * (-1, 1)]
-    return motion
+        inner = np.array([rng.uniform(*_DRAWN_IN), size * rng.uniform(*_LOWERED)])
+        outer = inner * rng.uniform(*_OUTER_SHARE)
+    else:  # AU1 lifts the inner end and AU2 the outer
+        lifted = -size * np.array([rng.uniform(*_OUTWARDS), 1])
+        following = rng.uniform(*_SPILL) * lifted
+        inner, outer = (lifted, following) if action == "AU1" else (following, lifted)
+    one_sided = action == "AU2" and rng.random() < _ONE_SIDED_SHARE
+    right, left = rng.permutation([1, rng.uniform(*(_ONE_SIDED if one_sided else _WEAKER_SIDE))])
+    return np.array([right * outer, right * inner, left * inner * (-1, 1), left * outer * (-1, 1)])
 
 
-def _wander(shape: tuple[int, ...], rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit spread that changes over about a second."""
-    sigma = 0.3 * _RATE
-    return gaussian_filter1d(rng.normal(size=shape), sigma, axis=0, mode="wrap") * np.sqrt(2 * np.sqrt(np.pi) * sigma)
+def _smiling_nostrils(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A smile lifts and spreads P7 and P8, which registration takes as fixed, and so seems to lift the brows."""
+    right_spread, left_spread = rng.uniform(*_NOSTRIL_SPREAD, 2)
+    shape = rng.uniform(*_NOSTRIL_LIFT) * np.array([[-right_spread, -1], [left_spread, -1]])
+    return np.multiply.outer(_strength(times, *_course(times, rng)), shape)
 
 
-def _turn_head(points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    degrees = rng.normal(0, (8, 12, 4)) + rng.uniform(0, 3) * _wander((len(points), 3), rng)
+def _turn_head(times: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    degrees = rng.normal(0, _POSE_DEGREES) + rng.uniform(*_SWAY_DEGREES) * _wander((len(times), 3), _RATE, rng)
+    if rng.random() < _NOD_SHARE:
+        degrees[:, 0] += rng.uniform(*_NOD_DEGREES) * _strength(times, *_course(times, rng))
     return points @ Rotation.from_euler("xyz", degrees, degrees=True).as_matrix().transpose(0, 2, 1)
+
+
+def _wander(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> np.ndarray:
+    """Noise of unit spread that changes over about a second, at `rate` frames a second."""
+    sigma = _WANDER_SECONDS * rate
+    return gaussian_filter1d(rng.normal(size=shape), sigma, axis=0, mode="wrap") * np.sqrt(2 * np.sqrt(np.pi) * sigma)

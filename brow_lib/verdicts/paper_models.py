@@ -24,18 +24,16 @@ from brow_lib.papers.valstar2006.detector import (
     CodedClip,
     Detectors,
     coded_clip,
-    train_detector,
-    train_detectors,
 )
 from brow_lib.papers.valstar2006.features import FEATURE_NAMES
 from brow_lib.papers.valstar2006.fusion import weighted_sum
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_track
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
-from brow_lib.simulate.brows import measure_noise, simulate_brows
+from brow_lib.papers.valstar2006.training import train_detector, train_on_simulated
 from brow_lib.verdicts.model import Model
 
 _MARGIN = 0.5  # seconds of rest round an event, since both papers measure from the first frame
-_FEWEST_CODED_PEOPLE = 3
+_FEWEST_CODED_PEOPLE = 3  # one for each of the folds that set the adaptive threshold
 
 
 class _ClipModel(Model):
@@ -94,7 +92,7 @@ class ValstarModel(_ClipModel):
     @classmethod
     def describe(cls, clips: pd.DataFrame, tracks: Mapping[str, Track], jobs: int) -> dict[str, _BrowClip]:
         coded = coded_clips(clips, tracks)
-        detectors = train_detectors([coded_clip(*clip) for clip in simulate_brows(600, measure_noise(tracks.values()))])
+        detectors = train_on_simulated(tracks.values())
         return {
             name: _BrowClip(track, coded.get(name), detectors, describe_track(track, detectors))
             for name, track in tracks.items()
@@ -131,7 +129,12 @@ class ValstarModel(_ClipModel):
             "features": {"frames": FEATURE_NAMES, "segments": PARAMETER_NAMES},
             "segment_models": list(self.segment_models),
             "detectors": {
-                action: {"threshold": d.threshold, "pairs": list(d.phase_pairs)} for action, d in self.detectors.items()
+                action: {
+                    "threshold": detector.threshold,
+                    "pairs": list(detector.phase_pairs),
+                    "vote_frames": detector.vote_frames,
+                }
+                for action, detector in self.detectors.items()
             },
         }
         return header, {
@@ -148,6 +151,7 @@ class ValstarModel(_ClipModel):
                 machine(FEATURE_NAMES, action),
                 float(detector["threshold"]),
                 {(one, other): machine(FEATURE_NAMES, action, one, other) for one, other in detector["pairs"]},
+                int(detector.get("vote_frames", 1)),  # files of version 0.1.0 vote frame by frame
             )
             for action, detector in header["detectors"].items()
         }

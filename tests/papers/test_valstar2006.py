@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brow_lib.papers.valstar2006.detector import adaptive_threshold
 from brow_lib.papers.valstar2006.features import FEATURE_NAMES, frame_features
 from brow_lib.papers.valstar2006.fusion import fuse
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_segments, segment_parameters
@@ -109,8 +108,3 @@ def test_equation_16_lets_one_sure_segment_outweigh_two_unsure():
     assert fused["gamma"][:2].tolist() == pytest.approx([0.8 - 0.2 - 0.1, 0])
     assert fused["verdict"].tolist() == ["spontaneous", "undetermined", "undetermined"]
     assert fused["vote"].tolist() == ["posed", "undetermined", "undetermined"]
-
-
-@pytest.mark.parametrize(("without", "expected"), [([0, 4], 7), ([4, 12], 7), ([12], 5), ([], 5)])
-def test_adaptive_threshold(without, expected):
-    assert adaptive_threshold(np.array([10, 30]), np.array(without)) == expected

@@ -9,6 +9,7 @@ Section  Gives             Module          What it does
 3.1      Fig. 3            `emg`           The muscle's onset against the visible one
 3.2      Table 1, Fig. 4   `statistics`    t tests, regressions and Wilks' lambda
 3.2      Tables 2 and 3    `discriminant`  Linear discriminant analysis, leaving one person out
+3                          `published`     The paper's own figures
 =======  ================  ==============  ==========================================================
 
 Lengths are in widths of the mouth in the first frame, and times in seconds.

@@ -7,8 +7,11 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from brow_lib.core.verdicts import verdicts_from
+from brow_lib.papers.cohn2004.published import GROUP_SIZES
+
 MEASURES = ("duration", "amplitude", "ratio")
-_SPONTANEOUS_SHARE = 48 / 81  # of the paper's people (section 2.1)
+_SPONTANEOUS_SHARE = GROUP_SIZES[0] / sum(GROUP_SIZES)
 
 
 def fit_discriminant(features: np.ndarray, spontaneous: np.ndarray) -> np.ndarray:
@@ -73,6 +76,26 @@ def leave_people_out(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -
         if (~held).sum() > 2 and 0 < spontaneous[~held].mean() < 1:
             probability[held] = judge(fit_discriminant(features[~held], spontaneous[~held]), features[held])
     return probability
+
+
+def judge_smiles(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> pd.DataFrame:
+    """`leave_people_out`, as verdicts.
+
+    Parameters
+    ----------
+    smiles : DataFrame
+        With `subject`, `label` and the measures, which are NaN for a clip without an onset.
+    measures : sequence of str
+
+    Returns
+    -------
+    DataFrame
+        `subject`, `label` and `verdict`, which is undetermined without an onset.
+    """
+    measured = smiles[list(measures)].notna().all(axis=1).to_numpy()
+    probability = np.full(len(smiles), 0.5)
+    probability[measured] = leave_people_out(smiles[measured], measures)
+    return smiles[["subject", "label"]].assign(verdict=verdicts_from(probability - 0.5))
 
 
 def draw_separate_groups(smiles: pd.DataFrame, draws: int, seed: int = 0) -> Iterator[pd.DataFrame]:

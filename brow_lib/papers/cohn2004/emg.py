@@ -11,8 +11,8 @@ _EVEN_SWING = 0.7  # the downward swing over the upward: 1 for Gaussian noise, a
 _REST_SECONDS = 0.25  # the shortest rest from which its level and spread are measured
 _REST_SHARE = 0.25  # of the way from the quietest stretch to the peak, below which a stretch is at rest
 _DISTINCT_SPREADS = 8.0  # the least height of a burst, in standard deviations of the resting envelope
-_ONSET_SPREADS = 3.0  # a burst starts where it passes this many,
-_ONSET_SHARE = 0.04  # or this share of its height, whichever is more
+_ONSET_SPREADS = 2.5  # a burst starts where it passes this many,
+_ONSET_SHARE = 0.03  # or this share of its height, whichever is more
 AGREEING_LAGS = (-0.1, 1.0)  # seconds from the muscle's onset to the visible one
 
 

@@ -1,6 +1,7 @@
 """Section 2.2.2, equation 2.1: the right lip corner's radius, and the phases of its longest rise."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,16 @@ RADIUS_POINTS = both("eye_inner", "lip_corner")
 SMILE_RATE = 30.0  # frames a second, as in the paper; the smoother's reach is counted in frames
 AMPLITUDE_GATE = 0.01  # mouth widths; on still faces, noise makes rises of up to half of this
 _SLOWEST_RISE = 0.01  # mouth widths a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
+_DESCRIPTION = (
+    "onset_start",
+    "onset_end",
+    "offset_start",
+    "offset_end",
+    "amplitude",
+    "duration",
+    "peak_duration",
+    "ratio",
+)
 
 
 @dataclass(frozen=True)
@@ -124,7 +135,27 @@ def describe_smile(track: Track) -> dict[str, float]:
         All are NaN where there is no onset.
     """
     smile = find_smile(*radius_of(track)) or Smile(np.nan, np.nan, np.nan, np.nan, np.nan)
-    return asdict(smile) | {"duration": smile.duration, "peak_duration": smile.peak_duration, "ratio": smile.ratio}
+    return {name: getattr(smile, name) for name in _DESCRIPTION}
+
+
+def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.DataFrame:
+    """`describe_smile` for every clip that has a track.
+
+    Parameters
+    ----------
+    clips : DataFrame
+        With `recording`.
+    tracks : mapping of str to Track
+        By recording.
+
+    Returns
+    -------
+    DataFrame
+        Those clips, with the columns of `describe_smile`.
+    """
+    tracked = clips[clips["recording"].isin(list(tracks))]
+    rows = [describe_smile(tracks[name]) for name in tracked["recording"]]
+    return tracked.join(pd.DataFrame(rows, tracked.index, _DESCRIPTION, float))
 
 
 def phases_of(smile: pd.Series) -> pd.DataFrame:

@@ -102,4 +102,4 @@ def leave_people_out(
     held_out = [fold == number for number in np.unique(fold)]
     fitted = Parallel(jobs)(delayed(fit_segment_models)(segments[~held], parameters) for held in held_out)
     judged = [judge_segments(models, segments[held]) for models, held in zip(fitted, held_out, strict=True)]
-    return pd.concat(judged).reindex(segments.index), fitted
+    return pd.concat(judged or [pd.Series(dtype=float)]).reindex(segments.index), fitted

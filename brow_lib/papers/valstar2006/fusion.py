@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.core.verdicts import verdicts_from
+from brow_lib.papers.valstar2006.classifiers import leave_people_out
 
 
 def weighted_sum(probabilities: np.ndarray | pd.Series) -> float:
@@ -57,3 +58,25 @@ def fuse(clips: pd.DataFrame, segments: pd.DataFrame, probabilities: pd.Series) 
     gamma = clips["recording"].map(by_clip.agg(weighted_sum)).astype(float)
     votes = clips["recording"].map(by_clip.agg(plain_vote)).astype(float)
     return clips.assign(gamma=gamma, verdict=verdicts_from(gamma), vote=verdicts_from(votes))
+
+
+def judge_clips(clips: pd.DataFrame, segments: pd.DataFrame, folds: int | None = None) -> pd.DataFrame:
+    """The experiment of section 7 in one call: `leave_people_out`, then `fuse`.
+
+    Parameters
+    ----------
+    clips : DataFrame
+        `recording`, `subject` and `label`. These labels are the ones learned and scored.
+    segments : DataFrame
+        With `recording` and the parameters. Those of other clips are left out.
+    folds : int, optional
+        The number of groups of people. By default one person is left out at a time.
+
+    Returns
+    -------
+    DataFrame
+        As from `fuse`.
+    """
+    labelled = segments.drop(columns=["subject", "label"]).merge(clips[["recording", "subject", "label"]])
+    probabilities, _ = leave_people_out(labelled, folds=folds)
+    return fuse(clips, labelled, probabilities)

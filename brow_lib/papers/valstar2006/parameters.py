@@ -1,8 +1,11 @@
 """Section 4, equations 5-15: the 62 mid-level parameters of a segment."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
+from brow_lib.core.events import MARK_COLUMNS
 from brow_lib.core.tracks import Track
 from brow_lib.papers.valstar2006.detector import Detectors, detect_segments
 from brow_lib.papers.valstar2006.features import frame_features
@@ -125,3 +128,31 @@ def describe_track(track: Track, detectors: Detectors) -> pd.DataFrame:
     times, points = register(track)
     segments = detect_segments(detectors, times, frame_features(points), 1 / BROW_RATE)
     return describe_segments(segments, times, points)
+
+
+def describe_corpus(
+    clips: pd.DataFrame, tracks: Mapping[str, Track], detectors: Mapping[str, Detectors]
+) -> pd.DataFrame:
+    """`describe_track` for every clip.
+
+    Parameters
+    ----------
+    clips : DataFrame
+        With `recording`, `subject` and `label`.
+    tracks : mapping of str to Track
+        By recording. A clip without a track has no segment.
+    detectors : mapping of str to dict
+        By subject, as from `detectors_by_person`.
+
+    Returns
+    -------
+    DataFrame
+        A row a segment, with its clip's `recording`, `subject` and `label`.
+    """
+    described = [
+        describe_track(tracks[name], detectors[subject]).assign(recording=name)
+        for name, subject in zip(clips["recording"], clips["subject"], strict=True)
+        if name in tracks
+    ]
+    empty = pd.DataFrame(columns=[*MARK_COLUMNS, *PARAMETER_NAMES, "recording"])
+    return pd.concat(described or [empty]).merge(clips[["recording", "subject", "label"]])

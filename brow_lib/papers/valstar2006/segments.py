@@ -61,6 +61,29 @@ def phases_from_segments(segments: pd.DataFrame, action: str, times: np.ndarray)
     return labels
 
 
+def runs_in_order(segments: pd.DataFrame) -> pd.Series:
+    """Whether each detected AU runs onset, apex, offset, once.
+
+    It must start with an onset, and no phase may come back. It may lack the apex, or stop before the offset.
+
+    Parameters
+    ----------
+    segments : DataFrame
+        `recording`, `action`, `phase` and `start`.
+
+    Returns
+    -------
+    Series of bool
+        By recording and action.
+    """
+    numbers = segments.sort_values("start").assign(number=segments["phase"].map(PHASES.index))
+    return (
+        numbers.groupby(["recording", "action"])["number"]
+        .agg(lambda phases: phases.iloc[0] == PHASES.index("onset") and (np.diff(phases) > 0).all())
+        .astype(bool)
+    )
+
+
 def frames_of(start: float, end: float, times: np.ndarray) -> slice:
     """The frames from `start` up to but not including `end`, all in seconds."""
     return slice(*np.searchsorted(times, [start - _ROUNDING, end - _ROUNDING]))
