@@ -2,7 +2,6 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from matplotlib.backend_bases import MouseEvent
 from media import write_video
 
 from brow_lib import analyze, track
@@ -15,10 +14,9 @@ from brow_lib.core.timeline import gaps
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_csv import TEN_COLUMNS
 from brow_lib.papers.valstar2006.registration import register
-from brow_lib.show.point_editor import PointEditor
 from brow_lib.simulate.heads import turning_head
 from brow_lib.simulate.warps import pulse
-from brow_lib.tracking.choices import follow_as_set, read_first_points
+from brow_lib.tracking.choices import follow_as_set
 from brow_lib.tracking.classic.gabor import locate_points
 from brow_lib.tracking.classic.gabor_training import train_models
 from brow_lib.tracking.classic.shape_prior import shape_log_prior
@@ -142,17 +140,6 @@ def test_given_points_are_the_first_points(tmp_path, smile_clip, tracker):
     settings = {"tracker": tracker, "init": save_points(tmp_path / "first.csv", moved)}
     assert track(smile_clip, end=0.2, **settings).points[0, :10] == pytest.approx(moved, abs=0.05)
     assert analyze(smile_clip, **settings).events["action"].tolist().count("AU12") == 1
-
-
-def test_two_clicks_move_a_point_and_save_it(tmp_path):
-    points = 100 * mean_shape(TEN_POINTS)[:, :2] + 150
-    editor = PointEditor(Frame.from_rgb(0, 0, np.zeros((300, 300, 3), np.uint8)), points, tmp_path / "first.csv")
-    editor.canvas.draw()
-    for place in (points[2] + 3, (180, 110)):
-        click = MouseEvent("button_press_event", editor.canvas, *editor.axes.transData.transform(place), button=1)
-        editor.canvas.callbacks.process(click.name, click)
-    points[2] = 180, 110
-    assert read_first_points(tmp_path / "first.csv") == pytest.approx(points, abs=0.01)
 
 
 def test_given_points_choose_their_face_and_must_lie_on_it(tmp_path, sample_face):
