@@ -19,7 +19,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability event-scores detector trackers model raters invariance bench
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability two-sources event-scores detector trackers model raters invariance bench
 
 setup: $(READY)
 
@@ -47,7 +47,7 @@ notebook-tests: setup
 	BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) $(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks
 
 lab: setup
-	$(PY) -m jupyterlab notebooks
+	$(PY) -m jupyterlab --FileContentsManager.preferred_dir=notebooks .
 
 notebooks: setup
 	$(PY) scripts/reproduce.py --publish
@@ -60,6 +60,9 @@ mean-face: setup
 
 reliability: setup
 	$(PY) scripts/measure_reliability.py "$(PEDFE)"
+
+two-sources: setup
+	$(PY) scripts/measure_two_sources.py "$(SHARED)/buhmap"
 
 event-scores: setup
 	$(PY) scripts/measure_events.py "$(SHARED)"
