@@ -172,8 +172,8 @@ def _remove(arguments: argparse.Namespace) -> bool:
 def _review(arguments: argparse.Namespace) -> bool:
     from brow_lib.show.review.server import review
 
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     page = review(arguments.output, coder=arguments.coder, browser=not arguments.no_browser)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with page, suppress(KeyboardInterrupt):
         print(page.address, flush=True)
         _warn("Open this address on this machine. Each change is saved at once; Ctrl-C stops.")

@@ -108,7 +108,8 @@ def _write_tables(
     for name, table in vars(tables).items():
         if is_wanted.get(name, True) or STUDY in folder.owners(f"{name}.csv"):
             write_table(table, drafts / f"{name}.csv")
-    write_json(drafts / "run.json", run_record(results) | {"methods": methods_paragraph(results)}, indent=1)
+    methods = methods_paragraph(results)
+    write_json(drafts / "run.json", run_record(results) | {"methods": methods}, indent=1)
     cards = {repr(card): card for _, found in results if found for card in found.cards}
     pages = {entry.id: page_of(entry) for entry, found in results if found}
-    write_index(drafts / "report.html", tables, pages, overlays, list(cards.values()))
+    write_index(drafts / "report.html", tables, pages, overlays, list(cards.values()), methods)

@@ -86,17 +86,17 @@ def time_courses(courses: pd.DataFrame) -> Iterator[tuple[str, Axis, list[Course
     """For each action, each condition's mean score from the trials' onset."""
     axis = Axis(courses["time"].min(), courses["time"].max())
     for action in ACTIONS:
-        own = courses[courses["action"] == action].dropna(subset="mean")
+        own = courses[courses["action"] == action].dropna(subset="score")
         if len(own):
             yield action, axis, [_course(str(name), rows, axis) for name, rows in own.groupby("condition", sort=False)]
 
 
 def condition_styles(courses: pd.DataFrame) -> dict[str, tuple[str, str, int]]:
-    """Each condition's colour, dashes and number of trials."""
-    trials = courses.groupby("condition", sort=False)["trials"].max()
+    """Each condition's colour, dashes and number of faces."""
+    faces = courses.groupby("condition", sort=False)["faces"].max()
     return {
         str(name): (CONDITION_COLOURS[place % len(CONDITION_COLOURS)], _DASHES[place % len(_DASHES)], int(count))
-        for place, (name, count) in enumerate(trials.items())
+        for place, (name, count) in enumerate(faces.items())
     }
 
 
@@ -124,7 +124,7 @@ def _turns(times: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def _course(condition: str, rows: pd.DataFrame, axis: Axis) -> Course:
-    times, mean, error = rows[["time", "mean", "error"]].fillna(0).to_numpy(float).T
+    times, mean, error = rows[["time", "score", "standard_error"]].fillna(0).to_numpy(float).T
     upper, lower = (mean + error).clip(0, 1), (mean - error).clip(0, 1)
     band = f"{axis.corners(times, upper)} {axis.corners(times[::-1], lower[::-1])}"
     return Course(condition, axis.corners(times, mean), band)

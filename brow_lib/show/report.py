@@ -7,8 +7,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.tables import Tables
@@ -22,18 +20,12 @@ def write_index(
     pages: Mapping[tuple[str, int], str],
     overlays: Mapping[tuple[str, int], str],
     cards: Sequence[Mapping[str, Any]],
-    methods: Sequence[str] = (),
-    courses: pd.DataFrame | None = None,
+    methods: str,
 ) -> None:
-    """`pages` and `overlays` are paths from the study's folder, by recording and face.
-
-    `methods` are paragraphs. `courses` has each `condition`'s `mean` score of an `action` at each `time` from the
-    trials' onset, with its standard `error` and the number of `trials`.
-    """
+    """`pages` and `overlays` are paths from the study's folder, by recording and face. `methods` is a paragraph."""
     recordings, events = tables.recordings, tables.events
     totals = events["action"].value_counts().to_dict()
     script = files("brow_lib.show").joinpath("templates/sorting.js").read_text("utf-8")
-    has_courses = courses is not None and len(courses) > 0
     write_page(
         path,
         "analysis.html",
@@ -48,8 +40,8 @@ def write_index(
         overlays=overlays,
         cards=cards,
         methods=methods,
-        courses=list(time_courses(courses)) if has_courses else [],
-        conditions=condition_styles(courses) if has_courses else {},
+        courses=list(time_courses(tables.time_courses)),
+        conditions=condition_styles(tables.time_courses),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )

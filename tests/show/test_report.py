@@ -34,13 +34,14 @@ def with_every_action(events):
 def rising_courses():
     times = np.linspace(0, 2, 21)
     return pd.concat(
-        pd.DataFrame({"condition": name, "action": "AU12", "time": times, "mean": top * times / 2})
+        pd.DataFrame({"condition": name, "action": "AU12", "time": times, "score": top * times / 2})
         for name, top in ((MARKUP, 1), ("dull", 0.2))
-    ).assign(error=0.05, trials=8)
+    ).assign(standard_error=0.05, faces=8)
 
 
 def test_the_index_sorts_searches_and_leads_to_each_page(study, page):
     page.goto((study.home / "report.html").as_uri())
+    expect(page.locator("main")).to_contain_text("Facial actions were measured with brow-lib")
     names = page.locator("#recordings a:visible")
     page.get_by_role("button", name="Recording").click()
     expect(names).to_have_text(["p2", "p9 & co #1", "p10"])
@@ -63,9 +64,11 @@ def test_twenty_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study
     write_recording_page(tmp_path / "page.html", row, replace(found, events=events), None)
     many = replace(tables, events=with_every_action(tables.events), recordings=tables.recordings.assign(message=MARKUP))
     pages = {own.id: "page.html" for own in study.entries}
-    write_index(tmp_path / "index.html", many, pages, {}, [], [f"We used {MARKUP}."], rising_courses())
+    write_index(
+        tmp_path / "index.html", replace(many, time_courses=rising_courses()), pages, {}, [], f"We used {MARKUP}."
+    )
 
-    wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 trials)"], "page.html": [MARKUP, *events["reason"]]}
+    wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 faces)"], "page.html": [MARKUP, *events["reason"]]}
     for name, texts in wanted.items():
         page.goto((tmp_path / name).as_uri())
         for media, size in (("screen", LAPTOP), ("screen", PHONE), ("print", {"width": 718, "height": 1000})):
@@ -84,7 +87,7 @@ def test_an_index_of_2000_recordings_is_under_2_mb(study, tmp_path):
     recordings = first.loc[first.index.repeat(2000)].assign(recording=names, reason="the probability is near a half")
     events = pd.MultiIndex.from_product([names, ACTIONS], names=["recording", "action"]).to_frame(index=False)
     many = replace(tables, recordings=recordings, events=events.assign(face=1, origin="automatic"))
-    write_index(tmp_path / "index.html", many, {(name, 1): f"pages/{name}.html" for name in names}, {}, [])
+    write_index(tmp_path / "index.html", many, {(name, 1): f"pages/{name}.html" for name in names}, {}, [], "")
     assert (tmp_path / "index.html").read_text("utf-8").count('href="pages/') == 2000
     assert (tmp_path / "index.html").stat().st_size < 2e6
 

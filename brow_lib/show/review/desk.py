@@ -161,7 +161,7 @@ class Desk:
 
 def _analysis(entry: Entry) -> str:
     """Changes with whatever could put the marks on another clock, side or face."""
-    return digest_of([repr(entry.request), entry.key])
+    return digest_of([repr(entry.request.settings), entry.key])
 
 
 def _listed(now: Marks, entry: Entry) -> Json:

@@ -1,0 +1,54 @@
+"""Using the review page as a coder would."""
+
+import re
+
+from playwright.sync_api import expect
+
+
+def visit(page, address):
+    page.goto(address)
+    expect(page.locator("#position")).to_contain_text("frame")
+
+
+def press(page, *keys):
+    for key in keys:
+        page.keyboard.press(key)
+
+
+def pick(page, key, typed):
+    """Press a key that asks for an action, and answer."""
+    page.keyboard.press(key)
+    page.get_by_label("Find an action").fill(typed)
+    page.keyboard.press("Enter")
+    expect(page.locator("#picker")).to_be_hidden()
+
+
+def saved(page):
+    """Wait until every edit is in the ELAN file."""
+    expect(page.locator("#saved")).to_have_text(re.compile("^(All saved|Saved)"))
+
+
+def in_tables(page):
+    expect(page.locator("#saved")).to_have_text("All saved")
+
+
+def place(page, action, time):
+    """Where this time of an action's lane is on the screen."""
+    page.evaluate("new Promise(requestAnimationFrame)")
+    canvas, label = page.locator("#lanes canvas"), page.locator(f"#labels [value={action}]").bounding_box()
+    box, (first, last) = (
+        canvas.bounding_box(),
+        (float(canvas.get_attribute(f"data-{end}")) for end in ("first", "last")),
+    )
+    return box["x"] + box["width"] * (time - first) / (last - first), label["y"] + label["height"] / 2
+
+
+def click_at(page, action, time):
+    page.mouse.click(*place(page, action, time))
+
+
+def drag(page, action, start, end):
+    page.mouse.move(*place(page, action, start))
+    page.mouse.down()
+    page.mouse.move(*place(page, action, end), steps=2)
+    page.mouse.up()
