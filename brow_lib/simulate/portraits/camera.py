@@ -8,7 +8,7 @@ from brow_lib.simulate.portraits.portrait import SIZE, Portrait, blur, mottle
 
 def turned(vertices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The vertices after a random yaw and pitch, within what a warp of one picture can show."""
-    pitch, yaw = np.radians([rng.normal(0, 8), rng.normal(0, 11)]).clip(-0.42, 0.42)
+    pitch, yaw = np.radians([rng.normal(0, 9), rng.normal(0, 13)]).clip(-0.5, 0.5)
     rotation, _ = cv2.Rodrigues(np.array([pitch, yaw, 0]))
     middle = vertices.mean(axis=0)
     return (vertices - middle) @ rotation.T * (rng.normal(1, 0.03), 1, 1) + middle
@@ -16,24 +16,24 @@ def turned(vertices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
     """An 8-bit RGB picture."""
-    picture = face.shaded(np.exp(rng.uniform(0, 0.3) * mottle(rng, 3) + rng.uniform(0, 0.1) * mottle(rng, 9))).picture
+    picture = face.shaded(np.exp(rng.uniform(0, 0.22) * mottle(rng, 3) + rng.uniform(0, 0.07) * mottle(rng, 9))).picture
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     if rng.random() < 0.5:  # harder or flatter light deepens or fills every fold
         relief = ((grey + 8) / (blur(grey, rng.uniform(3, 8)) + 8)).clip(0.3, 2)
-        picture = picture * cv2.merge([cv2.pow(relief, rng.uniform(-0.25, 0.6))] * 3)
+        picture = picture * cv2.merge([cv2.pow(relief, rng.uniform(-0.3, 0.45))] * 3)
 
-    saturation = 0 if rng.random() < 0.04 else rng.uniform(0.6, 1.3)
+    saturation = 0 if rng.random() < 0.04 else rng.uniform(0.75, 1.5)
     colours = (saturation * np.eye(3) + (1 - saturation) / 3) * np.exp(rng.normal(0, 0.06 * saturation, (3, 1)))
     middle = slice(SIZE // 4, -SIZE // 4, 4)
-    exposure = rng.triangular(50, 200, 255) / max(np.quantile(picture[middle, middle], 0.97), 60)
+    exposure = rng.triangular(60, 240, 270) / max(np.quantile(picture[middle, middle], 0.97), 60)
     exposed = cv2.convertScaleAbs(cv2.transform(picture.clip(0, None), colours * exposure))
     haze = rng.uniform(-10, 25)
-    tones = haze + (255 - haze) * np.linspace(0, 1, 256) ** np.exp(rng.normal(0, 0.2))
+    tones = haze + (255 - haze) * np.linspace(0, 1, 256) ** np.exp(rng.normal(-0.05, 0.17))
     exposed = cv2.LUT(exposed, tones.clip(0, 255).astype(np.uint8))
 
-    side = SIZE if rng.random() < 0.55 else int(rng.integers(80, SIZE))
+    side = SIZE if rng.random() < 0.7 else int(rng.integers(80, SIZE))
     small = cv2.resize(exposed, (side, side), interpolation=cv2.INTER_AREA) if side < SIZE else exposed
-    if rng.random() < 0.15:
+    if rng.random() < 0.1:
         small = cv2.blur(small, (int(rng.choice([1, 3, 5])), int(rng.choice([1, 3]))))
     if rng.random() < 0.3:
         noise = rng.exponential(3) * rng.standard_normal((side, side, 1), np.float32)

@@ -32,7 +32,7 @@ def graft(face: Portrait, shown: np.ndarray, head: Portrait, rng: np.random.Gene
         blur(guest * skin, width) + 1e-3 * face.skin_colour() + 1e-3
     )
     guest *= host_over_guest
-    if rng.random() < 0.6:  # the head's stubble, freckles and lines
+    if rng.random() < 0.45:  # the head's stubble, freckles and lines
         guest *= 1 + (host * (blur(skin, 4) + 1e-3) / (blur(host * skin, 4) + 0.1) - 1).clip(-0.5, 0.3) * skin
 
     opacity = ramp(blur(inside, 2.0), 0.5, 0.95)

@@ -61,8 +61,8 @@ def _truth(amount: float, absent: float, present: float) -> float:
 
 def brow_action(rng: np.random.Generator) -> tuple[Mix, Codes]:
     """A raise, a frown or worried brows, of any strength, for a face whose brows are at rest."""
-    amount = rng.uniform(0.15, 1.1)
-    truth = _truth(amount, 0.15, 0.55)
+    amount = rng.uniform(0.1, 0.9)
+    truth = _truth(amount, 0.1, 0.45)
     kind = rng.choice(["raise", "frown", "worry"], p=[0.5, 0.3, 0.2])
     if kind == "raise":
         mix = {"browInnerUp": amount * rng.uniform(0.5, 0.9), "browOuterUp": amount * rng.uniform(0.6, 1)}
@@ -76,18 +76,20 @@ def mouth_action(rng: np.random.Generator, parted: bool) -> tuple[Mix, Codes]:
     """A vowel or a lip action, never a smile, for a face whose lips are at rest or merely `parted`."""
     amount = rng.uniform(0.2, 1.1)
     truth = _truth(amount, 0.25, 0.65)
-    kinds = ["open", "spread", "round"] + ([] if parted else ["pucker", "press", "droop"])
-    odds = np.array([3, 3, 3, 1, 1, 1][: len(kinds)])
+    kinds = ["open", "spread", "round", "sneer"] + ([] if parted else ["pucker", "press", "droop"])
+    odds = np.array([3, 3, 3, 1, 1, 1.5, 1][: len(kinds)])
     kind = rng.choice(kinds, p=odds / odds.sum())
     if kind == "open":
         return {"jawOpen": 0.5 * amount**2, "mouthLowerDown": rng.uniform(0, 0.4)}, {}
     if kind == "spread":
         mix = {"jawOpen": rng.uniform(0, 0.2), "mouthStretch": rng.uniform(0, 0.4), "mouthDimple": rng.uniform(0, 0.4)}
-        return mix | {"mouthLowerDown": 0.6 * amount, "mouthUpperUp": rng.uniform(0, 0.35)}, {"AU20": np.nan}
+        return mix | {"mouthLowerDown": 0.6 * amount, "mouthUpperUp": rng.uniform(0, 0.25)}, {"AU20": np.nan}
     if kind == "round":
         funnel = rng.uniform(0.1, 0.7)
         mix = {"mouthFunnel": amount * funnel, "mouthPucker": amount * (1.1 - funnel)}
         return mix | {"jawOpen": rng.uniform(0.03, 0.3)}, {"AU18": truth}
+    if kind == "sneer":
+        return {"mouthUpperUp": amount, "noseSneer": 0.25 * amount, "jawOpen": rng.uniform(0, 0.15)}, {"AU10": truth}
     if kind == "pucker":
         return {"mouthPucker": amount}, {"AU18": truth}
     if kind == "press":

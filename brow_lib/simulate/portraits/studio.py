@@ -33,14 +33,16 @@ CHANCES = {
     "other shape": 0.6,
     "brow action": 0.3,
     "mouth action": 0.6,
-    "turn": 0.7,
-    "furrows": 0.7,
+    "turn": 0.8,
+    "furrows": 0.5,
+    "other brows": 0.3,
+    "make-up": 0.2,
     "age": 0.3,
     "beard": 0.15,
     "dark skin": 0.25,
-    "glasses": 0.18,
+    "glasses": 0.14,
     "fringe": 0.12,
-    "cover": 0.22,
+    "cover": 0.18,
 }
 
 
@@ -105,10 +107,12 @@ class Studio:
     def _with_furrows(self, face: Portrait, codes: Codes) -> Portrait:
         """PEDFE's masks cut off the forehead, so its lines are drawn."""
         if codes["AU1"] > 0 and self._takes("furrows"):
-            depth = codes["AU1"] * self._rng.uniform(0.2, 0.8)
+            depth = codes["AU1"] * self._rng.uniform(0.1, 0.5)
             face = traits.with_forehead_lines(face, depth, codes["AU2"], self._rng)
         if codes["AU4"] > 0 and self._takes("furrows"):
-            face = traits.with_frown_lines(face, codes["AU4"] * self._rng.uniform(0.2, 0.9), self._rng)
+            face = traits.with_frown_lines(face, codes["AU4"] * self._rng.uniform(0.2, 0.7), self._rng)
+        if codes["AU10"] > 0 and self._takes("furrows"):
+            face = traits.with_nose_folds(face, codes["AU10"] * self._rng.uniform(0.2, 0.6))
         return face
 
     def _with_traits(self, face: Portrait, codes: Codes) -> Portrait:
@@ -117,6 +121,8 @@ class Studio:
             face = traits.with_forehead_lines(traits.with_age_lines(face, rng), rng.uniform(0, 0.25), 1, rng)
             face = traits.with_frown_lines(face, rng.uniform(0, 0.25), rng)
         steps = {
+            "other brows": traits.with_other_brows,
+            "make-up": traits.with_make_up,
             "dark skin": traits.with_darker_skin,
             "beard": traits.with_beard,
             "fringe": traits.with_fringe,

@@ -6,7 +6,9 @@ import numpy as np
 from brow_lib.simulate.portraits.portrait import LIPS, OVAL, Portrait, blur, mottle, polygon, ramp, strokes
 
 _EYES = [[33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373]]
+_BROWS = [[70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 285, 295, 282, 283, 276]]
 _MOUTH_OPENING = [78, 81, 13, 311, 308, 402, 14, 178]
+_NOSE_FOLDS = [[209, 129, 203, 206], [429, 358, 423, 426]]
 # Lines that come with age, by the vertices that they pass: from the nose to the mouth, down the chin, under the eyes.
 _AGE_LINES = [
     [[129, 203, 206, 216, 212], [358, 423, 426, 436, 432]],
@@ -42,6 +44,11 @@ def with_frown_lines(face: Portrait, depth: float, rng: np.random.Generator) -> 
     return _creased(face, strokes([line + face.vertices[9, :2] for line in lines], 1, rng.uniform(0.8, 1.5)), depth)
 
 
+def with_nose_folds(face: Portrait, depth: float) -> Portrait:
+    """The folds that a raised upper lip deepens beside the nostrils."""
+    return _creased(face, strokes([face.vertices[line] for line in _NOSE_FOLDS], 2, 1.5), depth)
+
+
 def with_age_lines(face: Portrait, rng: np.random.Generator) -> Portrait:
     drawn = sum(
         rng.uniform(0, 1) * strokes([face.vertices[line] + rng.normal(0, 0.7, (len(line), 3)) for line in pair], 1, 1.3)
@@ -58,6 +65,23 @@ def with_darker_skin(face: Portrait, rng: np.random.Generator) -> Portrait:
     relative = (face.picture / skin).clip(0.01, 1.5)
     darker = cv2.pow(relative, rng.uniform(0.9, 1.6)) * (skin * np.array([0.5, 0.42, 0.4], np.float32) ** darkness)
     return face.painted(darker, np.clip(1 - 0.8 * spared, 0, 1))
+
+
+def with_other_brows(face: Portrait, rng: np.random.Generator) -> Portrait:
+    """Brows that have faded into the skin, or are drawn darker."""
+    brows = np.maximum(*(polygon(face.vertices[outline], 1.5) for outline in _BROWS))
+    if rng.random() < 0.5:
+        return face.shaded(1 - rng.uniform(0.15, 0.5) * brows)
+    lighter = cv2.dilate(blur(face.picture, 1.5), np.ones((11, 3), np.uint8))
+    return face.painted(lighter, rng.uniform(0.4, 0.85) * cv2.dilate(brows, np.ones((5, 3), np.uint8)))
+
+
+def with_make_up(face: Portrait, rng: np.random.Generator) -> Portrait:
+    lips = (polygon(face.vertices[LIPS]) - polygon(face.vertices[_MOUTH_OPENING])).clip(0, 1)
+    lipstick = face.picture * np.array([rng.uniform(0.8, 1.1), 0.5, 0.6], np.float32)
+    upper_lids = [face.vertices[outline[:4]] for outline in _EYES]
+    liner = rng.uniform(0, 0.6) * strokes(upper_lids, 2) + rng.uniform(0, 0.4) * strokes(upper_lids, 6, 2.5)
+    return face.painted(lipstick, rng.random() * lips).shaded(1 - liner)
 
 
 def _hair_colour(rng: np.random.Generator) -> np.ndarray:
