@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from brow_lib.simulate.portraits.portrait import SIZE, Portrait, blur, mottle
+from brow_lib.tracking.mesh import MESH_SIZE, Mesh, mesh_in
+from brow_lib.tracking.windows import Window
 
 
 def turned(vertices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -22,7 +24,7 @@ def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
         relief = ((grey + 8) / (blur(grey, rng.uniform(3, 8)) + 8)).clip(0.3, 2)
         picture = picture * cv2.merge([cv2.pow(relief, rng.uniform(-0.3, 0.45))] * 3)
 
-    saturation = 0 if rng.random() < 0.04 else rng.uniform(0.75, 1.5)
+    saturation = 0 if rng.random() < 0.07 else rng.uniform(0.75, 1.5)
     colours = (saturation * np.eye(3) + (1 - saturation) / 3) * np.exp(rng.normal(0, 0.06 * saturation, (3, 1)))
     middle = slice(SIZE // 4, -SIZE // 4, 4)
     exposure = rng.triangular(60, 240, 270) / max(np.quantile(picture[middle, middle], 0.97), 60)
@@ -36,9 +38,24 @@ def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.1:
         small = cv2.blur(small, (int(rng.choice([1, 3, 5])), int(rng.choice([1, 3]))))
     if rng.random() < 0.3:
-        noise = rng.exponential(3) * rng.standard_normal((side, side, 1), np.float32)
+        noise = rng.exponential(5) * rng.standard_normal((side, side, 1), np.float32)
         small = (small + noise).clip(0, 255).astype(np.uint8)
     if rng.random() < 0.4:
         packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))])[1]
         small = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
     return cv2.resize(small, (SIZE, SIZE))
+
+
+def tracked(face: Portrait, rng: np.random.Generator) -> Mesh:
+    """Film the face and fit the mesh, in a window that is a little off, as one carried over from the last frame is."""
+    true = Mesh(face.vertices, 0).window
+    x, y = rng.normal((true.x, true.y), 0.015 * true.side)
+    window = Window(x, y, true.side * rng.normal(1, 0.035), rng.normal(true.angle, 0.04), bool(rng.integers(2)))
+    picture = cv2.warpAffine(
+        filmed(face, rng),
+        window.matrix(MESH_SIZE),
+        (MESH_SIZE, MESH_SIZE),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return mesh_in(picture, window)

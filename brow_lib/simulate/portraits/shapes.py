@@ -61,8 +61,8 @@ def _truth(amount: float, absent: float, present: float) -> float:
 
 def brow_action(rng: np.random.Generator) -> tuple[Mix, Codes]:
     """A raise, a frown or worried brows, of any strength, for a face whose brows are at rest."""
-    amount = rng.uniform(0.1, 0.9)
-    truth = _truth(amount, 0.1, 0.45)
+    amount = rng.uniform(0.1, 1.0)
+    truth = _truth(amount, 0.12, 0.5)
     kind = rng.choice(["raise", "frown", "worry"], p=[0.5, 0.3, 0.2])
     if kind == "raise":
         mix = {"browInnerUp": amount * rng.uniform(0.5, 0.9), "browOuterUp": amount * rng.uniform(0.6, 1)}

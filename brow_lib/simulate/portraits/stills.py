@@ -16,7 +16,7 @@ from brow_lib.simulate.portraits.grafts import unmasked
 from brow_lib.simulate.portraits.portrait import SIZE, Portrait
 from brow_lib.simulate.portraits.shapes import Codes
 from brow_lib.tracking.appearance import CODED_ACTIONS
-from brow_lib.tracking.finder import find_faces
+from brow_lib.tracking.finder import faces_in, find_faces, tiles
 from brow_lib.tracking.mesh import MESH_SIZE, Mesh
 from brow_lib.tracking.windows import Window, untransform
 
@@ -62,6 +62,11 @@ def frames_of(video: Path, numbers: Collection[int]) -> Iterator[tuple[int, Fram
     return ((number, frame) for number, frame in enumerate(islice(Video(video), max(numbers) + 1)) if number in numbers)
 
 
+def face_in(frame: Frame) -> Mesh | None:
+    """The whole frame is tried alone first, which is quick and enough for most."""
+    return next(iter(faces_in(frame, tiles(frame.size)[:1]) or find_faces(frame)), None)
+
+
 def read_stills(codes: pd.DataFrame, pedfe: Path, london: Path) -> Iterator[Still]:
     """A still for each row of `data/stills/codes.csv` in which a face is found."""
     for (corpus, clip), rows in codes.groupby(["set", "clip"]):
@@ -71,6 +76,6 @@ def read_stills(codes: pd.DataFrame, pedfe: Path, london: Path) -> Iterator[Stil
         else:
             frames = {0: Frame.from_rgb(0, 0, read_picture(london / clip))}
         for number, frame in frames.items():
-            if faces := find_faces(frame):
+            if mesh := face_in(frame):
                 truth = truth_of(passes.loc[number].dropna().tolist())
-                yield Still.cut(frame, faces[0], person_of(corpus, clip), truth, masked=corpus == "pedfe")
+                yield Still.cut(frame, mesh, person_of(corpus, clip), truth, masked=corpus == "pedfe")
