@@ -5,6 +5,7 @@ SEED ?= 0
 SHARED ?= ../shared
 PEDFE ?= $(SHARED)/pedfe
 LONDON ?= $(SHARED)/london
+ICT ?= $(SHARED)/ict
 # The notebooks are tested on the corpus's first so many people.
 TEST_PEOPLE ?= 10
 
@@ -19,7 +20,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face reliability two-sources event-scores detector trackers model raters invariance bench
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench
 
 setup: $(READY)
 
@@ -57,6 +58,13 @@ tracks: setup
 
 mean-face: setup
 	$(PY) scripts/learn_mean_face.py "$(LONDON)"
+
+appearance: setup
+	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[train]'
+	OMP_NUM_THREADS=1 $(PY) scripts/train_appearance.py "$(PEDFE)" "$(LONDON)" "$(ICT)"
+
+appearance-scores: setup
+	$(PY) scripts/measure_appearance.py "$(SHARED)"
 
 reliability: setup
 	$(PY) scripts/measure_reliability.py "$(PEDFE)"

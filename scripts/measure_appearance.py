@@ -3,15 +3,14 @@
 import sys
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
+from coded_stills import FEWEST_POSITIVES, HELD_OUT, best_threshold
+from sklearn.metrics import f1_score, roc_auc_score
 
 from brow_lib.simulate.portraits.stills import face_in, frames_of
 from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, CODED_ACTIONS, measure_appearance
 from brow_lib.tracking.sighting import Sighting
 
-_FEWEST_POSITIVES = 10
 _NO_FACE = -30.0  # the logit of a still without a score
 
 
@@ -22,11 +21,6 @@ def natural_logits(codes: pd.DataFrame, clips: Path) -> pd.DataFrame:
             if mesh := face_in(frame):
                 rows.append((clip, number, *measure_appearance(Sighting(frame, mesh))))
     return pd.DataFrame(rows, columns=["clip", "frame", *APPEARANCE_SIGNALS])
-
-
-def best_threshold(truth: pd.Series, logits: pd.Series) -> float:
-    precision, recall, thresholds = precision_recall_curve(truth, logits)
-    return thresholds[np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])]
 
 
 def score_action(stills: pd.DataFrame, code: str) -> dict[str, float]:
@@ -41,7 +35,7 @@ def score_action(stills: pd.DataFrame, code: str) -> dict[str, float]:
 
 
 def report(title: str, stills: pd.DataFrame) -> None:
-    common = [code for code in CODED_ACTIONS if stills[code].sum() >= _FEWEST_POSITIVES and code != "AU20"]
+    common = [code for code in CODED_ACTIONS if stills[code].sum() >= FEWEST_POSITIVES and code != "AU20"]
     scores = pd.DataFrame({code: score_action(stills, code) for code in common})
     print(f"\n{title}: {len(stills)} stills\n{scores.assign(mean=scores.mean(axis=1)).round(3).to_string()}")
     print("Called covered:", (stills.filter(like="_covered") > 0).sum().to_dict())
@@ -57,7 +51,7 @@ def main(shared: Path) -> None:
     report("Natural, all", natural)
     report("Natural, the clips on which the design was chosen", natural[~kept_apart])
     report("Natural, the third that was kept apart", natural[kept_apart])
-    pedfe = pedfe.merge(pd.read_csv("data/stills/held_out.csv"), how="left")
+    pedfe = pedfe.merge(pd.read_csv(HELD_OUT), how="left")
     report("PEDFE, people held out", pedfe.assign(group=pedfe["clip"].str.partition("_")[0]))
 
 
