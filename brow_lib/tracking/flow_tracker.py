@@ -48,7 +48,7 @@ _EYES_AND_MOUTH = np.vstack([_EYES, _means(both("lip_corner"))])  # these can ch
 _SAME_PATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
 _SAME_SHAPE, _SAME_PLACE = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
 _SOUND_SHARE, _SOUND_BROWS = 0.6, 3  # of all sites, and of the six on the brows, below which flow is in trouble
-_PERHAPS_COVERED, _PLAINLY_CLEAR = -1.0, -4.0  # logits
+_PERHAPS_COVERED, _PLAINLY_CLEAR = -3.0, -5.0  # logits; a clear face gives about -10
 
 
 class FlowTracker:
