@@ -12,6 +12,7 @@ _HOMES = {
     "GentleRVM": "learn.gentle_rvm",
     "RVMClassifier": "learn.rvm",
     "Track": "core.tracks",
+    "agree": "evaluation.agreement",
     "analyze": "analysis.analyze",
     "evaluate": "evaluation.evaluate",
     "load_model": "verdicts.model_files",

@@ -69,6 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
     evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
     train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
+    agree = add(_agree, "DIR", "compare two coders, or a coder and the program")
     emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
 
     for own in (analyze, track):
@@ -109,6 +110,10 @@ def _parser() -> argparse.ArgumentParser:
     manifest.add_argument("corpus", choices=CORPORA)
     manifest.add_argument("folder", type=Path, metavar="FOLDER")
     manifest.add_argument("--append", action="store_true", help="add to the manifest, to join corpora")
+    agree.add_argument("a", type=Path, metavar="A", help="the reference: an output folder, an ELAN file or a table")
+    agree.add_argument("b", type=Path, metavar="B", help="what is compared with it")
+    agree.add_argument("--fps", type=float, help="the rate at which kappa is counted (default: the recording's, or 30)")
+    agree.add_argument("--duration", type=float, metavar="SECONDS", help="of recordings whose length neither tells")
     emg.add_argument("pairs", nargs="+", type=Path, metavar="RECORDING EMG_CSV")
     return parser
 
@@ -216,6 +221,16 @@ def _train(arguments: argparse.Namespace) -> bool:
     for card in cards:
         print(f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} (held out)")
     return bool(cards[0]["failed"])
+
+
+def _agree(arguments: argparse.Namespace) -> bool:
+    from brow_lib.evaluation.agreement import agree
+
+    table = agree(arguments.a, arguments.b, arguments.output, fps=arguments.fps, duration=arguments.duration)
+    shown = table[["action", "events_a", "events_b", "precision", "recall", "f1", "kappa"]]
+    print(shown.to_string(index=False, float_format="%.2f", na_rep=""))
+    print(f"See {arguments.output / 'agreement.csv'}")
+    return False
 
 
 def _emg(arguments: argparse.Namespace) -> bool:
