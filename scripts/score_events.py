@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
@@ -87,7 +88,11 @@ def buhmap(folder: Path) -> pd.DataFrame:
     rows = []
     for check, (performed, actions) in CHECKS.items():
         shown = ~found[labels["performed"].str.fullmatch(performed)].map(set(actions).isdisjoint)
-        shares = shown.mean() if actions[0] in CORE_ACTIONS else shown.mean().drop("OpenFace's own calls")
+        shares = (
+            shown.mean()
+            if actions[0] in CORE_ACTIONS
+            else shown.mean().drop(["AU columns only", "OpenFace's own calls"])
+        )
         rows.append({"check": check, "clips": len(shown)} | shares.to_dict())
     return pd.DataFrame(rows)
 
@@ -95,7 +100,11 @@ def buhmap(folder: Path) -> pd.DataFrame:
 def _actions_found(path: Path) -> dict[str, set[str]]:
     solid, table = track(path), pd.read_csv(path, skipinitialspace=True)
     calls = {code: table[f"AU{int(code[2:]):02}_c"].rolling(OPENFACE_FRAMES).min().max() for code in CORE_ACTIONS}
+    with TemporaryDirectory() as folder:
+        table.filter(regex=r"^(?![xyXYZ]_)").to_csv(bare := Path(folder) / path.name, index=False)
+        intensities = track(bare)
     return {
+        "AU columns only": set(measure(intensities).events["action"]),
         "3D columns": set(measure(solid).events["action"]),
         "2D columns only": set(measure(solid.only(solid.names, solid.source)).events["action"]),
         "OpenFace's own calls": {code for code, called in calls.items() if called > 0},

@@ -63,7 +63,7 @@ def _context(event: Event, stretch: Stretch, company: list[str]) -> dict[str, st
     def answer(yes: bool, seen: bool) -> str:
         return "yes" if yes else "no" if seen else ""
 
-    has_cheeks = np.isfinite(share("AU6")) and ACTIONS["AU6"].gives_events(stretch.activations["AU6"].with_appearance)
+    has_cheeks = np.isfinite(share("AU6")) and stretch.activations["AU6"].gives_events(ACTIONS["AU6"])
     return {
         "accompanied_by": "+".join(code for code in ACTIONS if code in company and code != event.action),
         "duchenne": answer("AU6" in company, has_cheeks) if event.action == "AU12" else "",

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, Action
 from brow_lib.actions.event_tables import tabulate
+from brow_lib.actions.intensities import SCALES, rest_for, score_intensities
 from brow_lib.actions.phases import find_events, phases_within
 from brow_lib.actions.rest import RestingFace
 from brow_lib.actions.rest_sharing import rest_at
@@ -71,7 +72,11 @@ def measure(
         `events` and `segments` are the tables of docs/formats.md; `frame_table` gives the scores by frame.
     """
     notes: list[str] = []
-    if neutral is None or isinstance(neutral, RestingFace):
+    if scale := SCALES.get(track.source):
+        rest = rest_for(track, neutral)
+        stretches = [Stretch(*own) for own in score_intensities(track, rest)]
+        notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
+    elif neutral is None or isinstance(neutral, RestingFace):
         stretches, rest = score_stretches(track, neutral)
     else:
         rest = rest_at(track, neutral)
@@ -97,14 +102,20 @@ def stretch_at(stretches: list[Stretch], start: float, end: float) -> Stretch:
 
 
 def _evented(stretch: Stretch) -> list[str]:
-    return [code for code, own in stretch.activations.items() if ACTIONS[code].gives_events(own.with_appearance)]
+    return [code for code, own in stretch.activations.items() if own.gives_events(ACTIONS[code])]
+
+
+def _action_in(stretch: Stretch, code: str) -> Action:
+    """With the threshold on the scale that the stretch's levels have."""
+    own = stretch.activations.get(code)
+    return replace(ACTIONS[code], threshold=own.threshold) if own and own.threshold else ACTIONS[code]
 
 
 def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
     for stretch in stretches:
         speech = stretch.activations.get("speech")
         for code in _evented(stretch):
-            for phases in find_events(stretch.activations[code], ACTIONS[code]):
+            for phases in find_events(stretch.activations[code], _action_in(stretch, code)):
                 event = Event(code, phases[0][1], phases[-1][2], phases)
                 if not (speech and _is_speech_sound(event, speech)):
                     yield event, stretch
@@ -122,7 +133,9 @@ def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
     if event.phases:
         return event, stretch
     activation = stretch.activations.get(event.action)
-    return replace(event, phases=phases_within(activation, ACTIONS[event.action], event.start, event.end)), stretch
+    return replace(
+        event, phases=phases_within(activation, _action_in(stretch, event.action), event.start, event.end)
+    ), stretch
 
 
 def _plainly_shown(track: Track, time: float) -> str:

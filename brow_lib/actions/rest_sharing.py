@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from brow_lib.actions.intensities import quietest, resting_intensities
 from brow_lib.actions.rest import LOOKS, PARTS, STATES, RestingFace, columns_of, find_rest, state_of
 from brow_lib.actions.signals import SIGNAL_RATE, action_signals
 from brow_lib.core.errors import MeasureError
@@ -31,10 +32,16 @@ def shared_rest(tracks: Iterable[Track]) -> RestingFace:
         To be given to `measure` as `neutral`.
     """
     samples: dict[Source, list[pd.DataFrame]] = {}
+    without_points = []
     for track in tracks:
+        if not track.names:
+            without_points.append(resting_intensities(track))
+            continue
         start = track.times[track.tracked.argmax()]
         table = pd.concat(action_signals(track.between(start, start + _SAMPLE)))
         samples.setdefault(track.source, []).append(table)
+    if not samples:
+        return quietest(without_points)
     source = max(samples, key=lambda own: len(samples[own]))
     rest = find_rest(pd.concat(samples[source], join="inner", ignore_index=True), source, steady=True)
     return RestingFace({name: round(float(values[0]), 4) for name, values in rest.items()}, str(source))

@@ -21,6 +21,7 @@ class Activation:
     sides: np.ndarray  # in the action's unit: (frames, 2) for right and left, or (frames, 1)
     log_odds: np.ndarray  # that the action is present
     with_appearance: bool = False
+    threshold: float | None = None  # only where the level is another program's reading, on that program's scale
 
     @property
     def level(self) -> np.ndarray:
@@ -29,6 +30,9 @@ class Activation:
     @property
     def score(self) -> np.ndarray:
         return expit(self.log_odds.astype(np.float32))
+
+    def gives_events(self, action: Action) -> bool:
+        return action.gives_events(self.with_appearance) if self.threshold is None else action.has_events
 
     def __getitem__(self, rows: slice) -> "Activation":
         return replace(self, times=self.times[rows], sides=self.sides[rows], log_odds=self.log_odds[rows])

@@ -12,7 +12,7 @@ from brow_lib.core.tracks import Track
 
 SIGNAL_RATE = 30.0
 SMOOTHING = 0.05  # seconds, as a Gaussian's deviation: it halves jitter and keeps a 0.2 s onset
-_QUICK_SMOOTHING = 0.02  # seconds, for the lids and lips: a blink or a syllable takes 0.2 s in all
+QUICK_SMOOTHING = 0.02  # seconds, for the lids and lips: a blink or a syllable takes 0.2 s in all
 _HEAD_SPEED_REACH = 0.4  # seconds, as a Gaussian's deviation
 OPENINGS = {
     "eye_opening": (both("upper_lid"), both("lower_lid")),
@@ -50,7 +50,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     seconds = dict.fromkeys(columns, _smoothing(track, jitter))
     seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
     quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
-    seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, _QUICK_SMOOTHING)
+    seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, QUICK_SMOOTHING)
     tables = _tables(track, columns | seen | quick, seconds)
     for table in tables:
         turns = (np.diff(angle, prepend=angle[:1]) for angle in table[["yaw", "pitch"]].to_numpy().T)
@@ -98,7 +98,7 @@ def _tables(track: Track, columns: dict[str, np.ndarray], seconds: dict[str, flo
         times = steady_times(track.times[rows], SIGNAL_RATE)
         values = np.empty((len(columns), len(times)), np.float32)
         for row, (name, column) in zip(values, columns.items(), strict=True):
-            row[:] = _resample(track.times[rows], column[rows], times, seconds[name])
+            row[:] = resample(track.times[rows], column[rows], times, seconds[name])
         tables.append(pd.DataFrame(values.T, times, list(columns), copy=False))
     return tables
 
@@ -114,7 +114,7 @@ def _jitter(track: Track, columns: dict[str, np.ndarray]) -> float:
     return float(np.median(np.abs(np.diff(heights, 2))) / 0.6745 / np.sqrt(6)) if heights.shape[1] > 10 else 0.0
 
 
-def _resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: float) -> np.ndarray:
+def resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: float) -> np.ndarray:
     """Smoothed on a finer grid first, so that every frame of a fast recording counts."""
     fine = interpolate(times, values, at[0] + np.arange(4 * len(at)) / (4 * SIGNAL_RATE))
     return smooth(fine, seconds, 4 * SIGNAL_RATE)[::4]

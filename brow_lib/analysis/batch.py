@@ -157,4 +157,10 @@ def corpus_tracks(
     """The track of each row of a manifest."""
     tasks = {row["recording"]: (Path(row["path"]), settings_of(row), cache) for _, row in clips.iterrows()}
     all_packed = clips["path"].str.endswith(PACKED_SUFFIX).all()  # read faster than workers start
-    return run_each(kept_track, tasks, 1 if all_packed else jobs, progress)
+    return run_each(_track_with_points, tasks, 1 if all_packed else jobs, progress)
+
+
+def _track_with_points(path: Path, settings: TrackSettings, cache: Path | None) -> Track:
+    track = kept_track(path, settings, cache)
+    track.require_points()
+    return track

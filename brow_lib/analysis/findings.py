@@ -17,12 +17,14 @@ from brow_lib.analysis.summary import Seen
 from brow_lib.analysis.trials import responses, time_courses
 from brow_lib.core.timeline import gaps, gaps_note, runs
 from brow_lib.core.tracks import Track
+from brow_lib.core.verdicts import Verdict
 from brow_lib.io.archives import read_archive, write_archive
 from brow_lib.io.digests import code_digest
 from brow_lib.verdicts.model import Model
 
 _KIND, _VERSION = "brow findings", 1
 _TABLES = ("events", "segments", "automatic", "responses", "time_courses")
+_NO_POINTS = Verdict(np.nan, "a verdict needs points, and this table holds only AUs")
 _CHART_POINTS = 8000
 
 
@@ -68,7 +70,7 @@ class Findings:
 
 
 def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, origins: Sequence[str] | str) -> Findings:
-    whole, each = model.judge(track, measured)
+    whole, each = model.judge(track, measured) if track.names else (_NO_POINTS, [_NO_POINTS] * len(measured.events))
     summary = {
         "message": "; ".join([*track.notes, *gaps_note(track), *measured.notes]),
         "duration": round(track.duration, 3),
@@ -87,6 +89,7 @@ def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, or
         reason=[verdict.reason for verdict in each],
         model=[verdict.model for verdict in each],
         origin=origins,
+        source=str(track.source),
     )
     used = {whole.model, *events["model"]}
     seen, trials = _seen(measured), [own for own in entry.request.trials or () if own.face in (None, entry.face)]

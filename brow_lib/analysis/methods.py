@@ -9,6 +9,7 @@ from typing import Any
 
 from brow_lib import __version__
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.intensities import SCALES
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.marks import ACCEPTED, ADDED, AUTOMATIC, CHANGED
 from brow_lib.analysis.tables import Result
@@ -58,7 +59,7 @@ def methods_paragraph(results: Sequence[Result]) -> str:
         "An action was taken as present where its score reached 0.5 for long enough, and each event was divided into "
         "onset, apex and offset. Time in which an action could not be seen was left out of its rates.",
         _corrections(done),
-        _validation({code for _, found in done for code in found.seen}),
+        _validation({code for _, found in done if found.summary.get("source") not in SCALES for code in found.seen}),
     ]
     return " ".join(filter(None, sentences))
 
@@ -67,6 +68,11 @@ def _tracking(sources: Counter[str]) -> str:
     def way(source: str) -> str:
         if source in _OUR_TRACKERS:
             return f"tracked by its {source} tracker"
+        if scale := SCALES.get(source):
+            return (
+                f"not tracked, but read as {scale.program}'s own AUs ({scale.unit}), which counted as present from "
+                f"{scale.threshold:g} above rest and whose accuracy is that program's"
+            )
         return "read from stored points" if source in ("", Source.UNKNOWN) else f"read from another program's {source}"
 
     ways: Counter[str] = Counter()

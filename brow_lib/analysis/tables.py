@@ -38,7 +38,9 @@ class Tables:
 def tables_of(results: Sequence[Result]) -> Tables:
     found = [(entry, own) for entry, own in results if own]
     recordings = pd.DataFrame([row_of(*result) for result in results], columns=[*FACE, *_RECORDING_COLUMNS])
-    events = _joined(((entry, own.events) for entry, own in found), [*EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin"])
+    events = _joined(
+        ((entry, own.events) for entry, own in found), [*EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin", "source"]
+    )
     automatic = ((entry, own.events if own.automatic is None else own.automatic) for entry, own in found)
     seen = {entry.id: own.seen for entry, own in found}
     scenes: dict[object, list[tuple[str, int]]] = {}

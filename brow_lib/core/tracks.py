@@ -6,6 +6,7 @@ from enum import StrEnum
 
 import numpy as np
 
+from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import TEN_POINTS, opposite
 
 INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
@@ -115,7 +116,12 @@ class Track:
 
     def select(self, names: Iterable[str]) -> np.ndarray:
         """The (frames, names, 2) positions of these points."""
+        self.require_points()
         return self.points[:, [self.names.index(name) for name in names]].astype(float)
+
+    def require_points(self) -> None:
+        if not self.names:
+            raise MeasureError("it holds AUs but no points, so only `analyze` can use it. Export its landmarks too")
 
     def only(self, names: Iterable[str], source: Source = Source.UNKNOWN) -> "Track":
         """These points alone, without depth or signals, as the simpler `source` would give them."""

@@ -77,6 +77,7 @@ def _unstated_source(columns: Set[str]) -> Source:
 
 
 def write_points(track: Track, path: Path) -> None:
+    track.require_points()
     with replacing(path) as draft:
         table = pd.DataFrame(track_columns(track) | {"source": track.source.value}, copy=False)
         table.to_csv(draft, index=False, lineterminator="\n")

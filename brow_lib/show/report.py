@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.intensities import SCALES
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.tables import Tables
 from brow_lib.show.charts import condition_styles, time_courses, timeline
@@ -58,6 +59,7 @@ def write_recording_page(path: Path, row: Mapping[str, Any], found: Findings, ov
         "recording.html",
         row=row,
         found=found,
+        scale=SCALES.get(row.get("source", "")),
         actions=ACTIONS,
         events=events,
         lines=timeline(found, list(events)) if events else [],
