@@ -20,7 +20,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench bench-review
 
 setup: $(READY)
 
@@ -77,6 +77,9 @@ event-scores: setup
 
 detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"
+
+bench-review: setup
+	$(PY) benchmarks/review.py
 
 bench: setup .venv-peers/.brow-ready
 	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)") $(if $(ONLY),--only $(ONLY)) \

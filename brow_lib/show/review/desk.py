@@ -41,7 +41,7 @@ class Desk:
         version_of(study, study.entries[0], coder)  # refuses a name that cannot be a folder's
         self._study_at = lru_cache(maxsize=1)(self._read_study)
         self._counts: dict[str, Json] = {}
-        self._reels: dict[tuple[str, str], Reel] = {}
+        self._reels: dict[object, Reel] = {}
         self._saving, self._opening = threading.Lock(), threading.Lock()
         self._refresher = Refresher(self.home, coder)
 
@@ -129,7 +129,7 @@ class Desk:
 
     def reel(self, face: str) -> Reel:
         study, entry = self._entry(face)
-        name = face, _analysis(entry)
+        name = face, _analysis(entry), entry.places
         with self._opening:
             self._reels[name] = reel = self._reels.pop(name, None) or Reel(study, entry)
             if len(self._reels) > _OPEN_REELS:

@@ -91,7 +91,8 @@ class Reel:
         method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
         encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), _JPEG)[1]
-        return shown | {"size": picture.shape[1::-1], "picture": base64.b64encode(encoded.tobytes()).decode()}
+        address = f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"
+        return shown | {"size": picture.shape[1::-1], "picture": address}
 
 
 def _close_ups(track: Track) -> np.ndarray:

@@ -24,6 +24,7 @@ class Coding {
 
   constructor(id, read) {
     this.id = id;
+    this.analysis = read.analysis; // the server refuses edits made on the clock or face of another
     this.#take(read);
   }
 
@@ -90,30 +91,27 @@ class Coding {
     try {
       while (this.unsaved.length) {
         const edits = this.unsaved.map(({ remove, add }) => ({ remove, add }));
-        const { version, analysis } = this.saved;
-        const answer = await ask(`${this.id}/marks`, { edits, version, analysis });
+        const answer = await ask(`${this.id}/marks`, { edits, version: this.saved.version, analysis: this.analysis });
         const sent = this.unsaved.splice(0, edits.length);
         sent.forEach((edit, index) => (edit.isRefused = Boolean(answer.refused[index])));
         // Later edits and the undo list hold these marks, and must name them as they were stored.
         for (const mark of sent.findLast((edit) => !edit.isRefused)?.add ?? []) {
-          Object.assign(mark, answer.marks.find((own) => isSame(own, mark)));
+          Object.assign(
+            mark,
+            answer.marks.find((own) => isSame(own, mark)),
+          );
         }
-        if (answer.analysis !== analysis) this.#drop(); // they were made on another clock
         this.#take(answer);
         const reason = answer.refused.find(Boolean);
         update({ isRefreshing: true, ...(reason && { alert: `Not saved: ${reason}. You now see the latest marks.` }) });
       }
     } catch (error) {
-      const lost = this.#drop();
+      const lost = this.unsaved.splice(0);
+      for (const edit of lost) edit.isRefused = true;
       this.#take(this.saved);
-      const alert = `Your last ${lost === 1 ? "change was" : `${lost} changes were`} not saved. ${error.message}`;
+      const alert = `Your last ${lost.length === 1 ? "change" : `${lost.length} changes`} may not be saved. ${error.message}`;
       update({ alert, isStopped: state.isStopped || error instanceof Unreachable });
     }
-  }
-
-  #drop() {
-    for (const edit of this.unsaved) edit.isRefused = true;
-    return this.unsaved.splice(0).length;
   }
 }
 

@@ -20,7 +20,7 @@ function neighbour(count) {
 }
 
 async function nextOrSaySo() {
-  if (!(await nextUnchecked())) update({ alert: "Nothing here is left to check. ] opens the next recording." });
+  if (!(await nextUnchecked())) update({ hint: "Nothing here is left to check. Press ] for the next recording." });
 }
 
 // `needs` must hold for it to be done. Only those that `repeat` go on while their key is held.
@@ -45,8 +45,18 @@ const COMMANDS = {
   redo: { keys: ["Shift+Z", "Ctrl+Shift+Z"], does: "Redo", run: edits.redo },
   play: { keys: ["Space"], does: "Play or pause", run: playOrPause },
   replay: { keys: ["Enter"], does: "Play the event again", needs: selected, run: () => playEvent(selected()) },
-  left: { keys: ["←"], does: "A frame back; in the gallery, an event", repeat: true, run: () => (inGallery() ? moveOn : step)(-1) },
-  right: { keys: ["→"], does: "A frame on; in the gallery, an event", repeat: true, run: () => (inGallery() ? moveOn : step)(1) },
+  left: {
+    keys: ["←"],
+    does: "A frame back; in the gallery, an event",
+    repeat: true,
+    run: () => (inGallery() ? moveOn : step)(-1),
+  },
+  right: {
+    keys: ["→"],
+    does: "A frame on; in the gallery, an event",
+    repeat: true,
+    run: () => (inGallery() ? moveOn : step)(1),
+  },
   frameBack: { keys: [","], repeat: true, run: () => step(-1) },
   frameOn: { keys: ["."], repeat: true, run: () => step(1) },
   secondBack: { keys: ["Shift+←"], does: "A second back", repeat: true, run: () => seek(playhead.time - 1) },
@@ -64,6 +74,7 @@ const COMMANDS = {
   previousFace: { keys: ["[", "PageUp"], does: "Previous recording", run: () => neighbour(-1) },
   nextFace: { keys: ["]", "PageDown"], does: "Next recording", run: () => neighbour(1) },
   help: { keys: ["?"], does: "These keys", run: () => $("#help").showModal() },
+  dismiss: { keys: ["Escape"], run: () => update({ alert: "" }) },
   gallery: { keys: [], run: showGallery },
   timeline: { keys: [], run: showTimeline },
   noEvents: { keys: [], run: edits.saveNoEvents },
@@ -71,14 +82,18 @@ const COMMANDS = {
 };
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
 
-const isPossible = (command) => command === COMMANDS.list || Boolean(state.face && (command.needs?.() ?? true));
+const isPossible = (command) =>
+  [COMMANDS.list, COMMANDS.dismiss].includes(command) || Boolean(state.face && (command.needs?.() ?? true));
 
-async function carryOut(command) {
-  try {
-    if (isPossible(command)) await command.run();
-  } catch (error) {
-    report(error);
-  }
+let underWay = Promise.resolve();
+
+/** One after another: while the next event's recording opens, a quick key must not fall on the event before. */
+function carryOut(command) {
+  const run = () => {
+    if (state.hint) update({ hint: "" });
+    return isPossible(command) && command.run();
+  };
+  underWay = underWay.then(run).catch(report);
 }
 
 /** Many keyboards need Shift or AltGr for signs and digits, so there they do not count. */

@@ -1,6 +1,6 @@
 // The corrections, and undoing them.
 
-import { openFace } from "./faces.js";
+import { Impossible, openFace } from "./faces.js";
 import { isRejected, isSame, isUnchecked, overlaps, withEnds } from "./marks.js";
 import { pickAction } from "./picker.js";
 import { playhead, seek, snapped } from "./player.js";
@@ -19,7 +19,7 @@ export const frameStep = () => state.face.reel?.step ?? 1 / 30;
 export const canUndo = () => done.length > 0;
 
 function perform(step, history = done) {
-  if (state.isStopped) throw new Error("The review has stopped, so nothing can be saved. Run brow review again.");
+  if (state.isStopped) throw new Impossible("The review has stopped, so nothing can be saved. Run brow review again.");
   for (const edit of step) edit.coding.edit(edit);
   history.push(step);
 }
@@ -28,10 +28,10 @@ function change(remove, add) {
   const { coding } = state.face;
   const inTheWay = (mark) => !isRejected(mark) && !isSame(mark, remove[0]) && add.some((own) => overlaps(own, mark));
   const obstacle = coding.marks.find(inTheWay);
-  if (obstacle) throw new Error(`Another ${obstacle.action} is already marked there.`);
+  if (obstacle) throw new Impossible(`Another ${obstacle.action} is already marked there.`);
   perform([{ coding, remove: remove.filter((mark) => !isRejected(mark)), add }]);
   undone.length = 0;
-  update({ selected: add[0] ?? state.selected, alert: "" });
+  update({ selected: add[0] ?? state.selected });
 }
 
 /** Put a changed copy in the place of a mark. */
@@ -77,13 +77,13 @@ export function changeSide() {
 
 export function startHere() {
   const [mark, time] = [selected(), snapped(playhead.time)];
-  if (time > mark.end - 2 * SAME_TIME) throw new Error("An event must start before it ends.");
+  if (time > mark.end - 2 * SAME_TIME) throw new Impossible("An event must start before it ends.");
   replace(mark, withEnds(mark, time, mark.end));
 }
 
 export function endHere() {
   const [mark, time] = [selected(), snapped(playhead.time)];
-  if (time < mark.start + 2 * SAME_TIME) throw new Error("An event must end after it starts.");
+  if (time < mark.start + 2 * SAME_TIME) throw new Impossible("An event must end after it starts.");
   replace(mark, withEnds(mark, mark.start, time));
 }
 
@@ -122,6 +122,6 @@ async function reverse(from, to) {
   const { coding, remove, add } = step[0];
   if (coding !== state.face.coding) await openFace(coding.id);
   const mark = remove[0] ?? add[0];
-  update({ selected: mark, alert: "" });
+  update({ selected: mark });
   seek(coding.apexOf(mark));
 }

@@ -15,7 +15,7 @@ export async function openFace(id, { afresh = false } = {}) {
   const [coding, outline, rough] = await Promise.all([codingOf(id), ask(`${id}/outline`), scoresOf(id, "")]);
   if (wanted !== id) return false;
   const entry = state.study.faces.find((own) => own.id === id);
-  const face = { ...entry, ...outline, coding, analysis: coding.saved.analysis, rough, fine: rough, reel: null };
+  const face = { ...entry, ...outline, coding, rough, fine: rough, reel: null };
   history.replaceState(null, "", `#${id}`);
   update({ face, selected: null });
   Reel.open(id)
@@ -38,8 +38,12 @@ async function scoresOf(id, query) {
   return { times: unpack(times, Float64Array), scores: Object.fromEntries(unpacked) };
 }
 
+/** Something that a coder asked for and that cannot be done. It is said only until their next key. */
+export class Impossible extends Error {}
+
 export function report(error) {
-  if (!(error instanceof Unreachable)) update({ alert: error.message });
+  if (error instanceof Impossible) update({ hint: error.message });
+  else if (!(error instanceof Unreachable)) update({ alert: error.message });
   else if (!state.isStopped) update({ alert: error.message, isStopped: true });
 }
 
@@ -62,7 +66,7 @@ async function check(face) {
   const before = coding.saved;
   const now = await ask(`${id}/state`);
   if (coding.saved !== before || coding.unsaved.length || state.face !== face) return;
-  if (now.analysis !== face.analysis) {
+  if (now.analysis !== coding.analysis) {
     codings.delete(id);
     await openFace(id, { afresh: true });
     return;

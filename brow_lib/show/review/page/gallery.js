@@ -66,7 +66,12 @@ onUpdate(() => {
   const before = cards;
   cards = new Map();
   for (const item of items) {
-    const key = [item.coding.id, item.mark.action, item.mark.start.toFixed(3), item.coding.apexOf(item.mark).toFixed(2)].join();
+    const key = [
+      item.coding.id,
+      item.mark.action,
+      item.mark.start.toFixed(3),
+      item.coding.apexOf(item.mark).toFixed(2),
+    ].join();
     cards.set(key, before.get(key) ?? makeCard(item));
     describe(cards.get(key), item, names);
   }

@@ -113,7 +113,10 @@ function drawScore(pen, columns, scores, top, height) {
 export function drawOverview(canvas, whole, sight) {
   const { pen, width, height } = freshCanvas(canvas);
   const x = (time) => ((time - whole.first) / (whole.last - whole.first)) * width;
-  for (const [colour, top, unchecked] of [["#9aa7b6", 4, true], ["#1fae7a", height / 2, false]]) {
+  for (const [colour, top, unchecked] of [
+    ["#9aa7b6", 4, true],
+    ["#1fae7a", height / 2, false],
+  ]) {
     pen.fillStyle = colour;
     for (const mark of state.face.coding.marks) {
       const isShown = isUnchecked(mark) === unchecked && (!state.filter || mark.action === state.filter);

@@ -39,13 +39,13 @@ export function setUpPanels() {
       target.blur(); // or it would keep the keys
     };
   }
-  $("#alert button").onclick = () => update({ alert: "" });
 }
 
 function drawHeader() {
   const { face, alert, isStopped, isRefreshing, tablesTrouble } = state;
   $("#alert").hidden = !alert;
   setText($("#alert span"), alert);
+  setText($("#hint"), state.hint);
   if (!face) return;
   document.title = `${faceLabel(face)} · Review`;
   setText($("#title"), faceLabel(face));
@@ -56,7 +56,11 @@ function drawHeader() {
   const share = state.study.coder ? `${marks.length} marked` : `${checked} of ${marks.length} checked`;
   setText($("#checked span"), state.filter ? `${state.filter}: ${share}` : share);
 
-  const tables = tablesTrouble ? "Saved, but see the tables' note" : isRefreshing ? "Saved; updating tables" : "All saved";
+  const tables = tablesTrouble
+    ? "Saved, but see the tables' note"
+    : isRefreshing
+      ? "Saved; updating tables"
+      : "All saved";
   setText($("#saved"), isStopped ? "Stopped" : isSaving() ? "Saving…" : tables);
   Object.assign($("#saved"), { className: isStopped || tablesTrouble ? "failed" : "", title: tablesTrouble });
 }
@@ -84,7 +88,8 @@ function factsOf(mark, measures) {
 }
 
 function hint({ marks, unchecked }) {
-  if (state.study.coder || !marks.length) return "Pause where an action starts and press E. Then press O where it ends.";
+  if (state.study.coder || !marks.length)
+    return "Pause where an action starts and press E. Then press O where it ends.";
   return unchecked ? "Press N for the next unchecked event, or click one." : "Every event here is checked.";
 }
 

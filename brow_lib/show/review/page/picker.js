@@ -25,7 +25,8 @@ function listMatches() {
   const typed = input.value.trim().toLowerCase();
   const codes = state.study.actions.map(({ code }) => code);
   const matches = codes.filter((code) => `${code} ${actionLabel(code)}`.toLowerCase().includes(typed));
-  const isBest = (code) => (typed ? [typed, `au${typed}`].includes(code.toLowerCase()) : code === (state.filter || usual));
+  const isBest = (code) =>
+    typed ? [typed, `au${typed}`].includes(code.toLowerCase()) : code === (state.filter || usual);
   matches.sort((one, other) => isBest(other) - isBest(one));
   list.replaceChildren(...matches.map((code) => element("button", { onclick: () => choose(code) }, actionLabel(code))));
 }

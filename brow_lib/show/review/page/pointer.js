@@ -94,6 +94,7 @@ function release() {
 
 canvas.addEventListener("pointerdown", (down) => {
   if (!state.face || down.button !== 0) return;
+  if (state.hint) update({ hint: "" });
   canvas.setPointerCapture(down.pointerId);
   held = { down, gesture: gestureAt(down), isDrag: false };
 });

@@ -7,9 +7,9 @@ const BATCH = 10; // frames
 const KEPT = 30; // batches
 
 /** Gives the frame an `image` that is ready to be drawn, if it has a picture. */
-export async function decoded({ picture, ...frame }) {
+async function decoded({ picture, ...frame }) {
   if (!picture) return frame;
-  const image = Object.assign(new Image(), { src: `data:image/jpeg;base64,${picture}` });
+  const image = Object.assign(new Image(), { src: picture });
   await image.decode();
   return { ...frame, image };
 }

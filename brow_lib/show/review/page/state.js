@@ -13,7 +13,8 @@ export const state = {
   isClose: false,
   hasSound: true,
   speed: 1,
-  alert: "",
+  alert: "", // it stays until it is dismissed, so that a refused edit is never missed
+  hint: "",
   isStopped: false, // the server no longer answers
   isRefreshing: false, // the tables are behind the marks
   tablesTrouble: "",

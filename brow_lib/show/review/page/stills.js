@@ -4,13 +4,11 @@ import { ask } from "./api.js";
 import { element } from "./dom.js";
 import { report } from "./faces.js";
 import { drawFrame } from "./portrait.js";
-import { decoded } from "./reel.js";
 
-const SIDE = 280; // pixels
 const KEPT = 400;
 
 const fetched = new Map();
-const inSight = new Set(); // canvases that are still blank
+const inSight = new Set(); // images that are still blank
 let isFetching = false;
 
 const watcher = new IntersectionObserver((changes) => {
@@ -25,10 +23,10 @@ const watcher = new IntersectionObserver((changes) => {
 export function restAndApex(coding, mark) {
   const before = coding.rest === null ? ["start", mark.start] : ["rest", coding.rest];
   return [before, ["apex", coding.apexOf(mark)]].map(([caption, time]) => {
-    const canvas = element("canvas", { width: 1, height: 1 });
-    canvas.dataset.path = `${coding.id}/still/${time.toFixed(4)}?${coding.saved.analysis.slice(0, 8)}`;
-    watcher.observe(canvas);
-    return element("figure", {}, canvas, element("figcaption", {}, caption));
+    const image = element("img", { alt: `The face at ${caption}` });
+    image.dataset.path = `${coding.id}/still/${time.toFixed(4)}?${coding.analysis.slice(0, 8)}`;
+    watcher.observe(image);
+    return element("figure", {}, image, element("figcaption", {}, caption));
   });
 }
 
@@ -36,10 +34,13 @@ async function fill() {
   if (isFetching) return;
   isFetching = true;
   try {
-    for (const canvas of inSight) {
-      inSight.delete(canvas);
-      watcher.unobserve(canvas);
-      if (canvas.isConnected) draw(canvas, await stillAt(canvas.dataset.path));
+    for (const image of inSight) {
+      inSight.delete(image);
+      watcher.unobserve(image);
+      const still = image.isConnected && (await stillAt(image.dataset.path));
+      if (!still) continue;
+      image.src = still.src;
+      image.dataset.frame = still.number;
     }
   } catch (error) {
     report(error);
@@ -49,14 +50,17 @@ async function fill() {
 }
 
 async function stillAt(path) {
-  if (!fetched.has(path)) fetched.set(path, await decoded(await ask(path)));
+  if (!fetched.has(path)) {
+    const still = await ask(path);
+    fetched.set(path, still.size && { number: still.number, src: still.picture ?? drawn(still) });
+  }
   if (fetched.size > KEPT) fetched.delete(fetched.keys().next().value);
   return fetched.get(path);
 }
 
-function draw(canvas, still) {
-  if (!still?.size) return;
-  Object.assign(canvas, { width: SIDE, height: SIDE });
-  drawFrame({ pen: canvas.getContext("2d"), width: SIDE, height: SIDE }, still, still.names);
-  canvas.dataset.frame = still.number;
+function drawn(still) {
+  const [width, height] = still.size;
+  const canvas = element("canvas", { width, height });
+  drawFrame({ pen: canvas.getContext("2d"), width, height }, still, still.names);
+  return canvas.toDataURL();
 }

@@ -66,7 +66,8 @@ function listLanes() {
   const { coding, rough } = state.face;
   const used = new Set(coding.marks.map((mark) => mark.action));
   const marked = new Set([...coding.saved.tiers, ...used]);
-  const hasLane = (code) => (state.hasFewLanes && used.size ? used.has(code) : marked.has(code) || code in rough.scores);
+  const hasLane = (code) =>
+    state.hasFewLanes && used.size ? used.has(code) : marked.has(code) || code in rough.scores;
   const actions = state.study.actions.filter(({ code }) => hasLane(code));
   codes = actions.map(({ code }) => code);
   const lanes = JSON.stringify([codes, [...marked].sort(), state.filter]);
