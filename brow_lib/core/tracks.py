@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import TEN_POINTS, opposite
+from brow_lib.core.spilling import release
 
 INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
 # Signals that point to one side, and so change sign in a mirror.
@@ -104,6 +106,7 @@ class Track:
         return f"Track({len(self)} frames, {self.duration:.2f} s, {len(self.names)} points)"
 
     def __getitem__(self, rows: slice | np.ndarray) -> "Track":
+        release(self.points)  # a long track is worked through piece by piece
         return replace(
             self,
             times=self.times[rows],
@@ -145,13 +148,15 @@ class Track:
             signals={opposite(name): -v if name.endswith(_SIDEWAYS) else v for name, v in self.signals.items()},
         )
 
-    @property
+    @cached_property
     def tracked(self) -> np.ndarray:
         """Whether each frame has all of the ten points that this track holds or, without points, a face."""
-        if not self.names:
-            return self.confidence > 0
-        core = [index for index, name in enumerate(self.names) if name in TEN_POINTS]
-        return np.isfinite(self.points).all(axis=2)[:, core].all(axis=1)
+        tracked = np.ones(len(self), bool) if self.names else self.confidence > 0
+        for index in (index for index, name in enumerate(self.names) if name in TEN_POINTS):
+            tracked &= np.isfinite(self.points[:, index, 0] + self.points[:, index, 1])
+        tracked.flags.writeable = False
+        release(self.points)
+        return tracked
 
     @property
     def step(self) -> float:

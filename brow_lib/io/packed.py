@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from brow_lib.core.errors import InputError
+from brow_lib.core.spilling import empty_rows, release
 from brow_lib.core.tracks import Track
 from brow_lib.io.archives import read_archive, write_archive
 from brow_lib.io.points_csv import measured_columns, track_columns, track_from_rows
@@ -43,13 +44,14 @@ def read_packed(path: Path) -> Track:
         stored, columns = header["columns"], measured_columns(header["columns"])
         blocks = [name.removeprefix("bytes") for name in arrays if name.startswith("bytes")]
         count = sum(arrays[f"bytes{block}"].shape[2] for block in blocks)
-        clocks, values, first = np.empty((2, count)), np.empty((count, len(columns)), np.float32), 0
+        clocks, values, first = np.empty((2, count)), empty_rows(count, len(columns)), 0
         for block in blocks:
             series = _unpack(arrays.pop(f"bytes{block}")) / 10.0 ** np.array(header["decimals"])[:, None]
             series[np.unpackbits(arrays[f"missing{block}"], axis=1, count=series.shape[1]).astype(bool)] = np.nan
             rows = slice(first, first := first + series.shape[1])
             clocks[:, rows] = series[[stored.index("time"), stored.index("frame")]]
             values[rows] = series[[stored.index(name) for name in columns]].T
+            release(values)
         track = track_from_rows(clocks[0], clocks[1], values, columns, header.get("source"))
         return replace(track, notes=tuple(header["notes"]), face=header.get("face"))
     except (KeyError, ValueError, IndexError, TypeError) as error:

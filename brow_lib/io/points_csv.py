@@ -9,6 +9,7 @@ import pandas as pd
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, STABILISED_SIGNALS, TEN_POINTS
+from brow_lib.core.spilling import empty_rows, release
 from brow_lib.core.tracks import Source, Track
 from brow_lib.io.files import replacing
 from brow_lib.io.tables import Table
@@ -50,6 +51,7 @@ def track_from_rows(
     for place in range(count):
         x, y = points[:, place].T
         points[((x == 0) & (y == 0)) | np.isnan(x + y), place] = np.nan  # many trackers write 0, 0 for missing
+        release(values)
     series = dict(zip(columns, values.T, strict=True))
     return Track(
         times=times,
@@ -88,12 +90,13 @@ def read_points(table: Table, fps: float | None = None) -> Track:
         raise InputError(table.path, f"a points file needs all ten points, but lacks {', '.join(absent)}")
     columns = measured_columns(table.columns)
     clocks = [name for name in ("time", "frame") if name in table.columns]
-    values = np.empty((table.count_lines(), len(columns)), np.float32)
+    values = empty_rows(table.count_lines(), len(columns))
     timed, count = [], 0
     stated: set[str] = set()
     for block in table.blocks([*clocks, *columns], ["source"] if "source" in table.columns else []):
         values[count : count + len(block)] = block[columns]
         count += len(block)
+        release(values)
         timed.append(block[clocks].copy())
         stated.update(block["source"].dropna().unique() if "source" in block else ())
     if not count:

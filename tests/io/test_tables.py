@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -115,10 +117,17 @@ def test_a_workbook_is_named_as_no_text_table(tmp_path):
         track(tmp_path / "a.xlsx")
 
 
-def test_a_long_file_is_read_in_blocks_to_the_same_track(tmp_path):
-    original = face([RAISE], 150)
-    write_points(original, tmp_path / "a.csv")
-    assert np.array_equal(track(tmp_path / "a.csv").points, original.points)
+@pytest.mark.parametrize(("write", "name"), [(write_points, "a.csv"), (write_packed, "a.track.npz")])
+def test_a_track_too_long_to_hold_is_the_same_from_its_temporary_file(tmp_path, monkeypatch, write, name):
+    monkeypatch.setattr("brow_lib.core.spilling._HELD_BYTES", 1000)
+    write(original := face([RAISE], 150), tmp_path / name)
+    tracemalloc.start()
+    again = track(tmp_path / name)
+    held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*spilling.py")]).statistics("filename")
+    tracemalloc.stop()
+    assert sum(own.size for own in held) < original.points.nbytes / 10
+    assert np.array_equal(again[100:].points, original.points[100:])
+    assert_has_the_raise(again)
 
 
 def test_packing_loses_nothing(tmp_path):
