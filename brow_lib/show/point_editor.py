@@ -9,6 +9,7 @@ import numpy as np
 from ipympl.backend_nbagg import Canvas, FigureManager
 from matplotlib.backend_bases import Event, MouseEvent
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import TEN_POINTS
@@ -89,23 +90,25 @@ class PointEditor:
         self.axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach), xticks=[], yticks=[])
         self.axes.set_xlabel("Left and right are the person's own")
         self._dots = self.axes.scatter(*self.points.T, marker="+", s=90)
-        backing = {"facecolor": "black", "alpha": 0.5, "pad": 1, "linewidth": 0}
-        self._names = [
-            self.axes.annotate(
-                name.replace("_", "\n", 1).replace("_", " "),
-                place,
-                (0, 9),
-                textcoords="offset points",
-                ha="center",
-                fontsize=7,
-                color="white",
-                bbox=backing,
-            )
-            for name, place in zip(TEN_POINTS, self.points, strict=True)
-        ]
+        self._names = [self._name_point(name, place) for name, place in zip(TEN_POINTS, self.points, strict=True)]
         self.canvas.mpl_connect("button_press_event", self._click)
         self.widget = ipywidgets.VBox([self.canvas])
         self._redraw(_HINT)
+
+    def _name_point(self, name: str, place: np.ndarray) -> Annotation:
+        """The name stands off on a line, so as not to hide what the point marks."""
+        return self.axes.annotate(
+            name.replace("_", "\n", 1).replace("_", " "),
+            tuple(place),
+            xytext=(0, 40 if "brow" in name else -35),
+            textcoords="offset points",
+            ha="center",
+            va="center",
+            fontsize=7,
+            color="white",
+            bbox={"facecolor": "black", "alpha": 0.5, "pad": 1, "linewidth": 0},
+            arrowprops={"arrowstyle": "-", "color": "white", "linewidth": 0.4, "shrinkB": 6},
+        )
 
     def _click(self, event: Event) -> None:
         if not isinstance(event, MouseEvent) or event.xdata is None or event.ydata is None:
