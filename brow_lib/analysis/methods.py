@@ -69,10 +69,7 @@ def _tracking(sources: Counter[str]) -> str:
         if source in _OUR_TRACKERS:
             return f"tracked by its {source} tracker"
         if scale := SCALES.get(source):
-            return (
-                f"not tracked, but read as {scale.program}'s own AUs ({scale.unit}), which counted as present from "
-                f"{scale.threshold:g} above rest and whose accuracy is that program's"
-            )
+            return f"described by {scale.program}'s own AUs ({scale.unit}; present from {scale.threshold:g} above rest)"
         return "read from stored points" if source in ("", Source.UNKNOWN) else f"read from another program's {source}"
 
     ways: Counter[str] = Counter()
