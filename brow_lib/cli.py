@@ -204,10 +204,7 @@ def _evaluate(arguments: argparse.Namespace) -> bool:
         _warn("Warning: the label and the dataset coincide, so these figures may only show that the datasets differ")
     for name, cause in summary["failed"].items():
         _warn(f"{name}: {cause}")
-    print(
-        f"Balanced accuracy {summary['balanced_accuracy']:.1%}, AUC {summary['auc']:.2f}, "
-        f"verdicts for {summary['coverage']:.0%}: see {arguments.output / 'report.html'}"
-    )
+    print(f"{summary['conclusion']} See {arguments.output / 'report.html'}")
     return bool(summary["failed"])
 
 
@@ -219,7 +216,7 @@ def _train(arguments: argparse.Namespace) -> bool:
     for name, cause in cards[0]["failed"].items():
         _warn(f"{name}: {cause}")
     for card in cards:
-        print(f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} (held out)")
+        print(f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} (worst cut)")
     return bool(cards[0]["failed"])
 
 

@@ -1,70 +1,70 @@
-"""How far changes that are not the face's move a verdict: python scripts/measure_invariance.py PEDFE_FOLDER"""
+"""How far changes that are not the face's move a verdict: python scripts/measure_invariance.py PEDFE_FOLDER
+
+Each clip is changed as a video, encoded, tracked afresh, and judged by a model that never saw its person.
+"""
 
 import sys
 from fractions import Fraction
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import av
-import cv2
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from brow_lib.actions.measure import measure
+from brow_lib.core.verdicts import LABELS
+from brow_lib.evaluation.cross_validation import open_corpus
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
-from brow_lib.io.video import Video
+from brow_lib.simulate.retakes import Pictures, dimmed, encode, flickering, on_a_backdrop, pictures_of
 from brow_lib.tracking.sources import track
-from brow_lib.verdicts.model_files import load_model
+from brow_lib.verdicts.wholeface import WholeFaceModel
 
-EVERY = 14
-
-
-def on_a_backdrop(picture: np.ndarray) -> np.ndarray:
-    """The masked face, a quarter larger, before a mottled wall."""
-    face = cv2.resize(picture, None, fx=1.25, fy=1.25, interpolation=cv2.INTER_CUBIC)
-    face = cv2.copyMakeBorder(face, 20, 60, 120, 0, cv2.BORDER_CONSTANT)
-    wall = cv2.resize(np.random.default_rng(0).integers(60, 200, (12, 16, 3), np.uint8), face.shape[1::-1])
-    outline = cv2.convexHull(cv2.findNonZero(cv2.medianBlur((face.max(axis=2) > 12).astype(np.uint8), 7)))
-    return np.where(cv2.fillConvexPoly(np.zeros(face.shape, np.uint8), outline, (1, 1, 1)), face, wall)
+EVERY = 28
 
 
-def encode(pictures: list[np.ndarray], rate: Fraction, path: Path) -> Path:
-    height, width = (side // 2 * 2 for side in pictures[0].shape[:2])
-    with av.open(path, "w") as container:
-        stream = container.add_stream("libx264", rate, {"crf": "18", "preset": "ultrafast"}, width=width, height=height)
-        for picture in pictures:
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture[:height, :width].copy(), format="rgb24")))
-        container.mux(stream.encode())
-    return path
-
-
-def probability(path: Path) -> float:
-    found = track(path)
-    return load_model().judge(found, measure(found))[0].p_spontaneous
-
-
-def changes(path: Path) -> dict[str, float]:
-    times, pictures = zip(*((frame.time, frame.rgb()) for frame in Video(path)), strict=True)
-    rate = Fraction(1 / np.mean(np.diff(times))).limit_denominator(1001)
-    versions = {
-        "mirrored": ([picture[:, ::-1] for picture in pictures], rate),
-        "on another background": ([on_a_backdrop(picture) for picture in pictures], rate),
+def retakes(pictures: Pictures, rate: Fraction) -> dict[str, tuple[Pictures, Fraction]]:
+    second = round(rate)
+    rest = pictures[:1] * round(7.5 * rate)
+    changed = {
+        "encoded again": pictures,
+        "1 s of rest in front": pictures[:1] * second + pictures,
+        "1 s held at the end": pictures + pictures[-1:] * second,
+        "within 15 s of rest": rest + pictures + pictures[::-1] + rest,
+        "dimmed": dimmed(pictures),
+        "flickering": flickering(pictures, rate),
+        "mirrored": [picture[:, ::-1] for picture in pictures],
+        "on another background": [on_a_backdrop(picture) for picture in pictures],
     }
-    for other in (20, 60):
-        nearest = np.abs(np.arange(0, times[-1] + 0.5 / other, 1 / other)[:, None] - times).argmin(axis=1)
-        versions[f"at {other} frames a second"] = [pictures[number] for number in nearest], Fraction(other)
-    original = probability(path)
+    slower = [pictures[round(number)] for number in np.arange(0, len(pictures) - 0.5, float(rate) / 20)]
+    return {name: (own, rate) for name, own in changed.items()} | {"at 20 frames a second": (slower, Fraction(20))}
+
+
+def changes(path: Path, model: WholeFaceModel) -> list[tuple[str, float, bool]]:
+    """No probability counts as a half."""
+    original, rows = model.judge_track(track(path)), []
     with TemporaryDirectory() as scratch:
-        copy = Path(scratch, "copy.mp4")
-        return {name: abs(probability(encode(*version, copy)) - original) for name, version in versions.items()}
+        for name, retake in retakes(*pictures_of(path)).items():
+            verdict = model.judge_track(track(encode(*retake, Path(scratch, "retake.mp4"))))
+            moved = np.ptp(np.nan_to_num([verdict.p_spontaneous, original.p_spontaneous], nan=0.5))
+            rows.append((name, moved, {verdict.label, original.label} == set(LABELS)))
+    return rows
 
 
 def main(folder: Path) -> None:
-    moved = pd.DataFrame(Parallel(-1)(delayed(changes)(path) for path in pedfe(folder)["path"][::EVERY]))
-    table = pd.DataFrame({"clips": moved.count(), "median": moved.median(), "nine_in_ten_under": moved.quantile(0.9)})
-    write_table(table.round(3).reset_index(names="change"), Path("data/model/invariance.csv"))
+    corpus, tested = open_corpus(Path("data/pedfe/manifest.csv"), None), pedfe(folder)[::EVERY]
+    described, tasks = WholeFaceModel.describe(corpus.clips, corpus.tracks, -1), []
+    for person, own in tested.groupby("subject"):
+        model = WholeFaceModel.fit(corpus.clips[corpus.clips["subject"] != str(person)], described)
+        tasks += [delayed(changes)(path, model) for path in own["path"]]
+    rows = pd.DataFrame([row for own in Parallel(-1)(tasks) for row in own], columns=["change", "moved", "opposite"])
+    table = rows.groupby("change", sort=False).agg(
+        clips=("moved", "size"),
+        median=("moved", "median"),
+        nine_in_ten_under=("moved", lambda moved: moved.quantile(0.9)),
+        opposite_verdicts=("opposite", "sum"),
+    )
+    write_table(table.round(3).reset_index(), Path("data/model/invariance.csv"))
     print(table.round(3))
 
 

@@ -4,14 +4,16 @@ from pathlib import Path
 
 import pandas as pd
 
+from brow_lib.evaluation.audit import FIGURES
 from brow_lib.evaluation.train import train
 from brow_lib.io.tables import write_table
 from brow_lib.verdicts.model_files import SHIPPED_MODEL, save_model
 
-COLUMNS = ["name", "clips", "balanced_accuracy", "auc", "calibration_error", "coverage", "verdict_accuracy"]
+COLUMNS = ["name", "cut", "clips", *FIGURES, "calibration_error", "median_change", "contradicted"]
 
 if __name__ == "__main__":
     save_model(model := train("data/pedfe/manifest.csv"), SHIPPED_MODEL)
-    cards = pd.DataFrame(model.cards.values())[COLUMNS].round(3)
-    write_table(cards, Path("data/model/accuracy.csv"))
-    print(cards.to_string(index=False))
+    rows = [card | {"cut": cut} | own for card in model.cards.values() for cut, own in card["cuts"].items()]
+    table = pd.DataFrame(rows)[COLUMNS].round(3)
+    write_table(table, Path("data/model/accuracy.csv"))
+    print(table.to_string(index=False))

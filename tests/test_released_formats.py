@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import brow_lib
+from brow_lib.actions.measure import measure
+from brow_lib.core.events import Event
 from brow_lib.core.tracks import Source
 from brow_lib.io.manifest import read_manifest
 
@@ -52,8 +54,28 @@ def test_corrections_in_an_elan_file_are_used(tmp_path):
     assert marked[["action", "start", "end"]].to_numpy().tolist() == [["AU2", 0.8, 3.0], ["AU4", 3.2, 3.7]]
 
 
-@pytest.mark.parametrize("recipe", ["wholeface", "valstar2006", "cohn2004"])
-def test_models_judge_as_they_did(recipe):
+@pytest.mark.parametrize("recipe", ["valstar2006", "cohn2004"])
+def test_the_papers_models_judge_as_they_did(recipe):
     then = pd.read_csv(STORED / "verdicts.csv").query("recipe == @recipe")
     now = brow_lib.analyze([STORED / path for path in then["path"]], model=STORED / f"{recipe}.npz", jobs=1)
     assert now.recordings["p_spontaneous"].to_numpy() == pytest.approx(then["p_spontaneous"].to_numpy(), abs=0.002)
+
+
+def test_a_wholeface_model_judges_events_as_it_did():
+    """Within what the better fit of the head's pose has changed in the measures."""
+    model, then = brow_lib.load_model(STORED / "wholeface_larger.npz"), pd.read_csv(STORED / "event_verdicts.csv")
+    then = then[then["cut_off"].isin(["none", "end"])]
+    assert np.ptp(then["p_spontaneous"]) > 0.3
+    for row in then.itertuples():
+        track = brow_lib.track(STORED / row.path)
+        phases = [("onset", row.start, row.apex_start), ("apex", row.apex_start, row.end)]
+        whole, [event] = model.judge(track, measure(track, marked=[Event(row.action, row.start, row.end, phases)]))
+        assert event.model == row.model
+        assert whole.p_spontaneous == event.p_spontaneous == pytest.approx(row.p_spontaneous, abs=0.02)
+
+
+def test_a_wholeface_model_says_that_only_its_event_classifiers_are_used(tmp_path):
+    found = brow_lib.analyze(STORED / "tracks/3_fs_1.track.npz", tmp_path, model=STORED / "wholeface.npz", jobs=1)
+    row = found.recordings.iloc[0]
+    assert row["model"] == "whole face, events" and "only its classifiers of single events" in row["message"]
+    assert row["p_spontaneous"] == 0.5  # as it gave every event: twenty clips taught that classifier nothing

@@ -72,7 +72,7 @@ class Findings:
 def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, origins: Sequence[str] | str) -> Findings:
     whole, each = model.judge(track, measured) if track.names else (_NO_POINTS, [_NO_POINTS] * len(measured.events))
     summary = {
-        "message": "; ".join([*track.notes, *gaps_note(track), *measured.notes]),
+        "message": "; ".join([*track.notes, *gaps_note(track), *measured.notes, *model.notes]),
         "duration": round(track.duration, 3),
         "tracked_share": round(float(track.tracked.mean()), 4),
         "p_spontaneous": round(whole.p_spontaneous, 4),

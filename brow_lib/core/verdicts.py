@@ -1,12 +1,18 @@
 """What a model says of a recording or an event."""
 
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit, logit
 
 LABELS = ("posed", "spontaneous")
 UNDETERMINED = "undetermined"
+SURE = 0.7  # the probability that a verdict needs; on PEDFE over four in five are then right
+_SUREST = 1e-9  # keeps log-odds finite
+NEAR_HALF = "the probability is near a half"
 
 
 def verdicts_from(score: np.ndarray | pd.Series) -> np.ndarray:
@@ -16,11 +22,30 @@ def verdicts_from(score: np.ndarray | pd.Series) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Verdict:
-    p_spontaneous: float
+    p_spontaneous: float  # NaN where the model knows nothing
     reason: str = ""  # why there is no verdict; empty where there is one
     model: str = ""
     drivers: list[tuple[str, float]] = field(default_factory=list)  # measures, and their push in log-odds
 
+    @classmethod
+    def from_log_odds(cls, log_odds: float | np.floating, model: str) -> Self:
+        probability = float(expit(log_odds))
+        return cls(probability, NEAR_HALF if 1 - SURE < probability < SURE else "", model)
+
     @property
     def label(self) -> str:
         return UNDETERMINED if self.reason else LABELS[self.p_spontaneous > 0.5]
+
+
+def pooled(verdicts: Sequence[Verdict], weights: np.ndarray) -> Verdict:
+    """The weighted mean of the log-odds that there are, which is a verdict only if one of the parts has the same."""
+    probability = np.array([verdict.p_spontaneous for verdict in verdicts])
+    known = np.isfinite(probability)
+    if known.sum() <= 1:
+        return verdicts[int(known.argmax() if known.any() else weights.argmax())]
+    log_odds = logit(probability[known].clip(_SUREST, 1 - _SUREST))
+    whole = Verdict.from_log_odds(np.average(log_odds, weights=weights[known]), verdicts[0].model)
+    if whole.reason or whole.label in [verdict.label for verdict in verdicts]:
+        return whole
+    surest = int(np.nanargmax(probability if whole.p_spontaneous > 0.5 else -probability))
+    return replace(whole, reason=verdicts[surest].reason)

@@ -8,20 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
+from sklearn.preprocessing import StandardScaler
 
 from brow_lib.analysis.batch import corpus_tracks
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
-from brow_lib.evaluation import scores
+from brow_lib.evaluation.recuts import AS_CUT, RECUTS
 from brow_lib.io.manifest import check_trainable, read_manifest
 from brow_lib.learn.folds import folds_by_person
-from brow_lib.verdicts.model import Model
-from brow_lib.verdicts.wholeface import WholeFaceModel
-from brow_lib.verdicts.windows import Excerpts
+from brow_lib.verdicts.descriptions import Description
+from brow_lib.verdicts.model import Recipe
 
 MOST_FOLDS = 50  # up to this many people, each is a fold of their own
-_NO_TRACK = "no face was tracked"
+_NO_TRACK = Verdict(np.nan, "no face was tracked")
 
 
 @dataclass(frozen=True)
@@ -44,78 +44,82 @@ def open_corpus(manifest: Path, cache: Path | None, jobs: int = -1, progress: bo
 
 
 def cross_validate(
-    recipe: type[Model], clips: pd.DataFrame, described: Mapping[str, Any], folds: int | None = None, jobs: int = -1
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The held-out verdict on each clip and, for our recipe, on each event. A clip without a track gets a half."""
+    recipe: type[Recipe],
+    clips: pd.DataFrame,
+    described: Mapping[str, Any],
+    *,
+    recut: Mapping[str, Track] | None = None,
+    folds: int | None = None,
+    jobs: int = -1,
+) -> pd.DataFrame:
+    """Judge each recording with a model that never saw its person.
+
+    Parameters
+    ----------
+    recipe
+        A model's class, such as `WholeFaceModel`.
+    clips : DataFrame
+        The manifest's rows.
+    described : mapping
+        By recording, what `recipe.describe` gave.
+    recut : mapping of str to Track, optional
+        These recordings are also judged under each of `recuts.RECUTS`, and measured afresh for that.
+    folds : int, optional
+        By default one for each person, up to 50.
+    jobs : int
+        The number of cores to use; -1 is all.
+
+    Returns
+    -------
+    DataFrame
+        A row for each `recording` and `cut`, with `p_spontaneous` (NaN where there is none), `verdict` and `reason`.
+    """
     clips = clips.assign(fold=folds_by_person(clips["subject"], folds or MOST_FOLDS))
-    usable = clips[clips["recording"].isin(described)]
+    usable, tracks = clips[clips["recording"].isin(described)], recut or {}
     with parallel_config(backend="loky", inner_max_num_threads=1):
         # The workers get the folds in as few parcels as there are workers: each parcel carries the whole corpus.
         parcels = np.array_split(usable["fold"].unique(), effective_n_jobs(jobs))
-        done = Parallel(jobs)(delayed(_judge_folds)(recipe, usable, described, parcel) for parcel in parcels)
-    judged = {name: verdicts for parcel in done for name, verdicts in parcel.items()}
-    about = clips[["recording", "subject", "dataset", "fold", "label"]]
-    whole = [(name, judged[name][0] if name in judged else Verdict(0.5, _NO_TRACK)) for name in clips["recording"]]
-    events = [(name, verdict) for name in usable["recording"] for verdict in judged[name][1]]
-    return about.merge(_table(whole)), about.merge(_table(events))
+        done = Parallel(jobs)(delayed(_judge_folds)(recipe, usable, described, tracks, parcel) for parcel in parcels)
+    judged = {key: verdict for parcel in done for key, verdict in parcel.items()}
+    untracked = set(clips["recording"]) - set(described)
+    judged |= {(name, cut): _NO_TRACK for name in untracked for cut in [AS_CUT, *(RECUTS if tracks else ())]}
+    rows = [(*key, round(verdict.p_spontaneous, 4), verdict.label, verdict.reason) for key, verdict in judged.items()]
+    table = pd.DataFrame(rows, columns=["recording", "cut", "p_spontaneous", "verdict", "reason"])
+    return clips[["recording", "subject", "dataset", "fold", "label"]].merge(table)
+
+
+def as_cut(predictions: pd.DataFrame) -> pd.DataFrame:
+    """A row for each recording: its verdict as it was cut."""
+    return predictions[predictions["cut"] == AS_CUT].drop(columns="cut").reset_index(drop=True)
 
 
 def _judge_folds(
-    recipe: type[Model], clips: pd.DataFrame, described: Mapping[str, Any], folds: np.ndarray
-) -> dict[str, tuple[Verdict, list[Verdict]]]:
+    recipe: type[Recipe],
+    clips: pd.DataFrame,
+    described: Mapping[str, Any],
+    tracks: Mapping[str, Track],
+    folds: np.ndarray,
+) -> dict[tuple[str, str], Verdict]:
     judged = {}
     for fold in folds:
         if clips["label"][clips["fold"] != fold].nunique() < 2:
             raise BrowError("one fold holds every person of a class. Ask for more folds")
         model = recipe.fit(clips[clips["fold"] != fold], described)
         for name in clips["recording"][clips["fold"] == fold]:
-            events = model.judge_events(described[name]) if isinstance(model, WholeFaceModel) else []
-            judged[name] = model.judge_described(described[name]), events
+            judged[name, AS_CUT] = model.judge_described(described[name])
+            if name in tracks:
+                judged |= {(name, cut): model.judge_track(recut(tracks[name])) for cut, recut in RECUTS.items()}
     return judged
 
 
-def _table(verdicts: list[tuple[str, Verdict]]) -> pd.DataFrame:
-    rows = [(name, round(verdict.p_spontaneous, 4), verdict.label, verdict.reason) for name, verdict in verdicts]
-    return pd.DataFrame(rows, columns=["recording", "p_spontaneous", "verdict", "reason"])
-
-
-def forced_balanced_accuracy(rows: pd.DataFrame) -> float:
-    """Over all rows, each called by its side of a half. A probability of exactly a half counts as a coin toss."""
-    spontaneous = rows["label"].to_numpy() == "spontaneous"
-    called = (np.sign(rows["p_spontaneous"].to_numpy(float) - 0.5) + 1) / 2
-    return (
-        float(called[spontaneous].mean() + 1 - called[~spontaneous].mean()) / 2
-        if 0 < spontaneous.sum() < len(rows)
-        else np.nan
-    )
-
-
-def summarise_predictions(predictions: pd.DataFrame, draws: int = 1000) -> dict[str, Any]:
-    """The headline figures, each with its 95% interval from resampling people."""
-    rows = predictions[["subject", "label", "p_spontaneous", "verdict"]]
-    summary: dict[str, Any] = {"clips": len(rows), "people": rows["subject"].nunique()}
-    statistics = {
-        "balanced_accuracy": forced_balanced_accuracy,
-        "auc": scores.auc,
-        "coverage": scores.coverage,
-        "verdict_accuracy": scores.accuracy,
-    }
-    for name, statistic in statistics.items():
-        summary |= zip(
-            (name, f"{name}_low", f"{name}_high"), scores.estimate(rows, statistic, draws=draws), strict=True
-        )
-    return summary | {"calibration_error": scores.calibration_error(rows)}
-
-
-def standardise_within_people(clips: pd.DataFrame, described: Mapping[str, Excerpts]) -> dict[str, Excerpts]:
-    """Each clip's measures against the same person's other clips. No label is used, but no clip is judged alone."""
-    clips = clips[clips["recording"].isin(described)]
-    measures = pd.DataFrame([described[name].clip.measures for name in clips["recording"]])
-    by_person = measures.groupby(clips["subject"].to_numpy())
-    standard = (
-        ((measures - by_person.transform("mean")) / by_person.transform("std")).replace([np.inf, -np.inf], 0).fillna(0)
-    )
-    return {
-        name: replace(described[name], clip=replace(described[name].clip, measures=row), events=[], is_long=False)
-        for name, row in zip(clips["recording"], standard.to_numpy(), strict=True)
-    }
+def standardise_within_people(clips: pd.DataFrame, described: Mapping[str, Description]) -> dict[str, Description]:
+    """Each movement's measures against the same person's others. No label is used, but no clip is judged alone."""
+    standard = dict(described)
+    for _, names in clips[clips["recording"].isin(described)].groupby("subject")["recording"]:
+        if moving := [name for name in names if described[name].movements]:
+            scaler = StandardScaler().fit(np.vstack([described[name].measures for name in moving]))
+            for name in moving:
+                own = described[name]
+                measures, copies = scaler.transform(own.measures), scaler.transform(own.disturbed)
+                standard[name] = replace(own, measures=measures, disturbed=copies)
+    return standard

@@ -1,4 +1,4 @@
-"""`evaluate`: a recipe's cross-validated accuracy on a manifest, beside what shortcuts would score."""
+"""`evaluate`: a recipe's cross-validated accuracy on a manifest under each cut, beside what shortcuts would score."""
 
 import json
 import os
@@ -8,30 +8,19 @@ from typing import Any
 
 import pandas as pd
 
-from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.actions.measure import measure
 from brow_lib.analysis.batch import CACHE
 from brow_lib.core.errors import BrowError
 from brow_lib.core.settings import RECIPES
-from brow_lib.evaluation.cross_validation import (
-    Corpus,
-    cross_validate,
-    open_corpus,
-    standardise_within_people,
-    summarise_predictions,
-)
+from brow_lib.evaluation.audit import conclusion, contradicted_share, summarise_cuts, summarise_predictions, worst_cut
+from brow_lib.evaluation.cross_validation import Corpus, as_cut, cross_validate, open_corpus, standardise_within_people
+from brow_lib.evaluation.detection import score_au_detection
 from brow_lib.evaluation.shortcuts import label_follows_dataset, shortcut_predictions
 from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import write_table
-from brow_lib.learn.folds import folds_by_person
-from brow_lib.papers.valstar2006.detector import detect_segments, score_segments
-from brow_lib.papers.valstar2006.registration import BROW_RATE
 from brow_lib.show.evaluation_report import write_evaluation_report
 from brow_lib.verdicts.model_files import model_class
-from brow_lib.verdicts.paper_models import coded_clips, coded_detectors
 
 _FILES = ("summary.json", "predictions.csv", "report.html")
-_DETECTOR_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -72,7 +61,8 @@ def evaluate(
     Returns
     -------
     Evaluation
-        The figures, as shares from 0 to 1, and each recording's held-out probability and verdict.
+        The figures, as shares from 0 to 1, and each recording's held-out probability and verdict. The figures
+        are for the recordings as cut; `cuts` has those for each re-cutting, and `conclusion` the finding in words.
     """
     kind, folder = model_class(recipe), OutputFolder(Path(output)) if output else None
     if within_person and recipe != RECIPES[0]:
@@ -83,23 +73,11 @@ def evaluate(
     corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
     clips = corpus.clips
     described = kind.describe(clips, corpus.tracks, jobs)
-    predictions, _ = cross_validate(kind, clips, described, folds, jobs)
-    summary = {"recipe": recipe, "label_follows_dataset": label_follows_dataset(clips)} | summarise_predictions(
-        predictions
-    )
-    summary |= {
-        "folds": predictions["fold"].nunique(),
-        "datasets": {name: summarise_predictions(rows, 200) for name, rows in predictions.groupby("dataset")},
-        "shortcuts": {
-            name: summarise_predictions(rows, 200) for name, rows in shortcut_predictions(clips, corpus.tracks).items()
-        },
-        "au_detection": _score_au_detection(corpus),
-        "failed": {name: error.cause for name, error in corpus.failures.items()},
-    }
+    judged = cross_validate(kind, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
+    summary, predictions = {"recipe": recipe} | _summary(corpus, judged), as_cut(judged)
     if within_person:
-        summary["within_person"] = summarise_predictions(
-            cross_validate(kind, clips, standardise_within_people(clips, described), folds, jobs)[0]
-        )
+        standard = standardise_within_people(clips, described)
+        summary["within_person"] = summarise_predictions(cross_validate(kind, clips, standard, folds=folds, jobs=jobs))
     if folder:
         with folder.staging() as stage:
             # JSON has no NaN, so a figure that cannot be worked out is null.
@@ -114,28 +92,19 @@ def evaluate(
     return Evaluation(summary, predictions)
 
 
-def _score_au_detection(corpus: Corpus) -> dict[str, dict[str, float]]:
-    """On the annotated clips: the brow paper's detector, trained without each fold's people, and our own."""
-    coded = coded_clips(corpus.clips, corpus.tracks)
-    if not coded:
-        return {}
-    clips = list(coded.values())
-    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), _DETECTOR_FOLDS)
-    trained = {
-        number: coded_detectors([clip for clip, own in zip(clips, fold, strict=True) if own != number])
-        for number in set(fold)
-    }
-    papers = [
-        detect_segments(trained[own], clip.times, clip.features, 1 / BROW_RATE)
-        for clip, own in zip(clips, fold, strict=True)
-    ]
-    ours = [measure(corpus.tracks[name]).segments for name in coded]
-    trainable = [action for action in ACTIONS if all(action in detectors for detectors in trained.values())]
-    marked = [action for action in ACTIONS if any((clip.segments["action"] == action).any() for clip in clips)]
-    tables = {
-        "valstar2006, trained on these": score_segments(papers, clips, trainable),
-        "ours": score_segments(ours, clips, marked),
-    }
+def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:
+    predictions, cuts = as_cut(judged), summarise_cuts(judged)
+    shortcuts, worst = shortcut_predictions(corpus.clips, corpus.tracks), worst_cut(cuts)
     return {
-        f"{action}: {name}": row for name, table in tables.items() for action, row in table.to_dict("index").items()
+        "conclusion": conclusion(judged[judged["cut"] == worst], shortcuts),
+        "label_follows_dataset": label_follows_dataset(corpus.clips),
+        **summarise_predictions(predictions),
+        "folds": predictions["fold"].nunique(),
+        "worst_cut": worst,
+        "cuts": cuts,
+        "contradicted": contradicted_share(judged),
+        "shortcuts": {name: summarise_predictions(rows) for name, rows in shortcuts.items()},
+        "datasets": {name: summarise_predictions(rows) for name, rows in predictions.groupby("dataset")},
+        "au_detection": score_au_detection(corpus),
+        "failed": {name: error.cause for name, error in corpus.failures.items()},
     }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import pandas as pd
-from sklearn.metrics import roc_auc_score
+from scipy.stats import rankdata
 
 from brow_lib.core.verdicts import LABELS, UNDETERMINED
 
@@ -24,6 +24,15 @@ def balanced_accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
     return float(np.mean([hits.mean() for hits in classes])) if all(len(hits) for hits in classes) else np.nan
 
 
+def forced_balanced_accuracy(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    """Over all rows, each called by its side of a half. A half, or no probability, counts as a coin toss."""
+    spontaneous = rows["label"].to_numpy() == "spontaneous"
+    if not 0 < spontaneous.sum() < len(rows):
+        return np.nan
+    called = (np.sign(np.nan_to_num(rows[column].to_numpy(float) - 0.5)) + 1) / 2
+    return float(called[spontaneous].mean() + 1 - called[~spontaneous].mean()) / 2
+
+
 def coverage(rows: pd.DataFrame, column: str = "verdict") -> float:
     return float((rows[column] != UNDETERMINED).mean())
 
@@ -31,7 +40,10 @@ def coverage(rows: pd.DataFrame, column: str = "verdict") -> float:
 def auc(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
     """The chance that a spontaneous row scores above a posed one."""
     spontaneous = rows["label"].to_numpy() == "spontaneous"
-    return float(roc_auc_score(spontaneous, rows[column])) if 0 < spontaneous.sum() < len(rows) else np.nan
+    if not 0 < spontaneous.sum() < len(rows):
+        return np.nan
+    mean_rank = rankdata(rows[column].to_numpy(float))[spontaneous].mean()
+    return float(mean_rank - (spontaneous.sum() + 1) / 2) / int((~spontaneous).sum())
 
 
 def calibration(rows: pd.DataFrame, column: str = "p_spontaneous") -> pd.DataFrame:
@@ -48,6 +60,8 @@ def calibration(rows: pd.DataFrame, column: str = "p_spontaneous") -> pd.DataFra
 
 
 def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    if rows.empty:
+        return np.nan
     bins = calibration(rows, column)
     return float((bins["predicted"] - bins["observed"]).abs() @ bins["weight"])
 

@@ -8,11 +8,13 @@ from typing import Any
 from brow_lib.analysis.batch import CACHE
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import RECIPES
-from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus, summarise_predictions
+from brow_lib.evaluation.audit import contradicted_share, summarise_cuts, worst_cut
+from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus
 from brow_lib.io.outputs import OutputFolder
-from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.model import Model, Recipe
 from brow_lib.verdicts.model_files import model_class, save_model
-from brow_lib.verdicts.wholeface import WholeFaceModel, shared_tiers
+from brow_lib.verdicts.tiers import shared_tiers
+from brow_lib.verdicts.wholeface import WholeFaceModel
 
 
 def train(
@@ -44,7 +46,7 @@ def train(
     Returns
     -------
     Model
-        For `analyze`. Its `cards` hold its cross-validated accuracy.
+        For `analyze`. Its `cards` hold its cross-validated accuracy under its worst cut.
     """
     kind, target = model_class(recipe), Path(output).expanduser() if output else None
     manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
@@ -62,27 +64,27 @@ def train(
     return model
 
 
-def fit_corpus(kind: type[Model], corpus: Corpus, folds: int | None, jobs: int) -> Model:
+def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int) -> Model:
     clips = corpus.clips[corpus.clips["recording"].isin(corpus.tracks)]
     about = {
         "datasets": ", ".join(clips["dataset"].unique()),
         "failed": {name: error.cause for name, error in corpus.failures.items()},
     }
 
-    def fitted(name: str, described: Mapping[str, Any]) -> Model:
-        model, (whole, events) = kind.fit(clips, described), cross_validate(kind, clips, described, folds, jobs)
-        tested = {name: whole, f"{name}, events": events}
-        model.cards = {
-            key: about | {"name": key} | summarise_predictions(rows, 200) for key, rows in tested.items() if len(rows)
-        }
-        return model
+    def card(name: str, described: Mapping[str, Any]) -> dict[str, Any]:
+        judged = cross_validate(kind, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
+        cuts = summarise_cuts(judged)
+        audit = {"worst_cut": worst_cut(cuts), "cuts": cuts, "contradicted": contradicted_share(judged)}
+        return about | {"name": name} | cuts[worst_cut(cuts)] | audit
 
     if kind is not WholeFaceModel:
-        return fitted(kind.recipe, kind.describe(clips, corpus.tracks, jobs))
-    model = WholeFaceModel({})
-    for tier in shared_tiers(corpus.tracks):
-        part = fitted(tier, WholeFaceModel.describe(clips, corpus.tracks, jobs, tier))
-        assert isinstance(part, WholeFaceModel)
-        model.heads |= part.heads
-        model.cards |= part.cards
-    return model
+        described = kind.describe(clips, corpus.tracks, jobs)
+        model = kind.fit(clips, described)
+        model.cards = {kind.recipe: card(kind.recipe, described)}
+        return model
+    ours = WholeFaceModel({})
+    for tier in shared_tiers(corpus.tracks.values()):
+        described = WholeFaceModel.describe(clips, corpus.tracks, jobs, tier)
+        ours.heads |= WholeFaceModel.fit(clips, described).heads
+        ours.cards[tier] = card(tier, described)
+    return ours

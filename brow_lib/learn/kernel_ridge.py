@@ -1,58 +1,78 @@
-"""Kernel ridge classification, tuned and calibrated by leaving groups out of its own training rows."""
+"""Kernel ridge classification, calibrated by leaving groups out of its own training rows."""
 
 import numpy as np
 from scipy.linalg import lapack
 from scipy.special import expit
 
-from brow_lib.learn.kernel_machine import KernelMachine, squared_distances
+from brow_lib.learn.kernel_machine import KernelMachine
 
-_WIDTHS = (0.5, 1.0)  # gamma times the number of features
-_RIDGES = (0.1, 0.3, 1.0)
-_LIMIT = 3.0
-_STEP = 1 / 16  # stored vectors are rounded to this, which makes a model file a quarter of the size
+_WIDTH = 0.7  # gamma times the number of features
+_RIDGE = 0.4
+_GROUP_VARIANCE = 0.1  # of an offset that each group has to itself, so that no feature is spent on telling groups apart
+_LIMIT = 3.0  # deviations to which a feature is clipped
+_STEP = 1 / 8  # stored vectors are rounded to this, which makes a model file a fifth of the size
+_PRIOR = np.diag([0.1, 1.0])  # the precision of the calibration's slope and intercept
+_NEWTON_STEPS = 25
 
 
 def fit_kernel_ridge(
-    features: np.ndarray, positive: np.ndarray, groups: np.ndarray
+    features: np.ndarray, positive: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
 ) -> tuple[KernelMachine, np.ndarray]:
-    """A machine whose score is the log-odds for equally likely classes, and each row's squared distance to the
-    nearest of another group, which shows how far a new row may be expected to lie.
+    """Fit a Gaussian-kernel classifier.
 
-    Leaving a group out has a closed form, so every candidate width and ridge is tried on every group.
+    Parameters
+    ----------
+    features : ndarray of shape (rows, features)
+    positive : ndarray of bool
+    groups : ndarray
+        Rows of one group, such as a person's, are not independent.
+    weights : ndarray, optional
+        How much each row counts. By default all count the same.
+
+    Returns
+    -------
+    KernelMachine
+        Its score is the log-odds for equally likely classes.
+    ndarray
+        Each row's squared distance to the nearest of another group: how far a new row may be expected to lie.
     """
-    mean, scale = features.mean(axis=0), np.where((spread := features.std(axis=0)) > 1e-9, spread, 1.0)
-    vectors = np.rint(((features - mean) / scale).clip(-_LIMIT, _LIMIT) / _STEP) * _STEP
-    distances = squared_distances(vectors, vectors)
-    balance = np.where(positive, 0.5 / positive.mean(), 0.5 / (~positive).mean())
+    weights = np.ones(len(features)) if weights is None else weights / weights.mean()
+    group = np.unique(groups, return_inverse=True)[1]
+    together = group[:, None] == group
+    mean, spread = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
+    scale = np.where(spread > 1e-6, spread, 1.0)
+    vectors = (np.rint(((features - mean) / scale).clip(-_LIMIT, _LIMIT) / _STEP) * _STEP).astype(np.float32)
+    products = vectors @ vectors.T
+    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
+
+    gamma = _WIDTH / features.shape[1]
+    share = np.average(positive, weights=weights)
+    balance = np.where(positive, 0.5 / share, 0.5 / (1 - share))
     target = np.where(positive, balance, -balance)
-    members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
-    best_loss, best = np.inf, None
-    for gamma in np.array(_WIDTHS) / features.shape[1]:
-        kernel = np.exp(-gamma * distances)
-        for ridge in _RIDGES:
-            inverse = _invert(kernel + ridge * np.eye(len(kernel)))
-            weights, held_out = inverse @ target, target.copy()
-            for rows in members:
-                held_out[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], weights[rows])
-            slope, intercept, loss = _calibrate(held_out, positive, balance)
-            if loss < best_loss:
-                best_loss, best = loss, (slope * weights, intercept, float(gamma))
-    assert best is not None
-    machine = KernelMachine(np.arange(len(mean)), mean, scale, vectors.astype(np.float32), *best, _LIMIT)
-    return machine, np.where(groups[:, None] == groups, np.inf, distances).min(axis=1)
+    covariance = np.exp(-gamma * distances) + np.float32(_GROUP_VARIANCE) * together
+    covariance[np.diag_indices_from(covariance)] += _RIDGE / weights
+    inverse = _invert(covariance)
+    coefficients = inverse @ target.astype(np.float32)
+
+    held_out = target.copy()  # leaving a group out has a closed form
+    for rows in (np.flatnonzero(group == number) for number in range(group.max() + 1)):
+        held_out[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
+    slope, intercept = _calibrate(held_out, positive, balance * weights)
+    machine = KernelMachine(np.arange(len(mean)), mean, scale, vectors, slope * coefficients, intercept, gamma, _LIMIT)
+    return machine, distances.min(axis=1, where=~together, initial=np.inf)
 
 
 def _invert(positive_definite: np.ndarray) -> np.ndarray:
-    upper = lapack.dpotri(lapack.dpotrf(positive_definite)[0])[0]
+    """In single precision, which is twice as fast, and enough beside the ridge."""
+    upper = lapack.spotri(lapack.spotrf(positive_definite.T, overwrite_a=True)[0], overwrite_c=True)[0]
     return upper + np.triu(upper, 1).T
 
 
-def _calibrate(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[float, float, float]:
-    """Platt's logistic curve and its loss. A weak prior keeps it finite, and a score that misleads is ignored."""
-    design, line, prior = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2), np.diag([0.1, 1.0])
-    for _ in range(25):
+def _calibrate(scores: np.ndarray, positive: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Platt's logistic curve. A weak prior keeps it finite, and a score that misleads is ignored."""
+    design, line = np.column_stack([scores, np.ones(len(scores))]), np.zeros(2)
+    for _ in range(_NEWTON_STEPS):
         probability = expit(design @ line)
-        curvature = (design.T * (weights * probability * (1 - probability))) @ design + prior
-        line += np.linalg.solve(curvature, design.T @ (weights * (positive - probability)) - prior @ line)
-    line *= line[0] > 0
-    return line[0], line[1], float(weights @ np.logaddexp(0, np.where(positive, -1, 1) * (design @ line)))
+        curvature = (design.T * (weights * probability * (1 - probability))) @ design + _PRIOR
+        line += np.linalg.solve(curvature, design.T @ (weights * (positive - probability)) - _PRIOR @ line)
+    return (line[0], line[1]) if line[0] > 0 else (0.0, 0.0)

@@ -16,9 +16,18 @@ from brow_lib.show.pages import write_page
 
 
 def draw_roc_and_calibration(figure: Figure, predictions: pd.DataFrame) -> None:
+    """Draw two panels.
+
+    Parameters
+    ----------
+    figure : Figure
+    predictions : DataFrame
+        `label` and `p_spontaneous`. No probability is a half in the ROC curve, and is left out of the calibration.
+    """
     roc, curve = figure.subplots(1, 2)
-    colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions)
-    roc.plot(*roc_curve(predictions["label"] == "spontaneous", predictions["p_spontaneous"])[:2], color=colour)
+    colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions.dropna(subset="p_spontaneous"))
+    probability = predictions["p_spontaneous"].fillna(0.5)
+    roc.plot(*roc_curve(predictions["label"] == "spontaneous", probability)[:2], color=colour)
     roc.set(title="ROC curve", xlabel="posed clips called spontaneous", ylabel="spontaneous clips called spontaneous")
     curve.plot(bins["predicted"], bins["observed"], color=colour)
     curve.scatter(bins["predicted"], bins["observed"], s=600 * bins["weight"], color=colour)

@@ -1,122 +1,102 @@
-"""Describing a few seconds of a face by the size, speed, course and timing of each part's movement.
+"""Describing a movement by its shape, size, speed, course and order.
 
-Every measure is the same for the mirrored face. None is a length of time, a frame rate, or the head's place or roll.
+Each channel is followed only while it advances, that is, while it goes beyond where it has been since the movement
+began, and moments weigh by how fast the face advances. So stillness and the way back add nothing, however much of
+either a recording shows. Every measure is the same for the mirrored face.
 """
 
 from functools import cache
 
 import numpy as np
-import pandas as pd
 
 from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.verdicts.channels import PARTS, SIDEWAYS, Channels
 
-# What a user reads for each measure: the part of the face, by a word in the channel's name, and the kind of measure.
-PARTS = {
-    "asymmetry": ("asymmetry",),
-    "skin": ("wrinkling", "shade"),
-    "brows": ("brow",),
-    "eyelids": ("lid", "eye"),
-    "gaze": ("gaze", "look"),
-    "head pose": ("yaw", "pitch"),
-    "cheeks and nose": ("cheek", "nostril"),
-    "lip corners": ("lip_corner",),
-    "lips and jaw": ("lip", "mouth", "chin"),
-}
 KINDS = {
-    "posture": ("mean", "first", "last"),
-    "amplitude": ("rise", "fall", "net", "mean_change", "spread"),
-    "speed": ("rise_speed", "fall_speed", "mean_speed", "median_speed", "relative_speed"),
-    "smoothness": ("acceleration", "directness"),
-    "timing": ("when", "how_long", "held", "early_speed", "late_speed", "early_trend", "late_trend"),
+    "shape": ("middle", "last", "highest", "lowest"),
+    "size": ("rise", "fall", "early_change", "middle_change", "late_change"),
+    "speed": ("rise_speed", "fall_speed", "mean_speed", "early_trend"),
+    "course": ("abruptness", "acceleration", "how_long"),
+    "order": ("lag", "with_the_face"),
 }
-_STATISTICS = [name for names in KINDS.values() for name in names]
-_ASYMMETRIC = ("brow_inner_height", "brow_outer_height", "lip_corner_height", "lip_corner_spread")
-# Roughly how much each channel varies within a PEDFE clip, by a word in its name. Other lengths vary by 0.018.
-_UNITS = {
-    **dict.fromkeys(("yaw", "pitch"), 2.2),
-    **dict.fromkeys(("wrinkling", "shade"), 0.04),
-    **dict.fromkeys(("gaze", "look"), 0.013),
-    **dict.fromkeys(("asymmetry", "lower_lid", "cheek", "nostril", "brow_inner_spread", "thickness"), 0.01),
-    **dict.fromkeys(("lower_lip", "mouth", "chin"), 0.033),
-}
-_EDGE = round(0.25 * SIGNAL_RATE)
+_STATISTICS = tuple(name for names in KINDS.values() for name in names)
+_SEATING = (*PARTS["head"], *PARTS["gaze"], *SIDEWAYS)  # where these lie tells of the room; only their change counts
+_STAGE = 0.15  # the width of a stage of the movement, as a share of its path
+# Small amounts that keep a part which hardly moves from giving extreme logarithms and ratios.
+_NO_CHANGE, _NO_SPEED, _NO_ACCELERATION, _NO_TIME = 0.1, 0.5, 0.02, 0.05  # units, and per second, frame and seconds
+_WITH_THE_FACE = 9.0  # squared units a second by which a part that hardly moves is timed with the whole face
+_LAG = 1 / 3  # seconds; longer lags are compressed
 
 
-def channels(signals: pd.DataFrame) -> dict[str, np.ndarray]:
-    """One window's signals with the sides averaged, each in units of an ordinary movement."""
-    given = dict(zip(signals.columns, signals.to_numpy(float).T, strict=True))
-    made = {name.removeprefix("left_"): values for name, values in given.items() if not name.startswith("right_")}
-    made |= {name: (values + given[f"right_{name}"]) / 2 for name, values in made.items() if f"right_{name}" in given}
-    for name in _ASYMMETRIC:
-        difference = given[f"left_{name}"] - given[f"right_{name}"]
-        made[f"{name}_asymmetry"] = np.abs(difference - difference[0])
-    if "upper_lid_height" in made:
-        made["eye_opening"] = made["upper_lid_height"] - made["lower_lid_height"]
-        made["mouth_opening"] = made["upper_lip_inner_height"] - made["lower_lip_inner_height"]
-        made["lip_thickness"] = made["upper_lip_height"] - made["lower_lip_height"] - made["mouth_opening"]
-        made["lip_corner_curve"] = (
-            made["lip_corner_height"] - made["lower_lip_inner_height"] - made["mouth_opening"] / 2
-        )
-    away = np.tanh(made["yaw"].mean() / 3)  # sideways is measured away from the camera, not to the left
-    made["yaw"] = made["yaw"] * away
-    if "gaze_x" in made:
-        made["gaze_x"] = made["gaze_x"] * away
-        made["look_x"], made["look_y"] = made["gaze_x"] + made["yaw"] / 200, made["gaze_y"] - made["pitch"] / 300
-    return {name: values / _unit(name) for name, values in made.items()}
+@cache
+def measure_names(channels: tuple[str, ...], with_shape: bool) -> tuple[str, ...]:
+    """`channel:statistic`. Another tracker puts the same points in other places, so its shapes cannot be compared."""
+    return tuple(np.array(_every_name(channels))[_is_kept(channels, with_shape)].tolist())
 
 
-def describe_window(signals: pd.DataFrame, posture: bool = True) -> dict[str, float]:
-    """`channel:statistic` values. Without `posture`, only changes count, and not where a tracker puts its points."""
-    made = channels(signals)
-    statistics = _statistics(np.column_stack(list(made.values())))
-    return {
-        f"{channel}:{name}": value
-        for channel, column in zip(made, np.array([statistics[name] for name in _STATISTICS]).T.tolist(), strict=True)
-        for name, value in zip(_STATISTICS, column, strict=True)
-        if (posture or name not in KINDS["posture"])
-        and (not channel.endswith(PARTS["skin"]) or name in KINDS["posture"] + KINDS["amplitude"])
-    }
+def describe_movement(channels: Channels, with_shape: bool) -> np.ndarray:
+    """The measures of one movement, in the order of `measure_names`."""
+    change = channels.values - channels.values[0]
+    change = np.where(channels.among(SIDEWAYS), np.abs(change), change)
+    statistics = _statistics(channels.values, change, channels.expressive)
+    every = np.concatenate([statistics[name] for name in _STATISTICS], dtype=np.float32)
+    return every[_is_kept(channels.names, with_shape)]
 
 
 def part_and_kind(measure: str) -> tuple[str, str]:
     channel, statistic = measure.split(":")
-    part = next(part for part, words in PARTS.items() if any(word in channel for word in words))
+    part = next(part for part, names in PARTS.items() if channel in names)
     return part, next(kind for kind, names in KINDS.items() if statistic in names)
 
 
+def _every_name(channels: tuple[str, ...]) -> list[str]:
+    return [f"{channel}:{statistic}" for statistic in _STATISTICS for channel in channels]
+
+
 @cache
-def _unit(channel: str) -> float:
-    return next((unit for word, unit in _UNITS.items() if word in channel), 0.018)
+def _is_kept(channels: tuple[str, ...], with_shape: bool) -> np.ndarray:
+    has_shape = np.array([with_shape and channel not in _SEATING for channel in channels])
+    return np.concatenate([has_shape | (statistic not in KINDS["shape"]) for statistic in _STATISTICS])
 
 
-def _statistics(level: np.ndarray) -> dict[str, np.ndarray]:
-    """Of each column. Logarithms and roots keep a few large movements from drowning the many small."""
-    level = level.repeat(3, axis=0) if len(level) < 3 else level
-    change, velocity = level - level[0], np.gradient(level, axis=0) * SIGNAL_RATE
-    speed, share = np.abs(velocity), np.linspace(0, 1, len(level))[:, None]
-    energy = (velocity**2 + 1e-3) / (velocity**2 + 1e-3).sum(axis=0)
-    when = (energy * share).sum(axis=0)
+def _statistics(values: np.ndarray, change: np.ndarray, expressive: np.ndarray) -> dict[str, np.ndarray]:
+    """Of each channel. Logarithms and roots keep a few large movements from drowning the many small."""
+    risen, fallen = np.maximum.accumulate(change), np.maximum.accumulate(-change)
+    velocity, rising, falling = (np.diff(own, axis=0) * SIGNAL_RATE for own in (change, risen, fallen))
+    advance = rising + falling
+    path = _shares(np.linalg.norm(advance[:, expressive], axis=1))  # of the face's whole advance, in each step
+    thrust = _shares(path**2)
+
+    def stage(share: float) -> np.ndarray:
+        """Weights for the steps at which the face has come about this share of its way."""
+        return _shares(path * np.exp(-(((path.cumsum() - share) / _STAGE) ** 2)))
+
+    times = np.arange(len(advance)) / SIGNAL_RATE
+    times = (times - thrust @ times)[:, None]  # from the heart of the movement
+    energy = _shares(advance**2 + _WITH_THE_FACE * thrust[:, None])
+    lag = (energy * times).sum(axis=0)
     return {
-        "mean": level.mean(axis=0),
-        "first": level[0],
-        "last": level[-1],
-        "rise": np.sqrt(change.max(axis=0)),
-        "fall": np.sqrt(-change.min(axis=0)),
-        "net": np.arcsinh(change[-1]),
-        "mean_change": np.arcsinh(change.mean(axis=0)),
-        "spread": np.log(level.std(axis=0) + 0.1),
-        "rise_speed": np.log(velocity.max(axis=0).clip(0) + 0.5),
-        "fall_speed": np.log((-velocity).max(axis=0).clip(0) + 0.5),
-        "mean_speed": np.log(speed.mean(axis=0) + 0.1),
-        "median_speed": np.log(np.median(speed, axis=0) + 0.1),
-        "relative_speed": np.log(speed.max(axis=0) / (np.ptp(level, axis=0) + 0.1) + 0.1),
-        "acceleration": np.log(np.abs(np.gradient(velocity, axis=0)).mean(axis=0) + 0.02),
-        "directness": np.abs(change[-1]) / (speed.sum(axis=0) / SIGNAL_RATE + 0.1),
-        "when": when,  # as a share of the window; the differences between parts are their lags
-        "how_long": np.sqrt((energy * (share - when) ** 2).sum(axis=0)),
-        "held": np.abs(change).mean(axis=0) / (np.abs(change).max(axis=0) + 0.1),
-        "early_speed": np.log(speed[:_EDGE].mean(axis=0) + 0.3),
-        "late_speed": np.log(speed[-_EDGE:].mean(axis=0) + 0.3),
-        "early_trend": np.arcsinh(velocity[:_EDGE].mean(axis=0)),
-        "late_trend": np.arcsinh(velocity[-_EDGE:].mean(axis=0)),
+        "middle": path @ values[1:],
+        "last": stage(1) @ values[1:],
+        "highest": values.max(axis=0),
+        "lowest": values.min(axis=0),
+        "rise": np.sqrt(risen[-1]),
+        "fall": np.sqrt(fallen[-1]),
+        "early_change": np.arcsinh(stage(0.2) @ change[1:]),
+        "middle_change": np.arcsinh(stage(0.55) @ change[1:]),
+        "late_change": np.arcsinh(stage(1) @ change[1:]),
+        "rise_speed": np.log(rising.max(axis=0) + _NO_SPEED),
+        "fall_speed": np.log(falling.max(axis=0) + _NO_SPEED),
+        "mean_speed": np.log(path @ np.abs(velocity) + _NO_CHANGE),
+        "early_trend": np.arcsinh(stage(0.1) @ velocity),
+        "abruptness": np.log(advance.max(axis=0) / (risen[-1] + fallen[-1] + _NO_CHANGE) + _NO_CHANGE),
+        "acceleration": np.log(path @ np.abs(np.diff(velocity, axis=0, prepend=0)) + _NO_ACCELERATION),
+        "how_long": np.log(np.sqrt((energy * (times - lag) ** 2).sum(axis=0)) + _NO_TIME),
+        "lag": np.arcsinh(lag / _LAG),
+        "with_the_face": thrust @ advance / (advance.max(axis=0) + _NO_SPEED),
     }
+
+
+def _shares(amounts: np.ndarray) -> np.ndarray:
+    amounts = amounts + 1e-12
+    return amounts / amounts.sum(axis=0)

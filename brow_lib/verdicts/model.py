@@ -1,4 +1,4 @@
-"""What every recipe's trained model offers."""
+"""What every trained model offers, and what a recipe adds in order to be trained and evaluated."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -13,10 +13,25 @@ from brow_lib.core.verdicts import Verdict
 
 
 class Model(ABC):
-    """Training has two steps, so that cross-validation describes each clip once and fits many times."""
-
     recipe: ClassVar[str]
+    notes: ClassVar[tuple[str, ...]] = ()  # what a user should know of every recording that it judges
     cards: dict[str, dict[str, Any]]  # by `Verdict.model`: the training data and the measured accuracy
+
+    @abstractmethod
+    def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
+        """The verdict on a recording, and on each of its events."""
+
+    @abstractmethod
+    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+        """The header and arrays of its file."""
+
+    @classmethod
+    @abstractmethod
+    def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self: ...
+
+
+class Recipe(Model):
+    """Training has two steps, so that cross-validation describes each clip once and fits many times."""
 
     @classmethod
     @abstractmethod
@@ -31,13 +46,5 @@ class Model(ABC):
     def judge_described(self, described: Any) -> Verdict: ...
 
     @abstractmethod
-    def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
-        """The verdict on a recording, and on each of its events."""
-
-    @abstractmethod
-    def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        """The header and arrays of its file."""
-
-    @classmethod
-    @abstractmethod
-    def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self: ...
+    def judge_track(self, track: Track) -> Verdict:
+        """The verdict on a recording that has not been described."""

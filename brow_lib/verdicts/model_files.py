@@ -8,14 +8,15 @@ from brow_lib import __version__
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.settings import RECIPES
 from brow_lib.io.archives import read_archive, write_archive
-from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.format1 import Format1Model
+from brow_lib.verdicts.model import Model, Recipe
 from brow_lib.verdicts.wholeface import WholeFaceModel
 
 SHIPPED_MODEL = Path(__file__).parents[1] / "models/wholeface.npz"
-_KIND, _VERSION = "brow model", 1
+_KIND, _VERSION = "brow model", 2
 
 
-def model_class(recipe: str) -> type[Model]:
+def model_class(recipe: str) -> type[Recipe]:
     if recipe == WholeFaceModel.recipe:
         return WholeFaceModel
     from brow_lib.verdicts.paper_models import CohnModel, ValstarModel
@@ -56,7 +57,8 @@ def _load(path: Path, *_when_unchanged: int) -> Model:
     try:
         if header["recipe"] not in RECIPES:
             raise InputError(path, f"its recipe, {header['recipe']!r}, is newer than this release. Upgrade brow-lib")
-        model = model_class(header["recipe"]).from_contents(header, arrays)
+        kind = Format1Model if "heads" in header else model_class(header["recipe"])
+        model = kind.from_contents(header, arrays)
         model.cards = {name: dict(card) for name, card in header["training_data"].items()}
     except (KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
         raise InputError(path, "a damaged model file. Copy or train it again") from error

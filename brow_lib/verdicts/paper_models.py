@@ -30,25 +30,22 @@ from brow_lib.papers.valstar2006.fusion import weighted_sum
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_track
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
 from brow_lib.papers.valstar2006.training import train_detector, train_on_simulated
-from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.model import Recipe
 
 _MARGIN = 0.5  # seconds of rest round an event, since both papers measure from the first frame
 _FEWEST_CODED_PEOPLE = 3  # one for each of the folds that set the adaptive threshold
 
 
-class _ClipModel(Model):
+class _ClipModel(Recipe):
     """Both papers judge a short clip that starts at rest, so an event is judged as a clip cut round it."""
 
     actions: tuple[str, ...]
-
-    def judge_track(self, track: Track) -> Verdict:
-        raise NotImplementedError
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         def judged(action: str, start: float, end: float) -> Verdict:
             clip = track.between(start - _MARGIN, end + _MARGIN)
             if action not in self.actions or not clip.tracked.any():
-                return Verdict(0.5, f"{self.recipe} does not judge this {action}", self.recipe)
+                return Verdict(np.nan, f"{self.recipe} does not judge this {action}", self.recipe)
             return self.judge_track(clip)
 
         return self.judge_track(track), [judged(*row) for row in measured.events[["action", "start", "end"]].to_numpy()]

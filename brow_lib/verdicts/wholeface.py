@@ -1,173 +1,105 @@
-"""Our model: posed or spontaneous, from the movement of the whole face."""
+"""Our model: posed or spontaneous, from the movements of the whole face."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from scipy.special import expit
 
-from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.measure import Measured, measure
-from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Track
-from brow_lib.core.verdicts import LABELS, Verdict
-from brow_lib.learn.kernel_machine import KernelMachine, squared_distances
-from brow_lib.learn.kernel_ridge import fit_kernel_ridge
-from brow_lib.verdicts.dynamics import part_and_kind
-from brow_lib.verdicts.model import Model
-from brow_lib.verdicts.windows import TIERS, Excerpt, Excerpts, as_tier, tiers_of, windows_of
+from brow_lib.core.verdicts import Verdict, pooled
+from brow_lib.learn.kernel_machine import KernelMachine
+from brow_lib.verdicts.classifier import Classifier, TrainingSet
+from brow_lib.verdicts.descriptions import Description, describe_person, describe_recording
+from brow_lib.verdicts.model import Recipe
+from brow_lib.verdicts.movements import TALKING, why_not_judged
+from brow_lib.verdicts.tiers import as_tier, shared_tiers, tiers_of
 
-SURE = 2 / 3  # a verdict needs odds of two to one
-NEAR_HALF, UNFAMILIAR = "the probability is near a half", "the movement is unlike the training data"
-_MOST_WINDOWS = 4000  # fitting grows with their cube
-_DRIVERS, _DRIVER_WINDOWS = 4, 20
-
-
-@dataclass(frozen=True)
-class Head:
-    """One classifier, for one kind of window in one tier."""
-
-    names: tuple[str, ...]
-    machine: KernelMachine
-    reach: float  # the squared distance from every training window beyond which a window is unfamiliar
-
-    @classmethod
-    def fit(cls, names: tuple[str, ...], windows: Sequence[tuple[Excerpt, str, str]]) -> Self:
-        """From each window with its subject and label."""
-        kept, subjects, labels = zip(*windows[:: len(windows) // _MOST_WINDOWS + 1], strict=True)
-        features = np.array([window.measures for window in kept], float)
-        machine, nearest = fit_kernel_ridge(features, np.array(labels) == "spontaneous", np.array(subjects))
-        return cls(names, machine, float(np.percentile(nearest, 99.5)))
-
-    def judge(self, names: tuple[str, ...], windows: Sequence[Excerpt]) -> tuple[np.ndarray, list[str]]:
-        """Each window's log-odds, and its reason for doubt."""
-        log_odds, doubts = [], []
-        for first in range(0, len(windows), 200):
-            batch = windows[first : first + 200]
-            distances = squared_distances(self._standard(names, batch), self.machine.vectors)
-            log_odds.append(self.machine.score_distances(distances))
-            far = distances.min(axis=1) > self.reach
-            doubts += [
-                window.doubt or (UNFAMILIAR if is_far else "") for window, is_far in zip(batch, far, strict=True)
-            ]
-        return np.concatenate(log_odds or [np.zeros(0)]), doubts
-
-    def drivers(self, names: tuple[str, ...], windows: Sequence[Excerpt]) -> list[tuple[str, float]]:
-        """The groups of measures that would change the log-odds most if they were average."""
-        rows, vectors = self._standard(names, windows[:: len(windows) // _DRIVER_WINDOWS + 1]), self.machine.vectors
-        distances, pushes = squared_distances(rows, vectors), {}
-        score = self.machine.score_distances(distances)
-        for group, columns in self._groups.items():
-            without = (
-                distances - (rows[:, columns] ** 2).sum(axis=1)[:, None] + 2 * rows[:, columns] @ vectors[:, columns].T
-            )
-            pushes[group] = round(float((score - self.machine.score_distances(without)).mean()), 2)
-        return sorted(pushes.items(), key=lambda push: -abs(push[1]))[:_DRIVERS]
-
-    @cached_property
-    def _groups(self) -> dict[str, np.ndarray]:
-        groups = pd.Series(["{1} of the {0}".format(*part_and_kind(name)) for name in self.names])
-        return groups.groupby(groups).indices
-
-    def _standard(self, names: tuple[str, ...], windows: Sequence[Excerpt]) -> np.ndarray:
-        columns = pd.Index(names).get_indexer(self.names)
-        if (columns < 0).any():
-            raise MeasureError(f"it lacks {self.names[columns.argmin()].split(':')[0]}, which the model needs")
-        features = np.array([window.measures[columns] for window in windows], float)
-        return np.nan_to_num(self.machine.standardise(features))
+UNFAMILIAR = "the movement is unlike the training data"
+STILL, NO_ACTION = "nothing moves", "no facial action was seen to set in"
 
 
 @dataclass
-class WholeFaceModel(Model):
+class WholeFaceModel(Recipe):
     recipe = "wholeface"
-    heads: dict[str, Head]  # by tier, and "<tier>, events" for the onsets of events
+    heads: dict[str, Classifier]  # by tier, richest first
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @classmethod
     def describe(
         cls, clips: pd.DataFrame, tracks: Mapping[str, Track], jobs: int, tier: str | None = None
-    ) -> dict[str, Excerpts]:
+    ) -> dict[str, Description]:
         """In the richest tier that every track has, so that no model can tell the classes by their trackers' extras."""
-        tier = tier or shared_tiers(tracks)[0]
-        return dict(
-            zip(tracks, Parallel(jobs)(delayed(_describe)(track, tier) for track in tracks.values()), strict=True)
-        )
+        tier = tier or shared_tiers(tracks.values())[0]
+        people = clips[clips["recording"].isin(tracks)].groupby("subject")["recording"].agg(list)
+        found = Parallel(jobs)(delayed(describe_person)([tracks[name] for name in names], tier) for names in people)
+        return {name: own for person in zip(people, found, strict=True) for name, own in zip(*person, strict=True)}
 
     @classmethod
-    def fit(cls, clips: pd.DataFrame, described: Mapping[str, Excerpts]) -> Self:
-        rows = [(described[row.recording], row.subject, row.label) for row in clips.itertuples()]
-        tier, names = rows[0][0].tier, rows[0][0].names
-        heads = {tier: Head.fit(names, [(found.clip, subject, label) for found, subject, label in rows])}
-        onsets = [
-            (window, subject, label) for found, subject, label in rows for window in found.events if not window.doubt
-        ]
-        if all(len({subject for _, subject, own in onsets if own == label}) > 1 for label in LABELS):
-            heads[f"{tier}, events"] = Head.fit(names, onsets)
-        return cls(heads)
-
-    def judge_described(self, described: Excerpts, explain: bool = False) -> Verdict:
-        """A long recording is judged by the mean log-odds of its events, which is no surer than one of them."""
-        onsets = [window for window in described.events if not window.doubt] if described.is_long else []
-        name, windows = (self._event_head(described), onsets) if onsets else (described.tier, [described.clip])
-        log_odds, doubts = self.heads[name].judge(described.names, windows)
-        doubt = max(doubts, key=doubts.count)
-        if not (onsets if described.is_long else described.events):
-            doubt = doubt or "no brow action or smile was found to judge"
-        verdict = _verdict(log_odds.mean(), described.doubt or doubt, name)
-        return replace(verdict, drivers=self.heads[name].drivers(described.names, windows)) if explain else verdict
-
-    def judge_events(self, described: Excerpts) -> list[Verdict]:
-        name = self._event_head(described)
-        return [
-            _verdict(*judged, name)
-            for judged in zip(*self.heads[name].judge(described.names, described.events), strict=True)
-        ]
+    def fit(cls, clips: pd.DataFrame, described: Mapping[str, Description]) -> Self:
+        recordings = [described[name] for name in clips["recording"]]
+        rows = TrainingSet.of(recordings, clips["subject"].tolist(), clips["label"].tolist())
+        return cls({recordings[0].tier: Classifier.fit(rows)})
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
-        tier = next(tier for tier in tiers_of(track) if tier in self.heads)
-        described = windows_of(track, measured.events, tier)
-        judged, other = iter(self.judge_events(described)), Verdict(np.nan, "this action is not judged", tier)
-        each = [next(judged) if action in CORE_ACTIONS else other for action in measured.events["action"]]
-        return self.judge_described(described, explain=True), each
+        """Each event has the verdict of the movement in which it sets in."""
+        described = describe_recording(track, measured, self._tier_for(track))
+        whole, each = self._verdicts(described)
+        events = [Verdict(np.nan, reason, described.tier) for reason in why_not_judged(measured)]
+        for movement, verdict in zip(described.movements, each, strict=True):
+            for row in movement.events:
+                events[row] = verdict
+        if np.isfinite(whole.p_spontaneous):
+            weights = described.weights * np.isfinite([verdict.p_spontaneous for verdict in each])
+            whole = replace(whole, drivers=self.heads[described.tier].drivers(described, weights))
+        return whole, events
 
-    def _event_head(self, described: Excerpts) -> str:
-        return name if (name := f"{described.tier}, events") in self.heads else described.tier
+    def judge_described(self, described: Description) -> Verdict:
+        return self._verdicts(described)[0]
+
+    def judge_track(self, track: Track) -> Verdict:
+        tier = self._tier_for(track)
+        return self.judge_described(describe_recording(track, measure(as_tier(track, tier)), tier))
+
+    def _tier_for(self, track: Track) -> str:
+        return next(tier for tier in tiers_of(track) if tier in self.heads)
+
+    def _verdicts(self, described: Description) -> tuple[Verdict, list[Verdict]]:
+        """On the recording, and on each movement."""
+        if not described.movements:
+            return Verdict(np.nan, STILL, described.tier), []
+        head, each = self.heads[described.tier], []
+        for movement, log_odds, is_unfamiliar in zip(described.movements, *head.judge(described), strict=True):
+            verdict = Verdict.from_log_odds(log_odds, described.tier)
+            if movement.doubt or (movement.is_talking and not head.judges_speech):
+                verdict = Verdict(np.nan, movement.doubt or TALKING, described.tier)
+            elif is_unfamiliar or not movement.events:
+                verdict = replace(verdict, reason=UNFAMILIAR if is_unfamiliar else NO_ACTION)
+            each.append(verdict)
+        return pooled(each, described.weights), each
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        header = {"heads": {name: {"features": head.names, "reach": head.reach} for name, head in self.heads.items()}}
-        return header, {
-            key: value for name, head in self.heads.items() for key, value in head.machine.to_arrays(name).items()
+        about = {
+            tier: {"features": head.names, "reach": head.reach, "judges_speech": head.judges_speech}
+            for tier, head in self.heads.items()
         }
+        arrays = {key: value for tier, own in self.heads.items() for key, value in own.machine.to_arrays(tier).items()}
+        return {"classifiers": about}, arrays
 
     @classmethod
     def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         heads = {
-            name: Head(
+            tier: Classifier(
                 tuple(head["features"]),
-                KernelMachine.from_arrays(arrays, name, len(head["features"])),
+                KernelMachine.from_arrays(arrays, tier, len(head["features"])),
                 float(head["reach"]),
+                bool(head["judges_speech"]),
             )
-            for name, head in header["heads"].items()
+            for tier, head in header["classifiers"].items()
         }
         if "ten points" not in heads:
             raise ValueError("it has no classifier for the ten points")
         return cls(heads)
-
-
-def shared_tiers(tracks: Mapping[str, Track]) -> list[str]:
-    owned = [tiers_of(track) for track in tracks.values()]
-    return [tier for tier in TIERS if all(tier in tiers for tiers in owned)]
-
-
-def _describe(track: Track, tier: str) -> Excerpts:
-    measured = measure(as_tier(track, tier))
-    return windows_of(track, measured.events, tier)
-
-
-def _verdict(log_odds: float, doubt: str, model: str) -> Verdict:
-    probability = float(expit(log_odds))
-    return Verdict(probability, doubt or (NEAR_HALF if 1 - SURE < probability < SURE else ""), model)

@@ -1,0 +1,125 @@
+"""The series that our model reads: the face's parts with the sides averaged, the head, the eyes and the actions.
+
+Nothing here is a brightness, or the head's place, size or roll.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from brow_lib.actions.signals import SIGNAL_RATE, face_signals
+from brow_lib.core.points import both
+from brow_lib.core.timeline import interpolate, steady_times
+from brow_lib.core.tracks import Track
+
+_SCORED = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
+
+# By part, each channel with roughly how much it varies within a PEDFE clip: in eye distances, degrees or logits.
+PARTS = {
+    "brows": {
+        "brow_inner_height": 0.018,
+        "brow_middle_height": 0.018,
+        "brow_outer_height": 0.018,
+        "brow_inner_spread": 0.01,
+    },
+    "cheeks and nose": {"cheek_height": 0.01, "nostril_height": 0.01, "nostril_spread": 0.01},
+    "lip corners": {"lip_corner_height": 0.018, "lip_corner_spread": 0.018, "lip_corner_curve": 0.018},
+    "lips and jaw": {
+        "upper_lip_height": 0.018,
+        "lower_lip_height": 0.033,
+        "chin_height": 0.033,
+        "mouth_opening": 0.033,
+        "lip_thickness": 0.01,
+    },
+    "eyelids": {"upper_lid_height": 0.018, "lower_lid_height": 0.01, "eye_opening": 0.018},
+    "asymmetry": {
+        "brow_inner_height_asymmetry": 0.01,
+        "brow_outer_height_asymmetry": 0.01,
+        "lip_corner_height_asymmetry": 0.01,
+        "lip_corner_spread_asymmetry": 0.01,
+    },
+    "head": {"yaw": 2.2, "pitch": 2.2},
+    "gaze": {"gaze_x": 0.013, "gaze_y": 0.013, "look_x": 0.013, "look_y": 0.013},
+    "actions": dict.fromkeys(_SCORED, 1.0),
+}
+UNITS = {name: unit for channels in PARTS.values() for name, unit in channels.items()}
+SIDEWAYS = (*PARTS["asymmetry"], "yaw", "gaze_x", "look_x")  # these change sign in a mirror
+# The parts whose motion makes a movement. A blink, a glance or a nod only goes with one.
+EXPRESSIVE = (*PARTS["brows"], *PARTS["cheeks and nose"], *PARTS["lip corners"], *PARTS["lips and jaw"])
+_GAZE_A_DEGREE = (1 / 200, -1 / 300)  # eye distances that the iris moves as the head turns and the look stays
+_ABSENT = -4.0  # the logit below which an action is no more absent
+_PIECE = 120.0  # seconds measured at once, so that memory stays flat
+_SETTLING = 0.2  # seconds that smoothing reads on either side
+
+
+@dataclass(frozen=True)
+class Channels:
+    """One stretch of a face, at a steady rate."""
+
+    names: tuple[str, ...]
+    times: np.ndarray
+    values: np.ndarray  # (frames, names), in `UNITS`
+
+    @cached_property
+    def expressive(self) -> np.ndarray:
+        return self.among(EXPRESSIVE)
+
+    def among(self, names: tuple[str, ...]) -> np.ndarray:
+        """Whether each channel is one of these."""
+        return np.array([name in names for name in self.names])
+
+
+def stretch_channels(track: Track, rows: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
+    """Through the stretch of these rows. Only changes are true: each piece goes on from where the last ended."""
+    times, count = steady_times(track.times[rows], SIGNAL_RATE), round(_PIECE * SIGNAL_RATE)
+    pieces: list[np.ndarray] = []
+    for first in range(0, len(times), count):
+        piece = channels_at(track, rows, times[max(first - 1, 0) : first + count], wanted)
+        pieces.append(piece.values[1:] - piece.values[0] + pieces[-1][-1] if pieces else piece.values)
+    return Channels(piece.names, times, np.vstack(pieces))
+
+
+def channels_at(track: Track, rows: np.ndarray, times: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
+    """Those that the track allows, measured on the frames at these times alone. Beyond `rows` the face is held."""
+    part = _excerpt(track, rows, times[0] - _SETTLING, times[-1] + _SETTLING)
+    gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
+    [table] = face_signals(replace(part, signals=gaze))
+    series = _shapes(
+        dict(zip(table.columns, interpolate(table.index.to_numpy(), table.to_numpy(), times).T, strict=True))
+    )
+    for code in (code for code in _SCORED if code in wanted and f"{code}_appearance" in part.signals):
+        series[code] = np.logaddexp(_ABSENT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
+    names = tuple(name for name in UNITS if name in series and name in wanted)
+    values = np.column_stack([series[name] / UNITS[name] for name in names]).astype(np.float32)
+    return Channels(names, times, np.nan_to_num(values, copy=False))
+
+
+def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
+    """The frames that cover this time, with the stretch's first and last repeated where it does not reach."""
+    first, last = np.searchsorted(rows, np.searchsorted(track.times, [start, end]))
+    rows = rows[max(min(first, len(rows)) - 1, 0) : last + 1]
+    times = track.times[rows]
+    before = np.arange(times[0], start, -1 / SIGNAL_RATE)[:0:-1]
+    after = np.arange(times[-1], end, 1 / SIGNAL_RATE)[1:]
+    held = np.pad(rows, (len(before), len(after)), "edge")
+    return replace(track[held], times=np.concatenate([before, times, after]))
+
+
+def _shapes(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    series = dict(signals)
+    for name in UNITS:
+        right, left = both(name.removesuffix("_asymmetry"))
+        if left in signals:
+            is_difference = name in PARTS["asymmetry"]
+            series[name] = signals[left] - signals[right] if is_difference else (signals[left] + signals[right]) / 2
+    if "upper_lid_height" in series:
+        upper, lower = series["upper_lip_inner_height"], series["lower_lip_inner_height"]
+        series["eye_opening"] = series["upper_lid_height"] - series["lower_lid_height"]
+        series["mouth_opening"] = upper - lower
+        series["lip_thickness"] = series["upper_lip_height"] - series["lower_lip_height"] - (upper - lower)
+        series["lip_corner_curve"] = series["lip_corner_height"] - (upper + lower) / 2
+    if "gaze_x" in series:
+        series["look_x"] = series["gaze_x"] + _GAZE_A_DEGREE[0] * series["yaw"]
+        series["look_y"] = series["gaze_y"] + _GAZE_A_DEGREE[1] * series["pitch"]
+    return series

@@ -1,0 +1,23 @@
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from brow_lib.learn.kernel_ridge import fit_kernel_ridge
+
+
+def test_kernel_ridge_is_calibrated_for_equally_likely_classes():
+    rng = np.random.default_rng(0)
+    positive = rng.random(1000) < 0.25
+    features = rng.normal(size=(1000, 2)) + np.outer(positive, (1.5, 0))
+    machine, _ = fit_kernel_ridge(features, positive, np.arange(1000) // 50)
+    along = np.column_stack([np.linspace(-0.5, 2, 6), np.zeros(6)])
+    assert expit(machine.score(along)) == pytest.approx(expit(1.5 * (along[:, 0] - 0.75)), abs=0.12)
+
+
+def test_rows_of_little_weight_have_little_say():
+    rng = np.random.default_rng(0)
+    features, is_heavy = rng.normal(size=(300, 1)), np.arange(300) % 3 == 0
+    positive = (features[:, 0] > 0) == is_heavy  # the many light rows say the opposite of the heavy
+    machine, _ = fit_kernel_ridge(features, positive, np.arange(300) // 30, np.where(is_heavy, 1, 0.01))
+    low, high = machine.score(np.array([[-1.0], [1.0]]))
+    assert low < -1 and high > 1

@@ -1,0 +1,44 @@
+"""The shipped model on real video, re-encoded and tracked afresh."""
+
+import numpy as np
+import pytest
+
+import brow_lib
+from brow_lib.simulate.retakes import encode, flickering, pictures_of
+
+
+def judged(source, **settings):
+    return brow_lib.analyze(source, jobs=1, **settings).recordings.iloc[0]
+
+
+def test_three_seconds_of_the_first_frame_in_front_change_nothing(shared, tmp_path):
+    pictures, rate = pictures_of(clip := shared / "pedfe/clips/6_fs_1.avi")
+    later = encode(pictures[:1] * round(3 * rate) + pictures, rate, tmp_path / "later.mp4")
+    assert judged(later)["p_spontaneous"] == pytest.approx(judged(clip)["p_spontaneous"], abs=0.05)
+
+
+def test_two_frames_more_change_nothing(shared):
+    track = brow_lib.track(shared / "clips/brow_raises.mp4", end=12.1)
+    shorter, longer = (brow_lib.load_model().judge_track(track.between(0, end)) for end in (11.9, 12.1))
+    assert shorter.p_spontaneous == pytest.approx(longer.p_spontaneous, abs=0.02)
+
+
+def test_flicker_changes_little(shared, tmp_path):
+    pictures, rate = pictures_of(shared / "clips/brow_raises.mp4", seconds=5)
+    plain = encode(pictures, rate, tmp_path / "plain.mp4")
+    flicker = encode(flickering(pictures, rate), rate, tmp_path / "flicker.mp4")
+    assert judged(flicker)["p_spontaneous"] == pytest.approx(judged(plain)["p_spontaneous"], abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("file", "fps"),
+    [("london/003_03.jpg", None), ("clips/speech/bbaf2n.mpg", None), ("formats/openface/old_version.csv", 30)],
+    ids=["photo", "neutral speech", "neutral OpenFace file"],
+)
+def test_a_neutral_face_gets_no_probability(shared, file, fps):
+    row = judged(shared / file, fps=fps)
+    assert row["status"] == "ok" and np.isnan(row["p_spontaneous"]) and row["verdict"] == "undetermined"
+
+
+def test_deliberate_one_sided_smiles_are_not_called_spontaneous(shared):
+    assert judged(shared / "natural/clips/c31.mp4")["verdict"] in ("posed", "undetermined")
