@@ -216,7 +216,8 @@ def _train(arguments: argparse.Namespace) -> bool:
     for name, cause in cards[0]["failed"].items():
         _warn(f"{name}: {cause}")
     for card in cards:
-        print(f"{card['name']}: balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f} (worst cut)")
+        figures = f"balanced accuracy {card['balanced_accuracy']:.1%}, AUC {card['auc']:.2f}"
+        print(f"{card['name']}: {figures} (held out; {card['worst_cut']})")
     return bool(cards[0]["failed"])
 
 

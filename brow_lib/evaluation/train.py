@@ -8,6 +8,7 @@ from typing import Any
 from brow_lib.analysis.batch import CACHE
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import RECIPES
+from brow_lib.core.tracks import Track
 from brow_lib.evaluation.audit import contradicted_share, summarise_cuts, worst_cut
 from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus
 from brow_lib.io.outputs import OutputFolder
@@ -71,8 +72,8 @@ def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int)
         "failed": {name: error.cause for name, error in corpus.failures.items()},
     }
 
-    def card(name: str, described: Mapping[str, Any]) -> dict[str, Any]:
-        judged = cross_validate(kind, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
+    def card(name: str, described: Mapping[str, Any], recut: Mapping[str, Track] | None) -> dict[str, Any]:
+        judged = cross_validate(kind, clips, described, recut=recut, folds=folds, jobs=jobs)
         cuts = summarise_cuts(judged)
         audit = {"worst_cut": worst_cut(cuts), "cuts": cuts, "contradicted": contradicted_share(judged)}
         return about | {"name": name} | cuts[worst_cut(cuts)] | audit
@@ -80,11 +81,12 @@ def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int)
     if kind is not WholeFaceModel:
         described = kind.describe(clips, corpus.tracks, jobs)
         model = kind.fit(clips, described)
-        model.cards = {kind.recipe: card(kind.recipe, described)}
+        model.cards = {kind.recipe: card(kind.recipe, described, corpus.tracks)}
         return model
     ours = WholeFaceModel({})
     for tier in shared_tiers(corpus.tracks.values()):
         described = WholeFaceModel.describe(clips, corpus.tracks, jobs, tier)
         ours.heads |= WholeFaceModel.fit(clips, described).heads
-        ours.cards[tier] = card(tier, described)
+        # Re-cutting is most of the work, so it is done for the tier that these recordings themselves are judged in.
+        ours.cards[tier] = card(tier, described, None if ours.cards else corpus.tracks)
     return ours
