@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from brow_lib.io.archives import write_archive
 from brow_lib.io.frames import Frame
-from brow_lib.io.pictures import pictures_in, read_picture
+from brow_lib.io.picture_names import pictures_in
+from brow_lib.io.pictures import read_picture
 from brow_lib.tracking.finder import find_faces
 from brow_lib.tracking.mesh import Mesh
 from brow_lib.tracking.sighting import Sighting

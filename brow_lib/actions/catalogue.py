@@ -11,6 +11,7 @@ from brow_lib.actions.fitted import LEAST_F1, fitted, measured_f1
 from brow_lib.core.points import both
 
 CORE_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of the two papers, whose events any input gives
+F1_BASIS = "on model-labelled frames of natural video, in people left out of the fitting"
 
 
 @dataclass(frozen=True)
@@ -42,10 +43,7 @@ class Action:
         video, points = measured_f1(self.code, with_appearance=True), measured_f1(self.code, with_appearance=False)
         if video is None:
             return fitted()["checks"].get(self.code, "not validated")
-        return (
-            f"F1 {video:.2f} ({points:.2f} from points alone) on model-labelled frames of natural video, "
-            "in people left out of the fitting"
-        )
+        return f"F1 {video:.2f} ({points:.2f} from points alone) {F1_BASIS}"
 
 
 _BROWS, _CORNERS = both("brow_inner", "brow_outer"), both("lip_corner")

@@ -1,33 +1,30 @@
-"""The ELAN file as the one store of a coder's marks: what it remembers, and how it is read and written.
+"""The ELAN file as the one store of a coder's marks: reading it beside the automatic events, and writing it.
 
-Its notes name the recording, the face, the settings, the events that were offered, and the times and actions that were
-open to the coder. Its clock is the recording's as a player shows it, at the frame rate that it was first written for.
+Its notes hold the events that were offered, and the times and actions that were open to the coder. Its clock is the
+recording's as a player shows it, at the frame rate that the file was first written for.
 """
 
-import hashlib
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.analysis.elan_notes import notes_of, request_of
 from brow_lib.analysis.entries import Entry, Request
-from brow_lib.analysis.marks import AUTOMATIC, Coding, ConflictError, Mark, Span, overlap_test
-from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.events import fill_phases
+from brow_lib.analysis.first_release import FIRST_ACTIONS, is_untouched_first_format, likely_offered
+from brow_lib.analysis.marks import AUTOMATIC, Coding, ConflictError, Mark, Span
+from brow_lib.core.errors import InputError
 from brow_lib.core.points import both
-from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
-from brow_lib.io.elan import ElanFile, tier_name
+from brow_lib.io.elan import ElanFile
 from brow_lib.io.elan_drafts import ElanDraft
 from brow_lib.io.outputs import RECORDS
 
-FIRST_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of release 0.1.0, whose files do not say what they offered
-_NEAR = 0.25  # seconds by which that release's boundaries may differ from today's, for an event left as it was
 _SIGHTINGS = 40  # frames at which a file records where its face is
 
 
@@ -48,48 +45,6 @@ class Offer:
             return cls(marks, list(actions), track.step)
         places = np.column_stack([seen.frames, seen.select(both("eye_inner")).mean(axis=1)])
         return cls(marks, list(actions), track.step, places.round().tolist())
-
-
-def request_of(file: ElanFile) -> Request:
-    try:
-        return Request(TrackSettings(**file.notes.get("settings", {})), file.notes.get("neutral"))
-    except (BrowError, TypeError) as error:
-        raise InputError(file.path, "its record of the analysis is damaged") from error
-
-
-def notes_of(entry: Entry) -> dict[str, Any]:
-    """What ties a file to its recording."""
-    settings = asdict(entry.request.settings)
-    settings["init"] = settings["init"] and str(settings["init"])
-    settings["face"] = entry.face if entry.request.everyone else settings["face"]
-    return {"source": entry.places, "content": entry.content, "settings": settings, "neutral": entry.request.neutral}
-
-
-def is_of_face(file: ElanFile, entry: Entry, track: Track) -> bool:
-    """By where the face is, since faces are numbered anew when the range changes; failing that, by its number."""
-    then, now = request_of(file).settings, entry.request.settings
-    same_number = file.notes.get("face", then.face or 1) == entry.face
-    if "face" not in file.notes:
-        return same_number or then.face == now.face
-    sightings = np.reshape(file.notes["sightings"], (-1, 3))
-    _, rows, own = np.intersect1d(track.frames[track.tracked], sightings[:, 0], return_indices=True)
-    if not len(rows):
-        return same_number
-    eyes = track.select(both("eye_inner"))[track.tracked][rows]
-    apart = np.abs(eyes.mean(axis=1) - sightings[own, 1:]) / np.linalg.norm(np.diff(eyes, axis=1), axis=2)
-    near = np.median(apart, axis=0) < 1
-    return bool(near.all() if then.mirrored == now.mirrored else near[1] and same_number)
-
-
-def is_untouched_first_format(file: ElanFile) -> bool:
-    """Whether the actions' tiers are as release 0.1.0 wrote them."""
-    tiers = {tier_name(role): file.tiers[name] for role, name in file.roles(ACTIONS).items()}
-    return file.notes.get("annotations") == hashlib.sha256(json.dumps(tiers, sort_keys=True).encode()).hexdigest()
-
-
-def looks_offered(mark: Mark) -> bool:
-    """The program gives every event a side, and phases that fill it exactly."""
-    return bool(mark.side and mark.phases) and fill_phases(mark.event) == mark.event
 
 
 class Corrections:
@@ -172,45 +127,32 @@ class Corrections:
         return request.span[0] / self._scale, request.span[1] / self._scale
 
     def _coding(self) -> Coding:
-        notes, present = self.file.notes, {action for action, _ in self.file.roles(ACTIONS)}
-        stated: Mapping[str, Any] = notes.get("open") or dict.fromkeys(
-            FIRST_ACTIONS if "annotations" in notes else present, (request_of(self.file).span,)
-        )
-        spans = {action: [(first, last) for first, last in own] for action, own in stated.items()}
-        # A tier that the coder has added was open wherever the others were.
-        anywhere = sorted({span for own in spans.values() for span in own})
-        spans = {mark.action: anywhere for mark in self._stored} | {key: spans[key] for key in spans if key in present}
+        notes, spans = self.file.notes, self._open_spans()
         if "offered" in notes:
-            offered = [mark for mark in map(Mark.from_json, notes["offered"]) if mark.action in present]
+            offered = [mark for mark in map(Mark.from_json, notes["offered"]) if mark.action in spans]
+            is_untouched = set(self._stored) == set(offered)
         else:
-            offered = self._stored if is_untouched_first_format(self.file) else self._likely_offered(spans)
+            is_untouched = is_untouched_first_format(self.file)
+            offered = self._stored if is_untouched else likely_offered(self._stored, self._automatic, spans)
         coding = Coding(self._stored, offered, spans)
         if "unchecked" in notes:
             unchecked = {(action, start) for action, start in notes["unchecked"]}
             return coding.with_origins(lambda mark: (mark.action, mark.start) in unchecked)
         # ELAN has no way to accept an event, so a coder accepts by correcting others and leaving it.
-        untouched = set(self._stored) == set(offered) and ("offered" in notes or offered is self._stored)
-        return coding.with_origins(lambda _: untouched)
+        return coding.with_origins(lambda _: is_untouched)
 
-    def _likely_offered(self, spans: Mapping[str, Sequence[Span]]) -> list[Mark]:
-        """For a file that does not say: its marks that look like ours, and today's automatic events elsewhere."""
-        automatic = [
-            mark
-            for mark in self._automatic
-            if any(first <= mark.middle <= last for first, last in spans.get(mark.action, ()))
-        ]
-
-        def is_unmoved(mark: Mark) -> bool:
-            rivals = [
-                other
-                for other in automatic
-                if other.action == mark.action and other.start < mark.end and other.end > mark.start
-            ]
-            return len(rivals) != 1 or max(abs(rivals[0].start - mark.start), abs(rivals[0].end - mark.end)) < _NEAR
-
-        kept = [mark for mark in self._stored if looks_offered(mark) and is_unmoved(mark)]
-        is_kept = overlap_test(kept)
-        return [*kept, *(mark for mark in automatic if not is_kept(mark))]
+    def _open_spans(self) -> dict[str, list[Span]]:
+        """By action that still has a tier, the times that were open to the coder."""
+        notes, present = self.file.notes, {action for action, _ in self.file.roles(ACTIONS)}
+        stated = notes.get("open")
+        if not stated:
+            actions = FIRST_ACTIONS if "annotations" in notes else present
+            stated = {action: [request_of(self.file).span] for action in actions}
+        spans = {action: [(first, last) for first, last in own] for action, own in stated.items()}
+        # A tier that the coder has added was open wherever the others were.
+        anywhere = sorted(set().union(*spans.values()))
+        added = {mark.action: anywhere for mark in self._stored}
+        return added | {action: own for action, own in spans.items() if action in present}
 
     def _remarks(self, coding: Coding) -> list[str]:
         name, remarks = self.file.path.name, []

@@ -1,7 +1,7 @@
 """From a study sheet and a trials file to what is asked of each recording."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
@@ -60,11 +60,9 @@ class TrialsFile:
         trials: dict[str, list[Trial]] = {}
         faults, carried = [], self._carried.to_dict("index")
         for row in self._rows.itertuples():
-            named, filed = by_name.get(_folded(row.recording), {}), by_file.get(_folded(row.recording), {})
-            # The passages of one file share its stem, and a trial goes to the one that it begins in.
-            holding = [name for name, own in filed.items() if own.is_passage and _holds(own, row.onset)]
-            is_one_file = len({own.content for own in filed.values()}) == 1
-            if len(found := holding[:1] if holding and is_one_file else list(named or filed)) == 1:
+            key = _folded(row.recording)
+            found = _meant(by_name.get(key, {}), by_file.get(key, {}), row.onset)
+            if len(found) == 1:
                 face = int(row.face) if row.face.isdigit() else None
                 trials.setdefault(found[0], []).append(Trial(row.onset, row.duration, face, carried.get(row.Index, {})))
             else:
@@ -81,8 +79,14 @@ class TrialsFile:
         return [with_trials(entry) for entry in entries], [with_trials(entry) for entry in changed]
 
 
-def _holds(entry: Entry, time: float) -> bool:
-    return entry.request.span[0] <= time < entry.request.span[1]
+def _meant(named: Mapping[str, Entry], filed: Mapping[str, Entry], onset: float) -> list[str]:
+    """The recordings that a trial could be in: those of that name, or else those with a file of that name."""
+    if len({entry.content for entry in filed.values()}) == 1:
+        # The passages of one file share its stem, and a trial goes to the one that it begins in.
+        for name, entry in filed.items():
+            if entry.is_passage and entry.request.span[0] <= onset < entry.request.span[1]:
+                return [name]
+    return list(named or filed)
 
 
 def _folded(name: str) -> str:

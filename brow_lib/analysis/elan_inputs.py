@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 from dataclasses import asdict, replace
-from itertools import chain, count
 from pathlib import Path
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.analysis.batch import content_digest
-from brow_lib.analysis.corrections import notes_of, request_of
+from brow_lib.analysis.elan_notes import notes_of, request_of
 from brow_lib.analysis.entries import Entry, Request
+from brow_lib.analysis.listing import elan_names
 from brow_lib.analysis.publishing import video_of
 from brow_lib.analysis.study import Study
 from brow_lib.core.errors import InputError
@@ -62,7 +62,7 @@ def take_in(elan: Path, entry: Entry, study: Study) -> str:
     file = read_elan(elan)
     if "content" in file.notes and elan.parent.samefile(study.home):
         return elan.name
-    for name in chain([f"{entry.name}.eaf"], (f"{entry.name}.{copy}.eaf" for copy in count(2))):
+    for name in elan_names(entry.name):
         if not (target := study.home / name).exists():
             break
         with suppress(InputError):

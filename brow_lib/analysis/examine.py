@@ -5,7 +5,8 @@ from pathlib import Path
 from uuid import uuid4
 
 from brow_lib.actions.measure import Measured, measure
-from brow_lib.analysis.corrections import Corrections, Offer, is_of_face, request_of
+from brow_lib.analysis.corrections import Corrections, Offer
+from brow_lib.analysis.elan_notes import is_of_face, request_of
 from brow_lib.analysis.entries import Entry, shared_seconds
 from brow_lib.analysis.findings import Findings, findings_of
 from brow_lib.analysis.frames import FRAMES_SUFFIX, write_frames
@@ -16,11 +17,9 @@ from brow_lib.core.events import fill_phases
 from brow_lib.core.tracks import Track
 from brow_lib.io.digests import present_digest
 from brow_lib.io.elan import read_elan
-from brow_lib.io.footage import Footage
 from brow_lib.io.inputs import OVERLAY_SUFFIX
 from brow_lib.io.outputs import RECORDS
-from brow_lib.show.overlay import write_overlay
-from brow_lib.tracking.sources import frames_between, is_footage
+from brow_lib.tracking.sources import is_footage
 from brow_lib.verdicts.model_files import load_model
 
 RESULTS, MODELS = f"{RECORDS}/results", f"{RECORDS}/models"
@@ -34,19 +33,25 @@ class Task:
     elans: tuple[str, ...] = ()  # ELAN files of this content that people have changed
     given: str = ""  # the one of them that was the input, and so is used whatever it holds
 
+    def known_face(self, face: int) -> Entry | None:
+        return next((known for known in self.known if known.face == face), None)
+
 
 def examine(path: Path, task: Task, stage: Path, overlay: bool, progress: bool) -> list[Entry]:
     """An entry for each face. Files that are to be published wait in `stage`, named after each one's result."""
     settings, entries = task.entry.request.settings, []
     for track in tracks_of(path, task.entry, task.home, progress):
         entry = replace(task.entry, face=track.face or settings.face or 1)
-        if own := next((known for known in task.known if known.face == entry.face), None):
+        if own := task.known_face(entry.face):
             entry = replace(entry, request=entry.request.inheriting(own.request))
         automatic = measure(track, entry.request.resting_face)
         entry, found = conclude(replace(task, entry=entry), track, automatic)
         write_frames(stage / (entry.result + FRAMES_SUFFIX), track, automatic, entry.face)
         if overlay and is_footage(path):
-            frames = frames_between(Footage(path, settings), settings.start, settings.end)
+            from brow_lib.io.footage import Footage  # points need no video libraries
+            from brow_lib.show.overlay import write_overlay
+
+            frames = Footage(path, settings).in_range()
             write_overlay(stage / (entry.result + OVERLAY_SUFFIX), frames, track, found.segments)
         entries.append(entry)
     return entries
@@ -54,36 +59,35 @@ def examine(path: Path, task: Task, stage: Path, overlay: bool, progress: bool) 
 
 def conclude(task: Task, track: Track, automatic: Measured) -> tuple[Entry, Findings]:
     """Store the findings of one face, with whatever corrections belong to it."""
-    entry, own = task.entry, next((known for known in task.known if known.face == task.entry.face), None)
+    entry, own = task.entry, task.known_face(task.entry.face)
     model = load_model(task.home / MODELS / entry.request.model if entry.request.model else None)
     offer = Offer.of(track, _marks_in(automatic), automatic.evented)
     digests = {name: present_digest(task.home / name) for name in task.elans}  # before they are read
-    corrections = _corrections_for(task, own, track, offer)
-    elan = corrections.file.path.name if corrections else own.elan if own and own.elan not in task.elans else ""
-    remarks = list(corrections.remarks) if corrections else []
+    corrections = _corrections_for(task, track, offer)
     if corrections and corrections.is_used:
         marks = _within(corrections.to_measure(), track)
         measured = automatic.with_events(mark.event for mark in marks)
         found = findings_of(entry, track, measured, model, [mark.origin for mark in marks])
-        rejected = len(corrections.from_file(corrections.coding.rejected))
-        found = replace(found, automatic=automatic.events.round(4), rejected=rejected)
-        remarks.insert(0, f"measured from the corrections in {elan}")
+        rejected = corrections.from_file(corrections.coding.rejected)
+        found = replace(found, automatic=automatic.events.round(4), rejected=len(rejected))
     else:
         found = findings_of(entry, track, automatic, model, AUTOMATIC)
-        remarks += [f"{elan} holds someone's work but no corrections, so it was left as it is"] * bool(corrections)
-    others = {known.elan for known in task.known if known.face != entry.face}
-    if unused := [name for name in task.elans if name != elan and name not in others]:
-        remarks.append(f"not used: {', '.join(unused)}. To use the marks in an ELAN file, give it as the input")
-    message = "; ".join(filter(None, [*remarks, found.summary["message"]]))
+    message = "; ".join(filter(None, [*_remarks(task, corrections), found.summary["message"]]))
     found = replace(found, offer=offer, summary=found.summary | {"message": message})
+
+    elan = ""  # so that the study gives it a name that is free
+    if corrections:
+        elan = corrections.file.path.name
+    elif own and own.elan not in task.elans:
+        elan = own.elan
     entry = replace(entry, elan=elan, marks_digest=digests.get(elan, ""), result=uuid4().hex, failure="")
     found.save(task.home / RESULTS / entry.result)
     return replace(entry, stem=own.stem if own else "", is_published=False), found
 
 
-def _corrections_for(task: Task, own: Entry | None, track: Track, offer: Offer) -> Corrections | None:
+def _corrections_for(task: Task, track: Track, offer: Offer) -> Corrections | None:
     """The face's own ELAN file. Failing that, one of the same face and time, as after a file was renamed."""
-    entry, home = task.entry, task.home
+    entry, home, own = task.entry, task.home, task.known_face(task.entry.face)
     if task.given:
         if is_of_face(file := read_elan(home / task.given), entry, track):
             return Corrections(file, entry, offer, home, as_it_is=True)
@@ -91,16 +95,31 @@ def _corrections_for(task: Task, own: Entry | None, track: Track, offer: Offer) 
             raise InputError(file.path, "its marks are of another face than the one that --face and --start pick")
     if own and own.elan in task.elans and is_of_face(file := read_elan(home / own.elan), entry, track):
         return Corrections(file, entry, offer, home)
-    is_settled = own and own.key and own.elan not in task.elans and (home / own.elan).exists()
-    fitting = [
-        Corrections(file, entry, offer, home)
-        for file in map(read_elan, (home / name for name in task.elans))
-        if (not is_settled or any(file.path.name == known.elan for known in task.known))
-        and is_of_face(file, entry, track)
-        and (not entry.is_passage or shared_seconds(request_of(file).span, entry.request.span))
-    ]
-    fitting.sort(key=lambda one: (not one.is_used, one.file.path.stem != entry.name))
-    return fitting[0] if fitting else None
+
+    names = task.elans
+    if own and own.key and own.elan not in task.elans and (home / own.elan).exists():
+        # Its own file is there and untouched, so a loose one is a copy that someone keeps. But faces can swap numbers.
+        names = tuple(known.elan for known in task.known if known.elan in task.elans)
+    fitting = []
+    for file in (read_elan(home / name) for name in names):
+        shares_time = not entry.is_passage or shared_seconds(request_of(file).span, entry.request.span)
+        if shares_time and is_of_face(file, entry, track):
+            fitting.append(Corrections(file, entry, offer, home))
+    return min(fitting, key=lambda one: (not one.is_used, one.file.path.stem != entry.name), default=None)
+
+
+def _remarks(task: Task, corrections: Corrections | None) -> list[str]:
+    remarks, accounted_for = [], {known.elan for known in task.known if known.face != task.entry.face}
+    if corrections:
+        accounted_for.add(elan := corrections.file.path.name)
+        if corrections.is_used:
+            remarks.append(f"measured from the corrections in {elan}")
+        else:
+            remarks.append(f"{elan} holds someone's work but no corrections, so it was left as it is")
+        remarks += corrections.remarks
+    if unused := [name for name in task.elans if name not in accounted_for]:
+        remarks.append(f"not used: {', '.join(unused)}. To use the marks in an ELAN file, give it as the input")
+    return remarks
 
 
 def _marks_in(measured: Measured) -> list[Mark]:

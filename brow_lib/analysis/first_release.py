@@ -1,18 +1,24 @@
-"""Telling whether a file is still as release 0.1.0 wrote it. That release kept no digests."""
+"""Telling what is still as release 0.1.0 wrote it. That release recorded neither its files nor what it offered."""
 
+import hashlib
 import html
+import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from brow_lib.analysis.corrections import FIRST_ACTIONS, is_untouched_first_format
-from brow_lib.io.elan import ElanFile
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.analysis.marks import Mark, Span, overlap_test
+from brow_lib.core.events import fill_phases
+from brow_lib.io.elan import ElanFile, tier_name
 from brow_lib.io.inputs import OVERLAY_SUFFIX
 
+FIRST_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of release 0.1.0, whose files do not say what they offered
+_NEAR = 0.25  # seconds by which that release's boundaries may differ from today's, for an event left as it was
 HEADERS = {
     "recordings": "recording,path,status,message,duration,tracked_share,p_spontaneous,verdict,reason,model,events",
     "events": "recording,event,action,side,start,apex_start,apex_end,end,amplitude,peak_speed,asymmetry,onset_speed,"
@@ -21,6 +27,34 @@ HEADERS = {
     "segments": "recording,event,action,phase,start,end,duration,amplitude,peak_speed,cut_off",
 }
 _ELAN_PARTS = {"HEADER": 1, "TIME_ORDER": 1, "TIER": 8, "LINGUISTIC_TYPE": 2, "CONSTRAINT": 4}
+
+
+def is_untouched_first_format(file: ElanFile) -> bool:
+    """Whether the actions' tiers are as release 0.1.0 wrote them."""
+    tiers = {tier_name(role): file.tiers[name] for role, name in file.roles(ACTIONS).items()}
+    return file.notes.get("annotations") == hashlib.sha256(json.dumps(tiers, sort_keys=True).encode()).hexdigest()
+
+
+def looks_offered(mark: Mark) -> bool:
+    """The program gives every event a side, and phases that fill it exactly."""
+    return bool(mark.side and mark.phases) and fill_phases(mark.event) == mark.event
+
+
+def likely_offered(marks: Sequence[Mark], automatic: Iterable[Mark], spans: Mapping[str, Sequence[Span]]) -> list[Mark]:
+    """For a file that does not say: its marks that look like ours, and today's automatic events elsewhere."""
+
+    def was_open(mark: Mark) -> bool:
+        return any(first <= mark.middle <= last for first, last in spans.get(mark.action, ()))
+
+    todays = list(filter(was_open, automatic))
+
+    def is_unmoved(mark: Mark) -> bool:
+        rivals = [own for own in todays if own.action == mark.action and own.start < mark.end and own.end > mark.start]
+        return len(rivals) != 1 or max(abs(rivals[0].start - mark.start), abs(rivals[0].end - mark.end)) < _NEAR
+
+    kept = [mark for mark in marks if looks_offered(mark) and is_unmoved(mark)]
+    is_kept = overlap_test(kept)
+    return [*kept, *(mark for mark in todays if not is_kept(mark))]
 
 
 def is_as_written(file: ElanFile) -> bool:

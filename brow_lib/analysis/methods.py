@@ -8,7 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 from brow_lib import __version__
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, F1_BASIS
+from brow_lib.actions.fitted import measured_f1
 from brow_lib.actions.intensities import SCALES
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.marks import ACCEPTED, ADDED, AUTOMATIC, CHANGED
@@ -113,8 +114,16 @@ def _corrections(done: Sequence[Any]) -> str:
 
 
 def _validation(codes: set[str]) -> str:
-    checks = [f"{action.name} ({code}), {action.validation}" for code, action in ACTIONS.items() if code in codes]
-    return f"The program's own validation is as follows: {'; '.join(checks)}." if checks else ""
+    scores, others = [], []
+    for code, action in ACTIONS.items():
+        name = action.name if code in action.name else f"{action.name} ({code})"
+        video, points = measured_f1(code, with_appearance=True), measured_f1(code, with_appearance=False)
+        if code in codes and video is not None:
+            scores.append(f"{name} {video:.2f} / {points:.2f}")
+        elif code in codes:
+            others.append(f"{name}: {action.validation}")
+    text = f"The program's own F1 {F1_BASIS}, is as follows (from video / from points alone): {', '.join(scores)}."
+    return " ".join([text] * bool(scores) + [f"{own[0].upper()}{own[1:]}." for own in others])
 
 
 def _counted(count: int, noun: str) -> str:

@@ -1,12 +1,13 @@
 """Which of a study's recordings each input is, by its content, and a name for each that is new."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
 from brow_lib.analysis.batch import content_digests
 from brow_lib.analysis.entries import Entry, shared_seconds
+from brow_lib.analysis.listing import still_listed
 from brow_lib.io.inputs import stem_of
 
 
@@ -17,44 +18,43 @@ def name_inputs(
 
     Those that come with one name are faces of one recording. `is_free(name, content)` has the last word on a new name.
     """
-    inputs = {entry.name: entry for entry in wanted}
-    recordings: dict[str, list[Entry]] = {}
+    inputs = list({entry.name: entry for entry in wanted}.values())
+    by_content: dict[str, list[Entry]] = {}
     for entry in {entry.name: entry for entry in known if entry.result}.values():
-        recordings.setdefault(entry.content, []).append(entry)
-    names: dict[str, str] = {}
-    claimed: set[str] = set()
-    for is_same in (Entry.is_at, _is_moved):
-        pairs = [
-            (new, old)
-            for new in inputs.values()
-            for old in [*recordings.get(new.content, []), *recordings.get("", [])]
-            if new.content and _overlap(new, old) and is_same(new, old, home)
-        ]
-        for new, old in sorted(pairs, key=lambda pair: (-_overlap(*pair), stem_of(Path(pair[0].path)) != pair[1].name)):
-            if new.name not in names and old.name not in claimed:
-                names[new.name] = old.name
-                claimed.add(old.name)
+        by_content.setdefault(entry.content, []).append(entry)
+    names = _recognised(inputs, by_content, home)
 
-    staying = still_listed(known, wanted, home)
+    staying, found_again = still_listed(known, wanted, home), set(names.values())
     taken = {text.casefold() for entry in staying for text in (entry.name, entry.stem)}
-    former = {path: entry for entry in staying if entry.name not in claimed for path in entry.paths(home)}
+    former = {path: entry for entry in staying if entry.name not in found_again for path in entry.paths(home)}
     remarks = {}
-    for new in inputs.values():
+    for new in inputs:
         if new.name not in names:
             path = new.paths(home)[0]
-            spellings = names_for(new.name, None if path in former else path)
-            names[new.name] = next(n for n in spellings if n.casefold() not in taken and is_free(n, new.content))
+            untaken = (n for n in names_for(new.name, None if path in former else path) if n.casefold() not in taken)
+            names[new.name] = next(name for name in untaken if is_free(name, new.content))
             taken.add(names[new.name].casefold())
-            remarks[new.name] = _remark(new, former.get(path), recordings.get(new.content, []), home)
+            remarks[new.name] = _remark(new, former.get(path), by_content.get(new.content, []), home)
     return [replace(entry, name=names[entry.name], remark=remarks.get(entry.name, "")) for entry in wanted]
 
 
-def still_listed(known: Sequence[Entry], tried: Sequence[Entry], home: Path) -> list[Entry]:
-    """A failure is listed until its input is tried again or, if that could not even be read, until the next run."""
-    places = {place for entry in tried for place in (entry.paths(home)[0], entry.path)}
-    return [
-        entry for entry in known if entry.result or (entry.content and not places & {*entry.paths(home), entry.path})
-    ]
+def _recognised(inputs: Sequence[Entry], by_content: Mapping[str, Sequence[Entry]], home: Path) -> dict[str, str]:
+    """The study's name for each input that it has: first those that are still in place, then those that have moved."""
+    pairs = []
+    for new in inputs:
+        # An earlier release's results may not say what content they were of.
+        candidates = [*by_content.get(new.content, []), *by_content.get("", [])] if new.content else []
+        pairs += [(new, old) for old in candidates if _overlap(new, old)]
+    pairs.sort(key=lambda pair: (-_overlap(*pair), pair[0].name != pair[1].name))
+
+    names: dict[str, str] = {}
+    claimed: set[str] = set()
+    for is_same in (Entry.is_at, _is_moved):
+        for new, old in pairs:
+            if new.name not in names and old.name not in claimed and is_same(new, old, home):
+                names[new.name] = old.name
+                claimed.add(old.name)
+    return names
 
 
 def _overlap(new: Entry, old: Entry) -> float:

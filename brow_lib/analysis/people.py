@@ -49,18 +49,17 @@ def with_shared_rests(entries: Sequence[Entry], home: Path, run_each: Callable[.
         subject: (own[0].paths(home)[-1], [entry for entry in own if entry.name not in failures], home)
         for subject, own in people.items()
     }
-    rests = {
-        (entry.name, entry.request.settings.face): rest
-        for subject, rest in run_each(_rest_of, tasks).items()
-        for entry in people[subject]
-        if isinstance(rest, dict)
-    }
-    return [
-        replace(entry, failure=failures[entry.name].about(entry.paths(home)[-1]))
-        if entry.name in failures
-        else replace(entry, request=replace(entry.request, rest=rests.get((entry.name, entry.request.settings.face))))
-        for entry in entries
-    ]
+    rests: dict[tuple[str, int], dict[str, Any]] = {}
+    for subject, rest in run_each(_rest_of, tasks).items():
+        if not isinstance(rest, InputError):
+            rests |= {entry.id: rest for entry in people[subject]}
+
+    def prepared(entry: Entry) -> Entry:
+        if entry.name in failures:
+            return replace(entry, failure=failures[entry.name].about(entry.paths(home)[-1]))
+        return replace(entry, request=replace(entry.request, rest=rests.get(entry.id)))
+
+    return [prepared(entry) for entry in entries]
 
 
 def _track(path: Path, entry: Entry, home: Path) -> None:

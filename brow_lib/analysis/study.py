@@ -4,20 +4,18 @@ import json
 import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import asdict, replace
-from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
 
-from brow_lib.actions.measure import Measured, measure
-from brow_lib.analysis.batch import run_each
 from brow_lib.analysis.entries import Entry
-from brow_lib.analysis.examine import MODELS, RESULTS, Task, conclude
+from brow_lib.analysis.examine import MODELS, RESULTS, Task
 from brow_lib.analysis.findings import Findings
 from brow_lib.analysis.frames import FRAMES_SUFFIX
-from brow_lib.analysis.naming import still_listed
+from brow_lib.analysis.listing import merged, with_file_names
 from brow_lib.analysis.people import track_again
 from brow_lib.analysis.publishing import files_of, publish
+from brow_lib.analysis.remeasuring import Remeasurer
 from brow_lib.analysis.tables import Result, Tables, tables_of
 from brow_lib.analysis.takeover import take_over
 from brow_lib.core.errors import InputError
@@ -47,7 +45,7 @@ class Study:
         self.home, self._index = self.folder.path, self.folder.records / "study.json"
         self.entries: list[Entry] = []
         self._found: dict[str, Findings] = {}
-        self._measured: tuple[object, Track, Measured] | None = None
+        self._remeasurer = Remeasurer()
         if not self._index.exists() and (any(self.home.glob("*.eaf")) or (self.home / "segments.csv").exists()):
             with self.folder.lock("tables"):
                 if not self._index.exists():
@@ -113,10 +111,11 @@ class Study:
         with self.folder.staging("tables") as drafts:
             self.reload()
             before = self.entries
-            entries = self._with_file_names(_merged(before, new, self.home))
-            stale = [entry for entry in entries if (only is None or entry.id == only.id) and self.is_stale(entry)]
-            again = dict(zip((entry.id for entry in stale), self._measure_again(stale, entries, jobs), strict=True))
-            entries = self._with_file_names([again.get(entry.id, entry) for entry in entries])
+            entries = with_file_names(merged(before, new, self.home), self.folder)
+            checked = entries if only is None else [entry for entry in entries if entry.id == only.id]
+            tasks = [self._task_for(entry, entries) for entry in checked if self.is_stale(entry)]
+            again = {entry.id: entry for entry in self._remeasurer.measure_all(tasks, jobs)}
+            entries = with_file_names([again.get(entry.id, entry) for entry in entries], self.folder)
             drafted = {entry.id: entry.result for entry in new if entry.result and not entry.is_published}
             self._publish(entries, drafts, stage, drafted)
             self._sweep(before if stage is None else None)
@@ -133,67 +132,20 @@ class Study:
             staying = [entry for entry in self.entries if entry not in gone]
             self._publish(staying, drafts, None, {entry.id: "" for entry in staying if entry.name in names})
             needed = {name for entry in self.entries for name in files_of(entry)}
-            kept = [
-                name
-                for entry in gone
-                for name in self.folder.discard(set(files_of(entry)) - needed, entry.content)
-                if entry.result
-            ]
+            kept = []
+            for entry in gone:
+                kept += self.folder.discard(set(files_of(entry)) - needed, entry.content)
             self._sweep(None)
         return kept
 
     def is_stale(self, entry: Entry) -> bool:
+        """Whether its ELAN file has been changed or deleted since it was measured."""
         changed = self.is_changed(entry.elan, entry.content)
         return bool(entry.result) and entry.marks_digest != (present_digest(self.home / entry.elan) if changed else "")
 
-    def _measure_again(self, stale: Sequence[Entry], entries: Sequence[Entry], jobs: int) -> list[Entry]:
-        """One that cannot be measured keeps its results, and says why they are behind."""
-        tasks = {}
-        for number, entry in enumerate(stale):
-            known = tuple(other for other in entries if other.name == entry.name and other.result)
-            elans = (entry.elan,) * self.is_changed(entry.elan, entry.content)
-            tasks[str(number)] = (entry.paths(self.home)[0], Task(entry, self.home, known, elans))
-        outcomes = run_each(self._conclude_again if len(stale) == 1 else _conclude_again, tasks, jobs).values()
-        return [
-            replace(entry, failure=f"its latest corrections or trials are not measured: {outcome.cause}")
-            if isinstance(outcome, InputError)
-            else replace(outcome, remark=entry.remark if entry.key else "")
-            for entry, outcome in zip(stale, outcomes, strict=True)
-        ]
-
-    def _conclude_again(self, _: Path, task: Task) -> Entry:
-        """Keeps the scores, since a coder goes on correcting the same face."""
-        entry = task.entry
-        if not self._measured or self._measured[0] != (entry.content, entry.face, entry.request):
-            track = self.track(entry)
-            self._measured = (
-                (entry.content, entry.face, entry.request),
-                track,
-                measure(track, entry.request.resting_face),
-            )
-        return conclude(task, *self._measured[1:])[0]
-
-    def _with_file_names(self, entries: Sequence[Entry]) -> list[Entry]:
-        """A recording's first face has its plain name. No ELAN file that is someone else's is ever named."""
-        stems = {entry.stem.casefold() for entry in entries}
-        elans = {entry.elan.casefold() for entry in entries}
-        named = []
-        for entry in entries:
-            if entry.result and not entry.stem:
-                numbered = (f"{entry.name}.face{entry.face}" + "_" * more for more in count())
-                stem = next(s for s in chain([entry.name], numbered) if s.casefold() not in stems)
-                entry = replace(entry, stem=stem)
-            if entry.result and not entry.elan:
-                spellings = chain([f"{entry.stem}.eaf"], (f"{entry.stem}.{copy}.eaf" for copy in count(2)))
-                free = (n for n in spellings if n.casefold() not in elans and not self.is_changed(n, entry.content))
-                entry = replace(entry, elan=next(free))
-                if self.is_changed(f"{entry.stem}.eaf", entry.content):
-                    left = f"{entry.stem}.eaf is someone's other work, so it was left as it is: correct {entry.elan}"
-                    entry = replace(entry, remark="; ".join(filter(None, [entry.remark, left])))
-            stems.add(entry.stem.casefold())
-            elans.add(entry.elan.casefold())
-            named.append(entry)
-        return named
+    def _task_for(self, entry: Entry, entries: Sequence[Entry]) -> Task:
+        faces = tuple(other for other in entries if other.name == entry.name and other.result)
+        return Task(entry, self.home, faces, (entry.elan,) if self.is_changed(entry.elan, entry.content) else ())
 
     def _publish(
         self, entries: list[Entry], drafts: Path, stage: Path | None, drafted: dict[tuple[str, int], str]
@@ -248,26 +200,3 @@ def open_study(folder: str | os.PathLike[str]) -> Study:
     if not (study := Study(folder)).entries:
         raise InputError(folder, "it holds no results of `brow analyze`")
     return study
-
-
-def _conclude_again(_: Path, task: Task) -> Entry:
-    track = track_again(task.entry, task.home)
-    return conclude(task, track, measure(track, task.entry.request.resting_face))[0]
-
-
-def _merged(known: Sequence[Entry], new: Sequence[Entry], home: Path) -> list[Entry]:
-    """A failure never displaces results."""
-    if not new:
-        return list(known)
-    entries = {entry.id: entry for entry in still_listed(known, new, home)}
-    analysed = {entry.name for entry in [*entries.values(), *new] if entry.result}
-    for entry in new:
-        if entry.result or (entry.id not in entries and (entry.request.settings.face or entry.name not in analysed)):
-            entries[entry.id] = entry
-    # All faces of a recording follow it when it moves.
-    moved = {entry.name: entry for entry in new if entry.result}
-    order = {name: place for place, name in enumerate(dict.fromkeys(entry.name for entry in [*known, *new]))}
-    return [
-        replace(entry, path=moved[entry.name].path, places=moved[entry.name].places) if entry.name in moved else entry
-        for entry in sorted(entries.values(), key=lambda entry: (order[entry.name], entry.face))
-    ]

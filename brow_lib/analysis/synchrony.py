@@ -8,7 +8,7 @@ import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.analysis.marks import Span
-from brow_lib.analysis.summary import COMBINATIONS, FACE, Seen, common_spans, spans_seen, with_combinations
+from brow_lib.analysis.summary import COMBINATIONS, FACE, Seen, common_spans, seen_onsets, spans_seen, with_combinations
 
 _RATE = 50  # samples a second
 _FOLLOWS_WITHIN = 2.0  # seconds between two onsets that count as one answering the other
@@ -22,7 +22,10 @@ Face = tuple[str, int]
 
 def synchrony(events: pd.DataFrame, seen: Mapping[Face, Seen], scenes: Iterable[Sequence[Face]]) -> pd.DataFrame:
     """A row for each pair of faces in a scene, and each action that could be seen on both at once."""
-    pairs = [(a, b) for faces in scenes for a, b in combinations(sorted(faces, key=lambda f: f[1]), 2) if a[1] != b[1]]
+    pairs = []
+    for faces in scenes:
+        by_number = sorted(faces, key=lambda face: face[1])
+        pairs += [(a, b) for a, b in combinations(by_number, 2) if a[1] != b[1]]  # passages of one face are no pair
     if not pairs:
         return pd.DataFrame(columns=_COLUMNS)
     own = dict(list(with_combinations(events)[[*FACE, "action", "start", "end", "cut_off"]].groupby([*FACE, "action"])))
@@ -45,6 +48,7 @@ def _overlap(first: pd.DataFrame, second: pd.DataFrame, spans: Sequence[Span]) -
     a, b = _present(first, times), _present(second, times)
     shifted = np.zeros(1)
     if a.any() and b.any():
+        # The circular cross-correlation is the overlap under every shift; the first is no shift.
         shifted = np.fft.irfft(np.fft.rfft(a) * np.fft.rfft(b).conj(), len(times)).round().clip(0)
     return {
         "seconds_seen": len(times) / _RATE,
@@ -63,11 +67,12 @@ def _present(events: pd.DataFrame, times: np.ndarray) -> np.ndarray:
 
 def _lead(first: pd.DataFrame, second: pd.DataFrame, face_a: int, face_b: int) -> dict[str, float | None]:
     """From the pairs of onsets that are each other's nearest. The lag is positive where the second face follows."""
-    a, b = (own.loc[~own["cut_off"].isin(["start", "both"]), "start"].to_numpy(float) for own in (first, second))
+    a, b = seen_onsets(first), seen_onsets(second)
     lags = np.zeros(0)
     if len(a) and len(b):
-        nearest = _nearest(a, b)
-        lags = (b[nearest] - a)[_nearest(b, a)[nearest] == np.arange(len(a))]
+        nearest_b, nearest_a = _nearest(a, b), _nearest(b, a)
+        is_mutual = nearest_a[nearest_b] == np.arange(len(a))
+        lags = (b[nearest_b] - a)[is_mutual]
         lags = lags[np.abs(lags) <= _FOLLOWS_WITHIN]
     lag = float(np.median(lags)) if len(lags) else np.nan
     leader = face_a if lag > _AT_ONCE else face_b if lag < -_AT_ONCE else None
@@ -75,5 +80,7 @@ def _lead(first: pd.DataFrame, second: pd.DataFrame, face_a: int, face_b: int) -
 
 
 def _nearest(times: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each time, the index of the nearest of the `others`."""
     order = others.argsort()
-    return order[((others[order][1:] + others[order][:-1]) / 2).searchsorted(times)]
+    midpoints = (others[order][1:] + others[order][:-1]) / 2
+    return order[midpoints.searchsorted(times)]

@@ -10,11 +10,11 @@ from uuid import uuid4
 import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.analysis.corrections import FIRST_ACTIONS, looks_offered, request_of
+from brow_lib.analysis.elan_notes import request_of
 from brow_lib.analysis.entries import Entry, Request
 from brow_lib.analysis.examine import RESULTS
 from brow_lib.analysis.findings import Findings
-from brow_lib.analysis.first_release import HEADERS, is_as_written, unedited_files
+from brow_lib.analysis.first_release import FIRST_ACTIONS, HEADERS, is_as_written, looks_offered, unedited_files
 from brow_lib.analysis.marks import ACCEPTED, AUTOMATIC, CHANGED, Mark
 from brow_lib.analysis.publishing import STUDY
 from brow_lib.core.errors import InputError

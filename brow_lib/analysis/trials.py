@@ -10,7 +10,7 @@ from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.frame_table import frame_table
 from brow_lib.actions.measure import Measured
 from brow_lib.analysis.entries import Trial
-from brow_lib.analysis.summary import Seen, common_spans
+from brow_lib.analysis.summary import Seen, common_spans, seen_onsets
 from brow_lib.core.tracks import Track
 
 RESPONSE_COLUMNS = ("action", "count", "latency", "ongoing", "peak", "peak_time", "peak_score", "share_seen")
@@ -39,10 +39,9 @@ def responses(trials: Sequence[Trial], track: Track, measured: Measured, seen: S
 
 
 def _response(events: pd.DataFrame, onset: float, end: float) -> dict[str, Any]:
-    """An event that was under way when the face came into view has no onset to time."""
     starts, ends = events["start"].to_numpy(float), events["end"].to_numpy(float)
     begins = (starts >= onset) & (starts < end)
-    timed = starts[begins & ~events["cut_off"].isin(["start", "both"]).to_numpy()]
+    timed = seen_onsets(events[begins])
     return {
         "count": int(begins.sum()),
         "latency": timed.min() - onset if len(timed) else np.nan,

@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.evaluation.codings import Coded, plain_name, read_coded, stem_of_name
 from brow_lib.io.outputs import OutputFolder
-from brow_lib.io.pictures import natural_order
+from brow_lib.io.picture_names import natural_order
 from brow_lib.io.tables import write_table
 
 PathLike = str | os.PathLike[str]

@@ -13,7 +13,7 @@ from brow_lib.core.points import LANDMARKS_68
 from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
 from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES
-from brow_lib.io.pictures import natural_order, pictures_in
+from brow_lib.io.picture_names import natural_order, pictures_in
 from brow_lib.io.points_csv import write_points
 from brow_lib.io.tables import write_table
 

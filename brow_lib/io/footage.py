@@ -8,7 +8,8 @@ import cv2
 
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.frames import Frame
-from brow_lib.io.pictures import PICTURE_SUFFIXES, Pictures
+from brow_lib.io.picture_names import PICTURE_SUFFIXES
+from brow_lib.io.pictures import Pictures
 from brow_lib.io.video import Video
 
 
@@ -27,6 +28,15 @@ class Footage:
 
     def __iter__(self) -> Iterator[Frame]:
         return map(self._as_filmed, self._stored)
+
+    def in_range(self) -> Iterator[Frame]:
+        """The frames from the settings' start to their end."""
+        start, end = self._settings.start, self._settings.end
+        for frame in self:
+            if end is not None and frame.time > end + 1e-6:
+                return
+            if start is None or frame.time >= start - 1e-6:
+                yield frame
 
     def frame_at(self, time: float) -> Frame:
         """The frame that is shown at this time in seconds, exactly as iterating gives it."""

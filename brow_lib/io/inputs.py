@@ -8,7 +8,7 @@ from pathlib import Path
 
 from brow_lib.core.errors import InputError
 from brow_lib.io.packed import PACKED_SUFFIX
-from brow_lib.io.pictures import natural_order, pictures_in
+from brow_lib.io.picture_names import natural_order, pictures_in
 from brow_lib.io.stored import holds_faces
 from brow_lib.io.tables import decode_text, open_table
 

@@ -11,18 +11,7 @@ from PIL import Image, ImageOps
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
 from brow_lib.io.frames import SAME_TIME, Frame
-
-PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
-
-
-def natural_order(path: Path) -> list[int | str]:
-    """A sort key under which frame_2 comes before frame_10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
-
-
-def pictures_in(folder: Path) -> list[Path]:
-    found = (p for p in folder.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith("."))
-    return sorted(found, key=natural_order)
+from brow_lib.io.picture_names import pictures_in
 
 
 def read_picture(path: Path) -> np.ndarray:

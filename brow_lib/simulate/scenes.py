@@ -10,7 +10,8 @@ from brow_lib.simulate.warps import WarpedFace, pulse
 
 Script = Mapping[str, Sequence[float]]  # by action of `WarpedFace`, the times in seconds at which it starts
 _RATE = 30
-_PHASE_ENDS = (0.3, 1.0, 1.4)  # seconds from an action's start
+ACTION_SECONDS = 1.4
+_PHASE_ENDS = (0.3, 1.0, ACTION_SECONDS)  # seconds from an action's start
 _SIZES = {"raise": 0.1, "smile": 0.14}  # eye distances: clear, and well within what faces do
 
 

@@ -1,24 +1,16 @@
 """One way in: a Track from any kind of input."""
 
 import os
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
-
-import cv2
-from tqdm import tqdm
 
 from brow_lib.core.errors import InputError, MeasureError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
-from brow_lib.io.footage import Footage
-from brow_lib.io.frames import Frame
 from brow_lib.io.inputs import TABLE_SUFFIXES
 from brow_lib.io.packed import PACKED_SUFFIX
 from brow_lib.io.stored import read_all_stored, read_stored
 from brow_lib.io.timing import unused_rate_note
-from brow_lib.tracking.choices import follow_all_as_set, follow_as_set
-from brow_lib.tracking.freezes import Repeats
 
 
 def track(
@@ -81,7 +73,9 @@ def _read(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -
         raise InputError(path, "no such file or folder")
     try:
         if is_footage(path):
-            found = _track_footage(path, settings, progress, everyone)
+            from brow_lib.tracking.footage import track_footage  # its libraries take 45 MB, which points do not need
+
+            found = track_footage(path, settings, progress, everyone)
         else:
             found = read_all_stored(path, settings) if everyone else [read_stored(path, settings)]
     except MeasureError as error:
@@ -98,33 +92,3 @@ def _read(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -
 def is_footage(path: Path) -> bool:
     """Whether the input holds pictures, as against points."""
     return path.is_dir() or not (path.suffix.lower() in TABLE_SUFFIXES or path.name.endswith(PACKED_SUFFIX))
-
-
-def frames_between(footage: Footage, start: float | None, end: float | None) -> Iterator[Frame]:
-    for frame in footage:
-        if end is not None and frame.time > end + 1e-6:
-            return
-        if start is None or frame.time >= start - 1e-6:
-            yield frame
-
-
-def _track_footage(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
-    footage = Footage(path, settings)
-    shape = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
-    bar = tqdm(desc=path.name, total=footage.duration, bar_format=shape, delay=2, leave=False, disable=not progress)
-    repeats = Repeats()
-
-    def frames() -> Iterator[Frame]:
-        for frame in frames_between(footage, settings.start, settings.end):
-            bar.update(min(frame.time, footage.duration or frame.time) - bar.n)
-            repeats.see(frame)
-            yield frame
-
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # the pictures are too small for threads to pay
-    try:
-        with bar:
-            followed = follow_all_as_set(frames(), settings) if everyone else [follow_as_set(frames(), settings)]
-    finally:
-        cv2.setNumThreads(threads)
-    return [replace(own, notes=(*footage.notes, *own.notes)) for own in map(repeats.without_freezes, followed)]

@@ -11,6 +11,7 @@ from studies import add_frown, brow, pair, raises, table
 import brow_lib
 from brow_lib import BrowError
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.fitted import measured_f1
 from brow_lib.analysis import batch
 from brow_lib.io.digests import file_digest
 from brow_lib.io.points_csv import write_points
@@ -174,7 +175,7 @@ def test_the_record_and_the_methods_say_what_was_done(folder):
         brow_lib.__version__,
         "end = 7.0 (1 face)",
         "2 were left as found, 0 changed, 1 added",
-        ACTIONS["AU1"].validation,
+        f"inner brow raise (AU1) {measured_f1('AU1', with_appearance=True):.2f}",
     ):
         assert said in record["methods"]
     assert "blink" not in record["methods"]
