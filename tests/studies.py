@@ -23,9 +23,10 @@ def raises(path, starts=(1, 5), seconds=8, seed=0):
 
 
 def pair(path):
-    """An OpenFace file in which the left person raises the brows at 1 s, and the right one at 2 s."""
+    """An OpenFace file in which the left person raises the brows at 1 s, and the right one, who is larger, at 2 s."""
     left, right = (openface_table([("raise", 0.1, (t, t + 0.4, t + 1, t + 1.5))]) for t in (1, 2))
     right = right.assign(face_id=1, **{name: right[name] + 600 for name in right if name.startswith("x_")})
+    right = right.assign(**{name: 1.1 * right[name] for name in right if name.startswith(("x_", "y_"))})
     pd.concat([left, right]).sort_values(["frame", "face_id"]).to_csv(path, index=False)
     return path
 

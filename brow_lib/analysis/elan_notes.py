@@ -1,5 +1,6 @@
 """The notes that tie an ELAN file to one face of one recording."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -28,12 +29,16 @@ def notes_of(entry: Entry) -> dict[str, Any]:
     return {"source": entry.places, "content": entry.content, "settings": settings, "neutral": entry.request.neutral}
 
 
-def is_of_face(file: ElanFile, entry: Entry, track: Track) -> bool:
-    """By where the face is, since faces are numbered anew when the range changes; failing that, by its number."""
+def is_of_face(file: ElanFile, entry: Entry, track: Track, known: Iterable[Entry]) -> bool:
+    """By where the face is, since faces are numbered anew when the range changes; failing that, by its number.
+
+    `known` are the recording's faces in the study, which tell the number for a file of release 0.1.0.
+    """
     then, now = request_of(file).settings, entry.request.settings
-    same_number = file.notes.get("face", then.face or 1) == entry.face
+    listed = next((own.face for own in known if own.elan == file.path.name), None)
+    same_number = file.notes.get("face", then.face or listed) == entry.face
     if "face" not in file.notes:
-        return same_number or then.face == now.face
+        return same_number or (then.face is None and entry.request.wants_largest)
     sightings = np.reshape(file.notes["sightings"], (-1, 3))
     _, rows, own = np.intersect1d(track.frames[track.tracked], sightings[:, 0], return_indices=True)
     if not len(rows):

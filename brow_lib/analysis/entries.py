@@ -42,6 +42,10 @@ class Request:
         return self.everyone and self.settings.face is None
 
     @property
+    def wants_largest(self) -> bool:
+        return not self.everyone and self.settings.face is None
+
+    @property
     def resting_face(self) -> float | RestingFace | None:
         return RestingFace(**self.rest) if self.neutral is None and self.rest else self.neutral
 

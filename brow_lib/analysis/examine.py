@@ -89,11 +89,11 @@ def _corrections_for(task: Task, track: Track, offer: Offer) -> Corrections | No
     """The face's own ELAN file. Failing that, one of the same face and time, as after a file was renamed."""
     entry, home, own = task.entry, task.home, task.known_face(task.entry.face)
     if task.given:
-        if is_of_face(file := read_elan(home / task.given), entry, track):
+        if is_of_face(file := read_elan(home / task.given), entry, track, task.known):
             return Corrections(file, entry, offer, home, as_it_is=True)
         if not entry.request.wants_all:
             raise InputError(file.path, "its marks are of another face than the one that --face and --start pick")
-    if own and own.elan in task.elans and is_of_face(file := read_elan(home / own.elan), entry, track):
+    if own and own.elan in task.elans and is_of_face(file := read_elan(home / own.elan), entry, track, task.known):
         return Corrections(file, entry, offer, home)
 
     names = task.elans
@@ -103,7 +103,7 @@ def _corrections_for(task: Task, track: Track, offer: Offer) -> Corrections | No
     fitting = []
     for file in (read_elan(home / name) for name in names):
         shares_time = not entry.is_passage or shared_seconds(request_of(file).span, entry.request.span)
-        if shares_time and is_of_face(file, entry, track):
+        if shares_time and is_of_face(file, entry, track, task.known):
             fitting.append(Corrections(file, entry, offer, home))
     return min(fitting, key=lambda one: (not one.is_used, one.file.path.stem != entry.name), default=None)
 

@@ -25,6 +25,11 @@ def merged(known: Sequence[Entry], new: Sequence[Entry], home: Path) -> list[Ent
     if not new:
         return list(known)
     entries = {entry.id: entry for entry in still_listed(known, new, home)}
+    # An earlier release may have given the largest face another number.
+    renewed = {entry.name for entry in new if entry.result and entry.key and entry.request.wants_largest}
+    for face, entry in list(entries.items()):
+        if entry.name in renewed and not entry.key and entry.request.wants_largest:
+            del entries[face]
     analysed = {entry.name for entry in [*entries.values(), *new] if entry.result}
     for entry in new:
         is_news = entry.id not in entries and (entry.request.settings.face or entry.name not in analysed)

@@ -50,7 +50,7 @@ def with_combinations(events: pd.DataFrame) -> pd.DataFrame:
     latest_end = raises.groupby(FACE)["end"].cummax().astype(float)
     earlier_end = latest_end.groupby([raises["recording"], raises["face"]]).shift(fill_value=-np.inf)
     number = (raises["start"] >= earlier_end).cumsum()
-    spans = raises.groupby(number).agg(start=("start", "min"), end=("end", "max"))
+    spans = raises.groupby(number).agg(start=("start", "min"), end=("end", "max"), cut_off=("cut_off", "first"))
     # A raise has the measures of whichever of its parts went furthest.
     furthest = raises.assign(number=number).sort_values("amplitude", ascending=False).drop_duplicates("number")
     joined = furthest.set_index("number").assign(**spans, duration=spans["end"] - spans["start"], action=BROW_RAISE)

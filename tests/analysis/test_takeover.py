@@ -1,15 +1,17 @@
 """A folder that release 0.1.0 wrote becomes a study, whole."""
 
+import json
 import shutil
 
 import pandas as pd
 import pytest
 from conftest import ROOT
-from studies import add_frown, brow, contents, in_elan, raises, starts, table
+from studies import add_frown, brow, contents, in_elan, pair, raises, starts, table
 
 import brow_lib
 from brow_lib.actions.catalogue import CORE_ACTIONS  # noqa: F401  (read by `query`)
 from brow_lib.analysis.marks import ORIGINS
+from brow_lib.io.digests import file_digest
 
 STORED = ROOT / "tests/format1"
 
@@ -68,6 +70,21 @@ def test_a_correction_that_was_never_measured_is(study):
     add_frown(study / "smile.eaf", 0.5)
     add_a_recording(study)
     assert starts(study, "AU4", "smile") == [0.5]
+
+
+@pytest.mark.parametrize(("face", "number_then", "faces"), [("all", 2, [1, 2]), (None, 5, [2])])
+def test_corrections_stay_with_the_face_that_was_followed(study, face, number_then, faces):
+    """That release named the face only in the message, and could count more faces than there were."""
+    recording = pair(study.parent / "recordings/raises.csv")
+    with in_elan(study / "raises.eaf") as document:
+        notes = json.loads(document.properties.pop()[1]) | {"content": file_digest(recording)}
+        document.add_property("brow_lib", json.dumps(notes))
+    rows = table(study, "recordings")
+    rows.loc[1, "message"] += f"; 9 faces were seen; face {number_then}, counting from the left, was followed"
+    rows.to_csv(study / "recordings.csv", index=False)
+    result = brow_lib.analyze(recording, study, face=face)
+    assert result.study.tables().recordings.query("recording == 'raises'")["face"].tolist() == faces
+    assert result.events.query("action == 'AU4'")["face"].tolist() == [2]
 
 
 def test_a_file_with_an_annotator_is_theirs(study):
