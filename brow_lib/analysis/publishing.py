@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from itertools import groupby
 from pathlib import Path
 
-from brow_lib.analysis.corrections import Corrections, journal_of
+from brow_lib.analysis.corrections import Corrections, Offer, journal_of
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.examine import RESULTS
 from brow_lib.analysis.findings import Findings
@@ -66,11 +66,9 @@ def publish(
         owners |= dict.fromkeys(files_of(entry), entry.content)
     for entry, _ in results:
         if entry.result and not (entry.is_published and (folder.path / entry.elan).exists()):
-            found = Findings.load(folder.path / RESULTS / entry.result)
-            write_recording_page(shown / page_of(entry), row_of(entry, found), found, overlays.get(entry.id))
-            if found.offer.actions and folder.may_replace(entry.elan, entry.content):
-                fresh = Corrections(blank_elan(folder.path / entry.elan), entry, found.offer, folder.path)
-                fresh.save(elans / entry.elan, video_of(entry, folder.path, entry.id in overlays))
+            offer = _write_page(shown / page_of(entry), entry, folder.path, overlays.get(entry.id))
+            if offer.actions and folder.may_replace(entry.elan, entry.content):
+                _write_elan(elans / entry.elan, entry, offer, folder.path, entry.id in overlays)
     _write_frames(folder, [entry for entry, found in results if found], shown, stage, drafted)
     _write_tables(folder, results, shown, overlays)
     written = [file.name for file in elans.glob("*.eaf")]
@@ -81,6 +79,17 @@ def publish(
             if folder.may_replace(name, owners[name]):
                 journal_of(folder.path, name).unlink(missing_ok=True)
     folder.publish(shown, STUDY, owners)
+
+
+def _write_page(draft: Path, entry: Entry, home: Path, overlay: str | None) -> Offer:
+    """Gives the only part of the findings that is still needed, since those of hours take tens of megabytes."""
+    found = Findings.load(home / RESULTS / entry.result)
+    write_recording_page(draft, row_of(entry, found), found, overlay)
+    return found.offer
+
+
+def _write_elan(draft: Path, entry: Entry, offer: Offer, home: Path, has_overlay: bool) -> None:
+    Corrections(blank_elan(home / entry.elan), entry, offer, home).save(draft, video_of(entry, home, has_overlay))
 
 
 def _write_frames(
