@@ -16,10 +16,11 @@ from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
 from brow_lib.actions.scores import cues
 from brow_lib.actions.stretches import departures
 
-# From anatomy and from warped photos. The fit may move each by about `_ALLOWANCE_DOUBT` of itself.
+# From anatomy and from warped photos. The fit is drawn back towards each, and moves none by more than 40%: stills
+# at an apex cannot show what a larger change would cost in a long recording.
 START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01)
-_ALLOWANCE_DOUBT = 0.2
-_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.4, 1.2, 0.2]), 0.2
+_ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
+_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.5, 1.0, 0.3]), 0.25
 _PEDFE_WORTH = 0.5  # of a natural still, since users' footage is more like those
 
 
@@ -70,7 +71,8 @@ def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> 
             total -= np.log(np.where(present[rows], score, 1 - score)).sum()
         return float(total)
 
-    changes = minimize(cost, np.zeros(len(start)), method="Powell", options={"xtol": 0.02, "ftol": 1e-4}).x
+    bounds = [(-_FURTHEST, _FURTHEST)] * len(start)
+    changes = minimize(cost, np.zeros(len(start)), method="Powell", bounds=bounds, options={"xtol": 0.02}).x
     return Allowances(*(float(f"{value:.3g}") for value in start * np.exp(changes)))
 
 

@@ -25,6 +25,7 @@ class Action:
     region: str = "brows"  # it is unseen while this is: "brows", "eyes", "cheeks", "mouth" or "head"
     unit: str = "eye distances"  # of its level and amplitude
     shortest_in_speech: float = 0.0  # seconds; a briefer one made while talking is a speech sound
+    convincing: float = 0.5  # log-odds that an event must reach, with appearance; more where rest can look like it
     least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
     has_phases: bool = True  # without them an event is all apex
 
@@ -53,8 +54,8 @@ _NOSE = (*both("nostril"), "nose_tip")
 _HEAD = both("eye_inner", "nostril")
 _eyes = partial(Action, region="eyes")
 _cheeks = partial(Action, region="cheeks")
-_mouth = partial(Action, region="mouth", shortest_in_speech=0.6)
-_opening = partial(Action, region="mouth", shortest_in_speech=math.inf)
+_mouth = partial(Action, region="mouth", convincing=1, shortest_in_speech=0.6)
+_opening = partial(Action, region="mouth", convincing=1, shortest_in_speech=math.inf)
 _head = partial(Action, region="head", unit="degrees", has_phases=False)
 _SHUT = "share of the eye's opening"
 
@@ -64,10 +65,19 @@ ACTIONS = {
     for action in (
         Action("AU1", "inner brow raise", _BROWS, movements.inner_raise, threshold=0.035, shortest=0.1, least_look=0.5),
         Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1, least_look=0.5),
-        Action("AU4", "brow lowering", _BROWS, movements.brow_lowering, threshold=0.02, shortest=0.25, least_look=0.5),
-        _eyes("AU5", "upper lid raise", _LIDS, movements.upper_lid_raise, threshold=0.02, shortest=0.2),
+        Action(
+            "AU4",
+            "brow lowering",
+            _BROWS,
+            movements.brow_lowering,
+            threshold=0.02,
+            shortest=0.25,
+            least_look=0.5,
+            convincing=1,
+        ),
+        _eyes("AU5", "upper lid raise", _LIDS, movements.upper_lid_raise, threshold=0.02, shortest=0.2, convincing=1),
         _cheeks("AU6", "cheek raise", both("cheek"), movements.cheek_raise, threshold=0.05, shortest=0.3),
-        _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4),
+        _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4, convincing=1),
         _cheeks("AU9", "nose wrinkle", _NOSE, movements.nose_wrinkle, threshold=0.03, shortest=0.25),
         _mouth("AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, threshold=0.04, shortest=0.25),
         Action(
@@ -76,7 +86,7 @@ ACTIONS = {
         _mouth("AU15", "lip corner depression", _LIPS, movements.corner_depression, threshold=0.04, shortest=0.3),
         _mouth("AU17", "chin raise", _LIPS, movements.chin_raise, threshold=0.04, shortest=0.3),
         _mouth("AU18", "lip pucker", _LIPS, movements.pucker, threshold=0.03, shortest=0.3),
-        _mouth("AU24", "lip press", _LIPS, movements.lip_press, threshold=0.05, shortest=0.3),
+        _mouth("AU24", "lip press", _LIPS, movements.lip_press, threshold=0.05, shortest=0.3, convincing=2),
         _opening("AU25", "lips part", _LIPS, movements.lips_part, threshold=0.04, shortest=0.2),
         _opening("AU26", "jaw drop", _LIPS, movements.jaw_drop, threshold=0.15, shortest=0.2),
         _eyes("AU43", "eyes closed", _LIDS, movements.eye_closure, threshold=0.45, shortest=0.5, unit=_SHUT),

@@ -19,6 +19,8 @@ from brow_lib.core.events import Event
 from brow_lib.core.tracks import Track
 
 _PLAIN = 0.9  # the score at which a face is plainly not at rest
+_IN_SPEECH = 1 / 3  # the share of an event in which the person talks, above which it may be a speech sound
+_PLAIN_IN_SPEECH = 0.82  # the score that it must then reach
 _THROUGHOUT = 0.95  # the share of the time
 _NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
@@ -117,13 +119,17 @@ def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
         for code in _evented(stretch):
             for phases in find_events(stretch.activations[code], _action_in(stretch, code)):
                 event = Event(code, phases[0][1], phases[-1][2], phases)
-                if not (speech and _is_speech_sound(event, speech)):
+                if not (speech and _is_speech_sound(event, stretch.activations[code], speech)):
                     yield event, stretch
 
 
-def _is_speech_sound(event: Event, speech: Activation) -> bool:
-    is_brief = event.end - event.start < ACTIONS[event.action].shortest_in_speech
-    return is_brief and speech.share_present(event.start, event.end) > 1 / 3
+def _is_speech_sound(event: Event, own: Activation, speech: Activation) -> bool:
+    """A shape of the mouth that is made while talking, and is brief or slight."""
+    action = ACTIONS[event.action]
+    if action.region != "mouth" or own is speech or not speech.share_present(event.start, event.end) > _IN_SPEECH:
+        return False
+    is_slight = own.with_appearance and np.nanmax(own.between(event.start, event.end).score) < _PLAIN_IN_SPEECH
+    return bool(is_slight or event.end - event.start < action.shortest_in_speech)
 
 
 def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:

@@ -15,6 +15,7 @@ _NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
 # Points lag behind a head that turns faster than _CALM degrees a second, and the brows then seem to close in by up to
 # _LAG eye distances for each degree a second more. Both were chosen on BUHMAP's nods and shakes.
 _CALM, _LAG = 10.0, 0.0007
+_OUTER_LEVEL = 0.7  # the share of the outer brow's drop that counts in AU4's level; it defines the amplitude
 _JITTER_GAP = 3  # deviations of noise by which closed lips may seem apart
 _LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
 
@@ -34,7 +35,7 @@ def brow_lowering(face: Departures) -> Movement:
     lift, flare = (allowed.nose_lift, 0.0) if "nose_tip" in face.track.names else (_NOSTRIL_LIFT, _NOSTRIL_FLARE)
     # Where AU1 holds the inner end up, the lowering shows only at the outer end.
     outer_drop = -allowed.outer_share * face.outer
-    lowering = np.maximum(-face.inner, outer_drop).clip(0)
+    lowering = np.maximum(-face.inner, -_OUTER_LEVEL * face.outer).clip(0)
     allowance = yaw_leak + pitch_leak / 2 + lift * face.smiling
     sure_lowering = (np.maximum(-face.inner, outer_drop - pitch_leak) - allowance).clip(0)
     drawn = sure_drawn = -face.moved("brow_inner_spread")

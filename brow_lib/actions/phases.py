@@ -11,7 +11,6 @@ from brow_lib.core.events import Phase
 from brow_lib.core.timeline import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
-_CONVINCING = 0.5  # log-odds that an event must reach somewhere
 _PARTING = 4.0  # log-odds: the depth of a dip that can part two events, however brief it is
 _LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
 _LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
@@ -127,7 +126,7 @@ def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
         (first, last)
         for first, last in spans
         if (log_odds[first : last + 1] >= 0).sum() * step >= action.shortest - 1e-6
-        and log_odds[first : last + 1].max() >= _CONVINCING
+        and log_odds[first : last + 1].max() >= action.convincing
     ]
 
 

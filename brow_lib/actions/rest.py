@@ -42,7 +42,8 @@ _PARTED = 0.02  # eye distances between the lips, at which a moment counts e tim
 _TELLING_LOOK = 1.5  # log-odds; where the appearance varies by more it begins to choose the rest, and by twice it does
 _LOOK_SOFTNESS = 0.7  # log-odds of appearance at which a moment counts e times less for the rest
 _NO_LOOK = -4.0  # log-odds of appearance below which an action is simply absent
-_QUIET = 20  # the percentile of an action's appearance that is taken for the person's own lines and shapes
+_MOTIONLESS = 2.5  # degrees a second; 19 in 20 of PEDFE's seated people move their heads more
+_QUIET = 20  # the percentile of an action's appearance that is put down, at most, to the person's own lines
 
 
 @dataclass(frozen=True)
@@ -87,8 +88,9 @@ def find_rest(signals: pd.DataFrame, source: Source, steady: bool = False) -> di
         weights = closed * unsmiling * seen["mouth"]
         rest |= _part_at(signals, "lips", windows, [weights[at] / weights[at].sum() for at in windows.moments])
     rest |= _percentile(signals, columns_of(signals, "lids"), 60, seen["eyes"] > 0.5, windows)  # blinks only lower it
-    looks = [name for name in signals if name.endswith("_appearance") and name not in rest]
-    return rest | _percentile(signals, looks, _QUIET, np.minimum(seen["brows"], seen["mouth"]) > 0.5, windows)
+    looks = [name for name in signals if name.endswith("_appearance")]
+    quiet = _percentile(signals, looks, _QUIET, np.minimum(seen["brows"], seen["mouth"]) > 0.5, windows)
+    return rest | {name: np.minimum(values, rest.get(name, values)) for name, values in quiet.items()}
 
 
 def columns_of(names: Iterable[str], part: str) -> list[str]:
@@ -126,7 +128,7 @@ def _brow_region(source: Source) -> _Region:
         return 1.8 * upwards + 3 * (outer - inner) * np.minimum(1, np.abs(inner + outer)) - 4 * spread
 
     if source.has_mesh_points:  # midway between the London Set's average and PEDFE's
-        return _Region(0.02, lean, np.array([0.33, 0.22, 0.22]), np.array([0.05, 0.07, 0.05]))
+        return _Region(0.02, lean, np.array([0.33, 0.22, 0.22]), np.array([0.075, 0.1, 0.075]))
     if source is Source.LANDMARKS_68:  # along the brow's upper edge, and moved as a whole by a shape model
         inner, outer, eye = mean_face()["vertices"][[336, 300, 362]]
         usual = np.array([eye[1] - inner[1], eye[1] - outer[1], inner[0]])
@@ -148,10 +150,14 @@ def _state(signals: pd.DataFrame | Mapping[str, np.ndarray], part: str) -> np.nd
 
 
 def _expressive(signals: pd.DataFrame, part: str) -> np.ndarray:
-    """Log-odds against rest from how far each of the part's actions looks stronger than at its quietest."""
+    """Log-odds against rest from how far each of the part's actions looks stronger than at its quietest.
+
+    It counts less on a motionless head, whose points are exact.
+    """
     looks = [np.nan_to_num(signals[name]) for code in LOOKS[part] if (name := f"{code}_appearance") in signals]
     louder = (look - max(np.percentile(look, 5), _NO_LOOK) for look in looks)
-    return sum((look.clip(0) for look in louder), np.zeros(len(signals)))
+    worth = min(1.0, signals["head_speed"].mean() / _MOTIONLESS)
+    return worth * sum((look.clip(0) for look in louder), np.zeros(len(signals)))
 
 
 def _squint(signals: pd.DataFrame) -> np.ndarray:

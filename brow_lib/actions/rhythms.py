@@ -15,6 +15,7 @@ _TURN = 1.0  # degrees that the head must come back for a swing to have ended
 _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or shake, and the longest pause between two
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
 _SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing of the lips, and pause, within speech
+_SPEECH_SWINGS = 6  # a gasp and its release make four
 _LIP_TURN = 0.01  # eye distances
 _JITTER_RANGE = 7  # deviations between the highest and lowest that noise reaches in a few minutes
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
@@ -68,13 +69,13 @@ def shake(face: Departures) -> Movement:
 
 
 def speech(face: Departures) -> Movement:
-    """The lips open and close at least twice, at the pace of syllables. The evidence is their fourth largest swing."""
+    """The lips open and close again and again, at the pace of syllables. The evidence is the least swing needed."""
     gap = face.signals["mouth_opening"]
     evidence = np.zeros(len(gap))
     for chain in _chains(swings(gap, _LIP_TURN), _SYLLABLE, _SPEECH_PAUSE):
-        if len(chain) >= 4:
+        if len(chain) >= _SPEECH_SWINGS:
             sizes = sorted(abs(swing.size) for swing in chain)
-            evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-4]
+            evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-_SPEECH_SWINGS]
     evidence -= _JITTER_RANGE * face.signals["jitter"]
     return Movement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 

@@ -9,7 +9,9 @@ from brow_lib.actions.catalogue import Action
 from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
 
-_RESTLESS = 5.0  # degrees a second of head motion at which movement alone must be twice as large
+_RESTLESS = 0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
+_MOVED_A_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
+_USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
 _DISSENT = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
 
@@ -70,9 +72,11 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
 def _clean_movement(action: Action, face: Departures, movement: Movement, least_look: float) -> np.ndarray:
     """Log-odds from movement alone, which on a still head finds what is too slight to crease the skin.
 
-    The more the head moves, the more is asked; and the appearance must have risen by `least_look`.
+    The more the head moves, the more is asked, above all in a noisy picture; and the appearance must have risen by
+    `least_look`.
     """
-    needed = action.threshold * (1 + face.signals["head_speed"] / _RESTLESS)
+    noisiness = np.maximum(face.signals.get("noise", 0) / _USUAL_NOISE, 1)
+    needed = action.threshold + _RESTLESS * face.signals["head_speed"] * noisiness
     moved = MOTION_SLOPE * (movement.evidence / needed - 1)
     return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
@@ -83,6 +87,8 @@ def cues(action: Action, face: Departures, movement: Movement) -> np.ndarray:
     The movement's evidence comes first, in thresholds. There follow the appearance's log-odds, which find a held
     expression, and their rise from the person's own quiet level, which sets habitual lines aside.
     """
-    moved = movement.evidence / action.threshold
     name = f"{action.code}_appearance"
-    return np.column_stack([np.arcsinh(moved), face.signals[name], face.moved(name)])
+    moved, rise = np.arcsinh(movement.evidence / action.threshold), face.moved(name)[:, 0]
+    if action.region == "brows" and "eyes_covered" in face.signals:  # the brows' points are measured from the eyes'
+        moved = np.where(face.signals["eyes_covered"] > 0, _MOVED_A_RISE * rise, moved)
+    return np.column_stack([moved, face.signals[name], rise])

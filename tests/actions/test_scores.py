@@ -30,7 +30,7 @@ def test_lips_that_spread_without_looking_like_a_smile_make_none():
 
 
 def test_the_look_decides_which_of_two_faces_is_the_rest():
-    moved = face([RAISE], **MESH)
+    moved = face([RAISE], head=lambda times: [0 * times, 4 * np.sin(2 * times), 0 * times], **MESH)
     assert measure(moved).events["action"].tolist() == ["AU1", "AU2"]
     measured = measure(looking(moved, AU4_appearance=lambda times: -shown(*BOUNDS)(times)))
     assert measured.events["action"].tolist() == ["AU4", "AU4"] and 1.4 < measured.rest.time < 2.3
