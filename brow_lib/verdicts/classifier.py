@@ -19,6 +19,7 @@ _MOST_MOVEMENTS = 2000  # fitting grows with their cube
 _FAMILIAR = 99.5  # the percentile of the distances between people's movements up to which a new one is familiar
 _TALKATIVE = 0.15  # the share of each class's movements that must be made while talking for such to be judged
 _DRIVERS, _DRIVER_MOVEMENTS = 4, 20
+_BATCH = 200  # movements judged at once, so that memory does not grow with the recording
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,12 @@ class Classifier:
 
     def judge(self, described: Description) -> tuple[np.ndarray, np.ndarray]:
         """Each movement's log-odds of being spontaneous, and whether it is unlike the training data."""
-        distances = self._distances(self._standard(described))
-        return self.machine.score_distances(distances), distances.min(axis=1) > self.reach
+        rows, log_odds, nearest = self._standard(described), [], []
+        for batch in np.array_split(rows, len(rows) // _BATCH + 1):
+            distances = self._distances(batch)
+            log_odds.append(self.machine.score_distances(distances))
+            nearest.append(distances.min(axis=1))
+        return np.concatenate(log_odds), np.concatenate(nearest) > self.reach
 
     def drivers(self, described: Description, weights: np.ndarray) -> list[tuple[str, float]]:
         """The groups of measures that would change the pooled log-odds most if they were average."""
