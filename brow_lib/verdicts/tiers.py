@@ -9,12 +9,15 @@ from brow_lib.core.tracks import Source, Track
 
 WHOLE_FACE = "whole face"
 TIERS = {WHOLE_FACE: tuple(MESH_VERTICES), "68 landmarks": tuple(LANDMARKS_68), "ten points": TEN_POINTS}
+_PIECE = 10_000  # frames at a time, so that hours of them are never in memory together
 _FROM_VIDEO = ("gaze_x", "gaze_y", "AU12_appearance")
 
 
 def tiers_of(track: Track, from_video: Iterable[str] = _FROM_VIDEO) -> list[str]:
     """The tiers whose points the track has. The whole face also needs our own tracker, with these signals."""
-    present = np.isfinite(track.points[..., 0])[track.tracked].mean(axis=0) > 0.5
+    pieces = (track[first : first + _PIECE] for first in range(0, len(track), _PIECE))
+    counts = [np.isfinite(piece.points[piece.tracked, :, 0]).sum(axis=0) for piece in pieces]
+    present = np.sum(counts, axis=0) > track.tracked.sum() / 2
     names = {name for name, there in zip(track.names, present, strict=True) if there}
     is_ours = track.source is Source.FLOW and track.depth is not None and set(from_video) <= set(track.signals)
     return [tier for tier, needed in TIERS.items() if names >= set(needed) and (is_ours or tier != WHOLE_FACE)]
