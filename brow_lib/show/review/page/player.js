@@ -8,7 +8,7 @@ import { onUpdate, state } from "./state.js";
 import { clamp, clock } from "./time.js";
 
 const LEAD = 0.4; // seconds that are played before and after an event
-const LONGEST_TICK = 0.1; // seconds; after a hitch, playing goes on from where it was
+const LONGEST_TICK = 0.2; // seconds; after a hitch, playing goes on from where it was
 const BATCHES_AHEAD = 3;
 
 export const playhead = { time: 0, onMove: () => {} };
@@ -98,7 +98,7 @@ function show({ redraw = false } = {}) {
   const options = { showsPoints: state.showsPoints, isMarked: face.hasCompany && !isClose };
   if (frame) drawFrame(canvas, frame, reel.names, options);
   const isEmpty = frame && !frame.image && !frame.points.some(Boolean);
-  setText($("#stage-note"), reel ? reel.note || (isEmpty ? "No face here" : "") : "Reading the recording…");
+  setText($("#stage-note"), reel?.note || (!frame ? "Reading the recording…" : isEmpty ? "No face here" : ""));
 }
 
 onUpdate(() => {

@@ -99,7 +99,7 @@ let lastTime = 0;
 playhead.onMove = () => {
   // The sight follows a playhead that runs out of it or jumps, but not one that the coder has scrolled away from.
   const wasInSight = lastTime >= sight.first && lastTime <= sight.last;
-  const hasJumped = Math.abs(playhead.time - lastTime) > 0.25;
+  const hasJumped = Math.abs(playhead.time - lastTime) > 0.5;
   lastTime = playhead.time;
   if (!dragged.draft && (wasInSight || hasJumped)) bringIntoSight(playhead.time, playhead.time);
   placePlayhead();
