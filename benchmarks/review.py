@@ -86,7 +86,10 @@ def costs(page: Page, address: str) -> Iterator[tuple[str, np.ndarray]]:
     for key in ("n", "Home"):
         page.keyboard.press(key)
     yield "save an edit", cost_of(accept)
-    yield "then to the tables", cost_of(page.get_by_text("All saved").wait_for)
+    yield (
+        "then to the tables",
+        cost_of(lambda: page.wait_for_function("() => saved.textContent === 'All saved'", polling=1000)),
+    )
 
 
 def measure(study: Path) -> dict[str, np.ndarray]:

@@ -179,11 +179,13 @@ def _review(arguments: argparse.Namespace) -> bool:
 
     page = review(arguments.output, coder=arguments.coder, browser=not arguments.no_browser)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with page, suppress(KeyboardInterrupt):
+    with page:
         print(page.address, flush=True)
         _warn("Open this address on this machine. Each change is saved at once; Ctrl-C stops.")
-        while True:
-            time.sleep(60)
+        with suppress(KeyboardInterrupt):
+            while True:
+                time.sleep(60)
+        _warn("Bringing the tables up to date")
     return False
 
 

@@ -40,9 +40,10 @@ class Desk:
         self.home, self.coder = study.home, coder
         version_of(study, study.entries[0], coder)  # refuses a name that cannot be a folder's
         self._study_at = lru_cache(maxsize=1)(self._read_study)
+        self._found: tuple[str, Findings] | None = None  # the last that were read, by their name
         self._counts: dict[str, Json] = {}
         self._reels: dict[object, Reel] = {}
-        self._saving, self._opening = threading.Lock(), threading.Lock()
+        self._saving, self._opening, self._reading = (threading.Lock() for _ in range(3))
         self._refresher = Refresher(self.home, coder)
 
     def close(self) -> None:
@@ -63,14 +64,14 @@ class Desk:
                 marks = read_marks(study, entry, self.coder).marks if version_of(study, entry, self.coder) else []
                 return _counted(pd.DataFrame({"action": [mark.action for mark in marks], "origin": ""}))
             if entry.result not in self._counts:
-                self._counts[entry.result] = _counted(study.findings(entry).events)
+                self._counts[entry.result] = _counted(self._findings(study, entry).events)
             return self._counts[entry.result]
 
         return {face: self._with(face, count) for face, entry in self._study()[1].items() if entry.result}
 
     def outline(self, face: str) -> Json:
         def outlined(study: Study, entry: Entry) -> Json:
-            found = study.findings(entry)
+            found = self._findings(study, entry)
             note = "" if self.coder else row_of(entry, found)["message"]
             return {"span": found.span, "gaps": found.gaps, "note": note}
 
@@ -80,11 +81,13 @@ class Desk:
         """The thinned scores come at once, and those of every frame take a moment for an hour."""
         if self.coder:
             return pd.DataFrame()
-        return self._with(face, Study.frames if every_frame else lambda study, entry: study.findings(entry).scores)
+        return self._with(
+            face, Study.frames if every_frame else lambda study, entry: self._findings(study, entry).scores
+        )
 
     def marks(self, face: str) -> Json:
         def described(study: Study, entry: Entry) -> Json:
-            found = study.findings(entry)
+            found = self._findings(study, entry)
             measures = [] if self.coder else _measures(found)
             marks = _listed(read_marks(study, entry, self.coder), entry)
             return marks | {"measures": measures, "measured": entry.result, "rest": found.rest_time}
@@ -136,6 +139,12 @@ class Desk:
                 del self._reels[next(iter(self._reels))]
         reel.open()
         return reel
+
+    def _findings(self, study: Study, entry: Entry) -> Findings:
+        with self._reading:
+            if not self._found or self._found[0] != entry.result:
+                self._found = entry.result, study.findings(entry)
+            return self._found[1]
 
     def _with(self, face: str, work: Callable[[Study, Entry], Result]) -> Result:
         try:

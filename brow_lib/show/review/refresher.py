@@ -2,14 +2,14 @@
 
 import logging
 import threading
-import time
 from pathlib import Path
 
 from brow_lib.analysis.coding import version_of, write_coder_tables
 from brow_lib.analysis.study import Study
 from brow_lib.core.errors import BrowError
+from brow_lib.show.review.table_writer import TableWriter
 
-_LEAST_PAUSE = 0.5  # seconds without an edit before a refresh
+_PAUSE = 0.5  # seconds without an edit before a refresh
 _log = logging.getLogger(__name__)
 
 
@@ -17,7 +17,7 @@ class Refresher:
     """It starts by taking in what was saved while no review ran, or by one that was killed."""
 
     def __init__(self, home: Path, coder: str | None) -> None:
-        self._study, self._coder = Study(home), coder
+        self._home, self._coder, self._writer = home, coder, TableWriter(home)
         self._versions: dict[str, str] = {}
         self._asked, self._done, self._trouble = 1, 0, ""
         self._is_closing = False
@@ -43,32 +43,31 @@ class Refresher:
             self._is_closing = True
             self._news.notify()
         self._thread.join()
+        self._writer.close()
+        if self._trouble:
+            _log.warning("%s", self._trouble)
 
     def _work(self) -> None:
-        pause = _LEAST_PAUSE
         while not (self._is_closing and self._done == self._asked):
             with self._news:
                 self._news.wait_for(lambda: self._done < self._asked)
-                while not self._is_closing and self._news.wait(pause):
+                while not self._is_closing and self._news.wait(_PAUSE):
                     pass
                 asked = self._asked
-            began = time.monotonic()
             self._refresh()
             self._done = asked
-            pause = max(_LEAST_PAUSE, time.monotonic() - began)  # a slow one would hold up the video
 
     def _refresh(self) -> None:
-        study = self._study
         try:
-            with study.folder.lock("files"):  # reads again which files are ours
-                study.reload()
+            study = Study(self._home)
+            measured = [entry for entry in study.entries if entry.result]
             if not self._coder:
-                if any(study.is_stale(entry) or (entry.result and not entry.is_published) for entry in study.entries):
-                    study.refresh()
-            elif any(entry.result and version_of(study, entry, self._coder) for entry in study.entries):
+                if any(study.is_stale(entry) or not entry.is_published for entry in measured):
+                    self._trouble = self._writer.write()
+            elif any(version_of(study, entry, self._coder) for entry in measured):
                 write_coder_tables(study, self._coder)
-            behind = [entry.failure for entry in study.entries if entry.result and entry.failure and not self._coder]
-            self._trouble = "; ".join([*behind[:1], *study.folder.report_left()[:1]])
+                self._trouble = "; ".join(study.folder.left)
         except Exception as error:  # the marks are safe, and the coder must hear that the tables are not
             self._trouble = f"the tables are not up to date: {error}"
-            _log.warning("%s", self._trouble, exc_info=not isinstance(error, BrowError | OSError))
+            if not isinstance(error, BrowError | OSError):
+                _log.exception("%s", self._trouble)
