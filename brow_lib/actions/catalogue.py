@@ -55,6 +55,7 @@ _HEAD = both("eye_inner", "nostril")
 _eyes = partial(Action, region="eyes")
 _cheeks = partial(Action, region="cheeks")
 _mouth = partial(Action, region="mouth", convincing=1, shortest_in_speech=0.6)
+_smile = partial(Action, region="mouth", shortest_in_speech=0.5)
 _opening = partial(Action, region="mouth", convincing=1, shortest_in_speech=math.inf)
 _head = partial(Action, region="head", unit="degrees", has_phases=False)
 _SHUT = "share of the eye's opening"
@@ -80,9 +81,7 @@ ACTIONS = {
         _eyes("AU7", "lid tightening", _LIDS, movements.lid_tightening, threshold=0.02, shortest=0.4, convincing=1),
         _cheeks("AU9", "nose wrinkle", _NOSE, movements.nose_wrinkle, threshold=0.03, shortest=0.25),
         _mouth("AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, threshold=0.04, shortest=0.25),
-        Action(
-            "AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, region="mouth", least_look=3.0
-        ),
+        _smile("AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, least_look=3.0),
         _mouth("AU15", "lip corner depression", _LIPS, movements.corner_depression, threshold=0.04, shortest=0.3),
         _mouth("AU17", "chin raise", _LIPS, movements.chin_raise, threshold=0.04, shortest=0.3),
         _mouth("AU18", "lip pucker", _LIPS, movements.pucker, threshold=0.03, shortest=0.3),

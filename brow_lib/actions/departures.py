@@ -18,6 +18,7 @@ class Movement:
     sides: np.ndarray  # (frames, 2) for right and left, or (frames, 1) on the midline: the distance from rest
     evidence: np.ndarray  # what is left of it after allowing for pose and for other actions
     times: np.ndarray | None = None  # where they are not the signals' own
+    slips: bool = False  # whether pixel noise can make its points slide as the action would
 
 
 @dataclass(frozen=True)

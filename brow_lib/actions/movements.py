@@ -43,7 +43,7 @@ def brow_lowering(face: Departures) -> Movement:
         sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
     sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
     lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
-    return Movement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag)
+    return Movement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag, slips=True)
 
 
 def smile(face: Departures) -> Movement:

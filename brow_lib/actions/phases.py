@@ -11,6 +11,7 @@ from brow_lib.core.events import Phase
 from brow_lib.core.timeline import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
+_UNMOVED, _LOOK_ALONE = 0.25, 0.75  # where the level stays under so many thresholds, so many log-odds more are needed
 _PARTING = 4.0  # log-odds: the depth of a dip that can part two events, however brief it is
 _LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
 _LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
@@ -122,12 +123,13 @@ def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
             if not (is_deep and level[dip].min() < (1 - _DIP) * min(level[one].max(), level[other].max())):
                 first = spans.pop()[0]
         spans.append((first, stop - 1))
-    return [
-        (first, last)
-        for first, last in spans
-        if (log_odds[first : last + 1] >= 0).sum() * step >= action.shortest - 1e-6
-        and log_odds[first : last + 1].max() >= action.convincing
-    ]
+
+    def is_event(during: slice) -> bool:
+        is_unmoved = level[during].max() < _UNMOVED * action.threshold
+        is_long = (log_odds[during] >= 0).sum() * step >= action.shortest - 1e-6
+        return bool(is_long and log_odds[during].max() >= action.convincing + _LOOK_ALONE * is_unmoved)
+
+    return [(first, last) for first, last in spans if is_event(slice(first, last + 1))]
 
 
 def _is_drift(phases: list[Phase], times: np.ndarray, level: np.ndarray, action: Action) -> bool:

@@ -75,8 +75,7 @@ def _clean_movement(action: Action, face: Departures, movement: Movement, least_
     The more the head moves, the more is asked, above all in a noisy picture; and the appearance must have risen by
     `least_look`.
     """
-    noisiness = np.maximum(face.signals.get("noise", 0) / _USUAL_NOISE, 1)
-    needed = action.threshold + _RESTLESS * face.signals["head_speed"] * noisiness
+    needed = action.threshold + _RESTLESS * face.signals["head_speed"] * _noisiness(face)
     moved = MOTION_SLOPE * (movement.evidence / needed - 1)
     return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
@@ -89,6 +88,13 @@ def cues(action: Action, face: Departures, movement: Movement) -> np.ndarray:
     """
     name = f"{action.code}_appearance"
     moved, rise = np.arcsinh(movement.evidence / action.threshold), face.moved(name)[:, 0]
+    if movement.slips:
+        moved = moved / _noisiness(face)
     if action.region == "brows" and "eyes_covered" in face.signals:  # the brows' points are measured from the eyes'
         moved = np.where(face.signals["eyes_covered"] > 0, _MOVED_A_RISE * rise, moved)
     return np.column_stack([moved, face.signals[name], rise])
+
+
+def _noisiness(face: Departures) -> np.ndarray:
+    """1 in ordinary video, and more where noise lets the points slip."""
+    return np.maximum(face.signals.get("noise", 0) / _USUAL_NOISE, 1)

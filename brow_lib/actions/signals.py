@@ -54,7 +54,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     tables = _tables(track, columns | seen | quick, seconds)
     for table in tables:
         turns = (np.diff(angle, prepend=angle[:1]) for angle in table[["yaw", "pitch"]].to_numpy().T)
-        table["head_speed"] = smooth(np.hypot(*turns) * SIGNAL_RATE, _HEAD_SPEED_REACH).astype(np.float32)
+        table["head_speed"] = gaussian_filter1d(np.hypot(*turns) * SIGNAL_RATE, _HEAD_SPEED_REACH * SIGNAL_RATE)
         table["jitter"] = np.float32(0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0))
     return tables
 

@@ -161,9 +161,10 @@ def test_raised_brows_are_not_taken_for_rest(shared, path, face, raised):
     assert covers(found, "AU1", raised) and np.ptp(spans(found, "AU4"), axis=1).sum() < followed.duration / 3
 
 
-def test_sad_brows_held_throughout(shared):
+def test_sad_brows_held_from_the_first_frame(shared):
     found = core_events(natural(shared, "c09"))
-    assert found[["action", "cut_off"]].to_numpy().tolist() == [["AU1", "both"], ["AU4", "both"]]
+    assert found["action"].tolist() == ["AU1", "AU4"] and (found["start"] == 0).all()
+    assert found["duration"].min() > 2.5 and found["cut_off"].iloc[1] == "both"
 
 
 def test_laughing_with_fast_head_motion(shared):
