@@ -128,9 +128,11 @@ def _is_speech_sound(event: Event, own: Activation, speech: Activation) -> bool:
     action = ACTIONS[event.action]
     if action.region != "mouth" or own is speech or not speech.share_present(event.start, event.end) > _IN_SPEECH:
         return False
-    is_slight = own.with_appearance and np.nanmax(own.between(event.start, event.end).score) < _PLAIN_IN_SPEECH
-    held = own.share_present(event.start, event.end) * (event.end - event.start)
-    return bool(is_slight or held < action.shortest_in_speech)
+    duration = event.end - event.start
+    if not own.with_appearance:
+        return duration < action.shortest_in_speech
+    is_slight = np.nanmax(own.between(event.start, event.end).score) < _PLAIN_IN_SPEECH
+    return bool(is_slight or own.share_present(event.start, event.end) * duration < action.shortest_in_speech)
 
 
 def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
