@@ -73,9 +73,9 @@ class Classifier:
 
     def judge(self, described: Description) -> tuple[np.ndarray, np.ndarray]:
         """Each movement's log-odds of being spontaneous, and whether it is unlike the training data."""
-        rows, log_odds, nearest = self._standard(described), [], []
-        for batch in np.array_split(rows, len(rows) // _BATCH + 1):
-            distances = self._distances(batch)
+        count, log_odds, nearest = len(described.measures), [], []
+        for batch in np.array_split(np.arange(count), count // _BATCH + 1):
+            distances = self._distances(self._standard(described, batch))
             log_odds.append(self.machine.score_distances(distances))
             nearest.append(distances.min(axis=1))
         return np.concatenate(log_odds), np.concatenate(nearest) > self.reach
@@ -83,7 +83,7 @@ class Classifier:
     def drivers(self, described: Description, weights: np.ndarray) -> list[tuple[str, float]]:
         """The groups of measures that would change the pooled log-odds most if they were average."""
         heaviest = np.argsort(-weights)[:_DRIVER_MOVEMENTS]
-        rows, weights = self._standard(described)[heaviest], weights[heaviest] / weights[heaviest].sum()
+        rows, weights = self._standard(described, heaviest), weights[heaviest] / weights[heaviest].sum()
         distances, pushes = self._distances(rows), {}
         for group, columns in self._groups.items():
             own, vectors = rows[:, columns], self.machine.vectors[:, columns]
@@ -92,8 +92,8 @@ class Classifier:
             pushes[group] = round(float(weights @ push), 2)
         return sorted(pushes.items(), key=lambda push: -abs(push[1]))[:_DRIVERS]
 
-    def _standard(self, described: Description) -> np.ndarray:
-        measures = described.measures
+    def _standard(self, described: Description, movements: np.ndarray) -> np.ndarray:
+        measures = described.measures[movements]
         if described.names != self.names:
             columns = pd.Index(described.names).get_indexer(self.names)
             if (columns < 0).any():
