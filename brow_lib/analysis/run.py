@@ -142,5 +142,5 @@ def _may_use(name: str, content: str, entry: Entry, owners: Mapping[str, Entry],
 
 def _failed(entry: Entry, error: InputError, path: Path) -> Entry:
     # A folder that holds no recording was most likely mistyped.
-    content = "" if path.is_dir() and not any(path.iterdir()) else entry.content
+    content = "" if entry.content and path.is_dir() and not any(path.iterdir()) else entry.content
     return replace(entry, failure=error.about(path), content=content, face=entry.request.settings.face or 1)

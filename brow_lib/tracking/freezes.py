@@ -105,7 +105,7 @@ def _freezes(track: Track, changed: np.ndarray, jumped: np.ndarray) -> list[tupl
             if times[first] - times[stall + 1] > _REFRESH or jumped[new[stall + 1 : first + 1]].any():
                 break
             first = stall
-        lasting = times[last + 1] - times[first] > max(_SHORTEST, _OVERDUE * usual)
+        lasting = np.diff(times[first : last + 2]).max() > max(_SHORTEST, _OVERDUE * usual)
         live = first + 1 - np.searchsorted(times, times[first] - _LIVE[1]) >= _LIVE[0]
         if lasting and live and _hides_motion(track, seen, new[first], new[last + 1]):
             freezes.append((int(new[first]), int(new[last + 1])))

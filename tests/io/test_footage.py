@@ -72,10 +72,11 @@ def test_an_onset_that_a_freeze_hides_is_cut_off(tmp_path, smile_clip):
         lambda smile: [smile[0]] * 30,
         lambda smile: [*[smile[0]] * 20, *smile],
         lambda smile: [*smile[:20], *[smile[19]] * 15, *smile[20:]],
+        lambda smile: [*smile[:12], *[smile[12]] * 4, smile[13], *[smile[14]] * 4, *smile[24:]],
         lambda smile: [picture for picture in smile[::2] for _ in range(2)],
         lambda smile: [picture for picture in smile[::7] for _ in range(7)],
     ],
-    ids=["photo", "still at first", "paused", "15 fps in 30", "4 fps in 30"],
+    ids=["photo", "still at first", "paused", "brief stutters", "15 fps in 30", "4 fps in 30"],
 )
 def test_repeats_that_hide_nothing_are_no_gap(tmp_path, smile, repeat):
     assert track(write_video(tmp_path / "a.mp4", repeat(smile))).tracked.all()
