@@ -39,11 +39,11 @@ class Offer:
 
     @classmethod
     def of(cls, track: Track, marks: Sequence[Mark], actions: Iterable[str]) -> Self:
-        rows = np.flatnonzero(track.tracked)
-        seen = track[rows[:: len(rows) // _SIGHTINGS + 1]]
         if not track.names:
             return cls(marks, list(actions), track.step)
-        places = np.column_stack([seen.frames, seen.select(both("eye_inner")).mean(axis=1)])
+        rows = np.flatnonzero(track.tracked)
+        rows = rows[:: len(rows) // _SIGHTINGS + 1]
+        places = np.column_stack([track.frames[rows], track.select(both("eye_inner"))[rows].mean(axis=1)])
         return cls(marks, list(actions), track.step, places.round().tolist())
 
 
