@@ -14,6 +14,7 @@ from brow_lib.papers.cohn2004 import statistics
 from brow_lib.papers.cohn2004.discriminant import draw_separate_groups, fit_discriminant, judge
 from brow_lib.papers.cohn2004.emg import compare_onsets, emg_envelope, emg_onset
 from brow_lib.papers.cohn2004.radius import describe_smile, find_smile, lip_radius
+from brow_lib.papers.cohn2004.screening import still_stretches
 from brow_lib.simulate.emg import simulate_smile_with_emg
 from brow_lib.simulate.warps import pulse
 from brow_lib.tracking.flow_tracker import FlowTracker
@@ -151,3 +152,10 @@ def test_a_burst_that_lasts_to_the_end_has_its_onset(seconds, rectified):
         raw = np.where(times < 0.4, 1, 8) * np.random.default_rng(seed).normal(size=len(times))
         envelope = emg_envelope(times, np.abs(raw) if rectified else raw)
         assert emg_onset(times, envelope) == pytest.approx(0.4, abs=0.05)
+
+
+def test_a_still_stretch_avoids_the_smile():
+    track, _, _ = simulate_smile_with_emg(1.0, 0, np.random.default_rng(0))  # moves at 1.0-1.8 s and 3.0-3.8 s
+    stretch = still_stretches({"smile": track}, seconds=0.9, most_movement=0.01)["smile"]
+    assert stretch.duration == pytest.approx(0.9, abs=0.04) and np.isnan(describe_smile(stretch)["amplitude"])
+    assert not still_stretches({"smile": track}, seconds=2.5, most_movement=0.01)
