@@ -105,7 +105,7 @@ def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
     """Each peak, with the lowest frame on either side before a higher one comes, within `reach` frames."""
     is_peak = (shut[1:-1] > shut[:-2]) & (shut[1:-1] >= shut[2:])
     stands_out = shut - minimum_filter1d(shut, 2 * reach + 1) > _LEAST_DIP
-    for peak in np.flatnonzero(is_peak & stands_out[1:-1]) + 1:
+    for peak in (np.flatnonzero(is_peak & stands_out[1:-1]) + 1).tolist():
         sides = shut[max(0, peak - reach) : peak + 1][::-1], shut[peak : peak + reach + 1]
         before, after = (int(side[np.maximum.accumulate(side) <= shut[peak]].argmin()) for side in sides)
         yield peak, peak - before, peak + after
