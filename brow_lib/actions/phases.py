@@ -12,6 +12,7 @@ from brow_lib.core.timeline import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
 _UNMOVED, _LOOK_ALONE = 0.25, 0.75  # where the level stays under so many thresholds, so many log-odds more are needed
+_CLEAR = 2.0  # thresholds; two movements as large, with a return to rest between them, are two events
 _PARTING = 4.0  # log-odds: the depth of a dip that can part two events, however brief it is
 _LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
 _LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
@@ -112,7 +113,7 @@ def _by_score(activation: Activation, action: Action) -> list[list[Phase]]:
 def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
     """The first and last frame of each event's presence.
 
-    A dip under 0.5 parts two events if it is long, or if it is deep and the points fall back too.
+    A dip under 0.5 parts two events if it is long, if the points return to rest, or if it is deep and they fall too.
     """
     log_odds, level, step = activation.log_odds, activation.level, _step(activation.times)
     spans: list[tuple[int, int]] = []
@@ -120,7 +121,9 @@ def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
         if spans and (first - spans[-1][1]) * step < _SETTLED:
             one, dip, other = slice(spans[-1][0], spans[-1][1] + 1), slice(spans[-1][1], first), slice(first, stop)
             is_deep = min(log_odds[one].max(), log_odds[other].max()) - log_odds[dip].min() >= _PARTING
-            if not (is_deep and level[dip].min() < (1 - _DIP) * min(level[one].max(), level[other].max())):
+            valley, lower = level[dip].min(), min(level[one].max(), level[other].max())
+            is_released = valley < _RELEASED * lower and lower > _CLEAR * action.threshold
+            if not (is_released or (is_deep and valley < (1 - _DIP) * lower)):
                 first = spans.pop()[0]
         spans.append((first, stop - 1))
 
