@@ -157,7 +157,9 @@ def _plainly_shown(track: Track, time: float) -> str:
     shown = []
     for code in CORE_ACTIONS:
         own = stretch.activations[code]
-        if np.interp(time, own.times, own.score) > _PLAIN:
+        score, level = np.interp(time, own.times, own.score), np.interp(time, own.times, own.level)
+        looks_and_has_moved = own.with_appearance and score >= 0.5 and level > ACTIONS[code].threshold
+        if score > _PLAIN or looks_and_has_moved:
             is_rare = (own.log_odds < 0).mean() > (0.2 if own.with_appearance else 0.7)
             if is_rare or len(find_events(own, ACTIONS[code])) > 2:
                 shown.append(code)

@@ -49,6 +49,9 @@ def shared_rest(tracks: Iterable[Track]) -> RestingFace:
 
 def rest_at(track: Track, time: float) -> RestingFace:
     """The face as it is at a time that the user says is neutral."""
+    if not track.times[0] - _NEUTRAL_REACH <= time <= track.times[-1] + _NEUTRAL_REACH:
+        analysed = f"{track.times[0]:.1f} to {track.times[-1]:.1f} s"
+        raise MeasureError(f"the neutral time, {time:g} s, is outside what was analysed, {analysed}. Name another")
     around = track.between(time - _SURROUNDINGS, time + _SURROUNDINGS)
     for table in action_signals(around) if around.tracked.any() else []:
         distance = np.abs(table.index - time)

@@ -203,3 +203,11 @@ def test_buhmap(shared):
     assert share("smile.*", "AU12") >= 0.95 and share("sad.*", "AU1", "AU4") >= 0.8
     assert share(".*nod", "nod") >= 0.9 and share("(?!.*nod).*", "nod") <= 0.1
     assert share("head_shake", "shake") >= 0.9 and share("(?!head_shake).*", "shake") <= 0.1
+
+
+def test_a_neutral_time_in_a_moderate_real_raise_is_refused(shared):
+    raising = track(shared / "clips/brow_raises.mp4", end=6)
+    for time in (1.5, 2.0):
+        measured = measure(raising, neutral=time)
+        assert "shows" in measured.notes[0] and "AU4" not in set(measured.events["action"])
+    assert measure(raising, neutral=0.5).rest.time == 0.5
