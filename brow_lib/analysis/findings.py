@@ -14,7 +14,7 @@ from brow_lib.analysis.corrections import Offer
 from brow_lib.analysis.entries import Entry, Trial
 from brow_lib.analysis.marks import Mark, Span
 from brow_lib.analysis.summary import Seen
-from brow_lib.analysis.trials import responses, time_courses
+from brow_lib.analysis.trials import outside_note, responses, time_courses
 from brow_lib.core.timeline import gaps, gaps_note, runs
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
@@ -71,8 +71,10 @@ class Findings:
 
 def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, origins: Sequence[str] | str) -> Findings:
     whole, each = model.judge(track, measured) if track.names else (_NO_POINTS, [_NO_POINTS] * len(measured.events))
+    trials = [own for own in entry.request.trials or () if own.face in (None, entry.face)]
+    notes = [*track.notes, *gaps_note(track), *measured.notes, *model.notes, *outside_note(trials, track)]
     summary = {
-        "message": "; ".join([*track.notes, *gaps_note(track), *measured.notes, *model.notes]),
+        "message": "; ".join(notes),
         "duration": round(track.duration, 3),
         "tracked_share": round(float(track.tracked.mean()), 4),
         "p_spontaneous": round(whole.p_spontaneous, 4),
@@ -92,7 +94,7 @@ def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, or
         source=str(track.source),
     )
     used = {whole.model, *events["model"]}
-    seen, trials = _seen(measured), [own for own in entry.request.trials or () if own.face in (None, entry.face)]
+    seen = _seen(measured)
     return Findings(
         summary,
         (float(track.times[0]), float(track.times[-1])),

@@ -53,6 +53,8 @@ def time_courses(trials: Sequence[Trial], columns: Mapping[str, Any], track: Tra
     """One face's mean score of each action, by `condition` and `time` from the onset. `columns` are its sheet's."""
     parts = []
     for trial in trials:
+        if _is_outside(trial, track):
+            continue
         times = (np.arange(-_BEFORE / _STEP, min(trial.duration, _LONGEST) / _STEP + 1e-6) * _STEP).round(3)
         frames = frame_table(track.between(trial.onset + times[0] - _STEP, trial.onset + times[-1] + _STEP), measured)
         scores = frames.set_index(frames["time"] - trial.onset)[list(ACTIONS)].astype(float)
@@ -62,7 +64,7 @@ def time_courses(trials: Sequence[Trial], columns: Mapping[str, Any], track: Tra
         parts.append(sampled.rename_axis("time").reset_index().assign(condition=condition))
     if not parts:
         return pd.DataFrame()
-    means = pd.concat(parts).groupby(["condition", "time"], sort=False).mean()
+    means = _while_all_last(parts).groupby(["condition", "time"], sort=False).mean()
     return means.dropna(axis=1, how="all").round(4).reset_index()
 
 
@@ -71,8 +73,26 @@ def mean_time_courses(courses: Sequence[pd.DataFrame]) -> pd.DataFrame:
     columns = ["condition", "action", "time", "score", "standard_error", "faces"]
     if not (courses := [own for own in courses if len(own)]):
         return pd.DataFrame(columns=columns)
-    groups = pd.concat(courses).groupby(["condition", "time"], sort=False)
+    groups = _while_all_last(courses).groupby(["condition", "time"], sort=False)
     figures = {"score": groups.mean(), "standard_error": groups.sem(), "faces": groups.count()}
     long = pd.DataFrame({name: wide.rename_axis(columns="action").unstack([0, 1]) for name, wide in figures.items()})
     long = long[long["faces"] > 0].astype({"faces": int}).reset_index()
     return long.sort_values("condition", kind="stable")[columns].round(4).reset_index(drop=True)
+
+
+def _while_all_last(courses: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Joined, with each condition cut where its shortest course ends: a mean of fewer would show a false step there."""
+    ends = pd.concat([own.groupby("condition")["time"].max() for own in courses]).groupby("condition").min()
+    joined = pd.concat(courses, ignore_index=True)
+    return joined[joined["time"] <= joined["condition"].map(ends)]
+
+
+def outside_note(trials: Sequence[Trial], track: Track) -> list[str]:
+    """Such trials have empty rows. Onsets in milliseconds are the usual cause."""
+    outside = sum(_is_outside(trial, track) for trial in trials)
+    analysed = f"{track.times[0]:.1f} to {track.times[-1]:.1f} s"
+    return [f"{outside} of {len(trials)} trials lie outside what was analysed, {analysed}"] if outside else []
+
+
+def _is_outside(trial: Trial, track: Track) -> bool:
+    return bool(trial.onset > track.times[-1] or trial.onset + trial.duration < track.times[0])

@@ -144,6 +144,18 @@ def test_trials_are_measured_within_the_whole_recording(folder):
     assert table(folder / "out", "trials").query("action == 'AU4'")["latency"].dropna().tolist() == [0.5]
 
 
+def test_a_mean_time_course_ends_with_its_shortest_trial(folder):
+    result = analyse(
+        folder,
+        None,
+        "recording,onset,duration\np01,0.5,1\np01,4,2\np02,1,3\np02,5000,2\n",
+        folder / "p01.csv",
+        folder / "p02.csv",
+    )
+    assert result.time_courses["time"].max() == 1
+    assert "1 of 2 trials lie outside" in result.recordings["message"][1]
+
+
 def test_trials_can_name_a_recording_of_an_earlier_run(folder):
     analyse(folder, None, None, folder / "p01.csv")
     analyse(folder, None, "recording,onset,duration\np01,0.5,2\np02,1,2\n", folder / "p02.csv")
