@@ -22,6 +22,7 @@ from brow_lib.tracking.sources import is_footage, read_track, read_tracks
 
 Result = TypeVar("Result")
 CACHE = ".cache"  # the folder, beside the results, of work that can be done again
+_KEY_DIGITS = 32  # of each digest in a kept track's name; Windows limits the length of a path
 _CONNECT_SECONDS = 20
 _MOST_CACHED_FACES = 500
 _TRACKING_CODE = ("core", "io", "tracking", "models/mean_face.npz", "models/gabor.npz", "models/appearance.npz")
@@ -145,10 +146,17 @@ def cached_tracks(content: str, settings: TrackSettings, cache: Path, everyone: 
     return []
 
 
+def forget_tracks(content: str, cache: Path) -> None:
+    """Delete every track that was made of this recording, under any settings."""
+    for path in cache.glob(f"{content[:_KEY_DIGITS]}-*{PACKED_SUFFIX}"):
+        path.unlink(missing_ok=True)
+
+
 def _track_key(content: str, settings: TrackSettings, everyone: bool) -> str:
     """What a track depends on: the input's content, the settings and the code."""
     described = asdict(settings) | {"init": settings.init and content_digest(settings.init)}
-    return digest_of([content, described | ({"face": "all"} if everyone else {}), code_digest(*_TRACKING_CODE)])
+    how = digest_of([described | ({"face": "all"} if everyone else {}), code_digest(*_TRACKING_CODE)])
+    return f"{content[:_KEY_DIGITS]}-{how[:_KEY_DIGITS]}"
 
 
 def corpus_tracks(

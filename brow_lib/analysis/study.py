@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from brow_lib.analysis.batch import CACHE, forget_tracks
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.examine import MODELS, RESULTS, Task
 from brow_lib.analysis.findings import Findings
@@ -135,6 +136,7 @@ class Study:
             kept = []
             for entry in gone:
                 kept += self.folder.discard(set(files_of(entry)) - needed, entry.content)
+                forget_tracks(entry.content, self.home / CACHE)  # as when someone withdraws their consent
             self._sweep(None)
         return kept
 

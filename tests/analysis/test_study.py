@@ -89,6 +89,13 @@ def test_a_recording_is_taken_out_but_its_corrections_stay(out, tmp_path, capsys
     assert starts(out, "AU4") == [3] and (out / "p01.eaf").read_bytes() == corrected
 
 
+def test_a_recording_that_is_taken_out_leaves_no_track(tmp_path, smile_clip):
+    brow("analyze", smile_clip, "-o", out := tmp_path / "out", "--end", 0.5)
+    assert len(list(out.rglob("*.track.npz"))) == 1
+    brow("remove", smile_clip.stem, "-o", out)
+    assert not list(out.rglob("*.track.npz"))
+
+
 def test_the_cache_holds_no_result(tmp_path, smile_clip):
     brow("analyze", shutil.copy(smile_clip, tmp_path), "-o", out := tmp_path / "out", "--end", 1.5)
     before = table(out, "events")
