@@ -54,7 +54,9 @@ def _parser() -> argparse.ArgumentParser:
 
     def add(command: Callable[[argparse.Namespace], bool], output: str, summary: str) -> argparse.ArgumentParser:
         own = commands.add_parser(command.__name__.removeprefix("_"), help=summary, description=summary)
-        own.add_argument("-o", "--output", required=True, type=Path, metavar=output)
+        own.add_argument(
+            "-o", "--output", required=True, type=Path, metavar=output, help="where the results are written"
+        )
         own.set_defaults(command=command)
         return own
 
@@ -64,7 +66,8 @@ def _parser() -> argparse.ArgumentParser:
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
     track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
     remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
-    review = commands.add_parser("review", help="see each event on the face, and correct it, in the browser")
+    reviewing = "see each event on the face, and correct it, in the browser"
+    review = commands.add_parser("review", help=reviewing, description=reviewing)
     review.set_defaults(command=_review)
     manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
     evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
@@ -77,8 +80,10 @@ def _parser() -> argparse.ArgumentParser:
         own.add_argument("inputs", nargs=count, type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
         own.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
         own.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
-        own.add_argument("--face", type=face, metavar="N|all", help="from the picture's left (default: the largest)")
-        own.add_argument("--tracker", choices=TRACKERS, default=TRACKERS[0])
+        own.add_argument(
+            "--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)"
+        )
+        own.add_argument("--tracker", choices=TRACKERS, default=TRACKERS[0], help="what follows the points")
         own.add_argument("--detector", choices=DETECTORS, default=DETECTORS[0], help="what places the first points")
         own.add_argument(
             "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
@@ -171,6 +176,7 @@ def _remove(arguments: argparse.Namespace) -> bool:
 
     for name in remove(arguments.output, arguments.recordings, face=arguments.face):
         _warn(f"{arguments.output / name} holds someone's work, and stays")
+    print(f"Taken out of {arguments.output}: {', '.join(arguments.recordings)}")
     return False
 
 

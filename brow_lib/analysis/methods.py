@@ -19,6 +19,10 @@ from brow_lib.core.tracks import Source
 
 _LIBRARIES = ("numpy", "scipy", "pandas", "av")
 _OUR_TRACKERS = (Source.FLOW, Source.PARTICLES, Source.CYLINDER)
+_READ_FROM: dict[str, str] = {
+    Source.LANDMARKS_68: "read from another program's 68 landmarks",
+    Source.MESH: "read from another program's face mesh",
+}
 
 
 def run_record(results: Sequence[Result]) -> dict[str, Any]:
@@ -50,7 +54,10 @@ def methods_paragraph(results: Sequence[Result]) -> str:
     if not (done := [(entry, found) for entry, found in results if found]):
         return ""
     versions = sorted({found.made_by.get("version", "0.1.0") for _, found in done})
-    recordings, minutes = len({entry.name for entry, _ in done}), sum(f.summary["duration"] for _, f in done) / 60
+    seconds: dict[str, float] = {}
+    for entry, found in done:
+        seconds[entry.name] = max(found.summary["duration"], seconds.get(entry.name, 0))
+    recordings, minutes = len(seconds), sum(seconds.values()) / 60
     sentences = [
         f"Facial actions were measured with brow-lib {_listed(versions)} on {_counted(len(done), 'face')} in "
         f"{_counted(recordings, 'recording')} ({minutes:.1f} minutes in all).",
@@ -71,12 +78,12 @@ def _tracking(sources: Counter[str]) -> str:
             return f"tracked by its {source} tracker"
         if scale := SCALES.get(source):
             return f"described by {scale.program}'s own AUs ({scale.unit}; present from {scale.threshold:g} above rest)"
-        return "read from stored points" if source in ("", Source.UNKNOWN) else f"read from another program's {source}"
+        return _READ_FROM.get(source, "read from stored points")
 
     ways: Counter[str] = Counter()
     for source, count in sources.items():
         ways[way(source)] += count
-    return f"Faces were {_listed(text + f' ({count})' * (len(ways) > 1) for text, count in ways.items())}."
+    return f"Faces were {_with_counts(ways)}."
 
 
 def _settings(entries: Sequence[Entry]) -> str:
@@ -98,7 +105,7 @@ def _rests(entries: Sequence[Entry]) -> str:
         else "found in each recording"
         for entry in entries
     )
-    return f"The resting face was {_listed(text + f' ({count})' * (len(ways) > 1) for text, count in ways.items())}."
+    return f"The resting face was {_with_counts(ways)}."
 
 
 def _corrections(done: Sequence[Any]) -> str:
@@ -124,6 +131,12 @@ def _validation(codes: set[str]) -> str:
             others.append(f"{name}: {action.validation}")
     text = f"The program's own F1 {F1_BASIS}, is as follows (from video / from points alone): {', '.join(scores)}."
     return " ".join([text] * bool(scores) + [f"{own[0].upper()}{own[1:]}." for own in others])
+
+
+def _with_counts(ways: Counter[str]) -> str:
+    if len(ways) == 1:
+        return next(iter(ways))
+    return _listed(f"{way} ({_counted(count, 'face')})" for way, count in ways.items())
 
 
 def _counted(count: int, noun: str) -> str:
