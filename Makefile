@@ -98,6 +98,7 @@ raters: setup
 
 invariance: setup
 	$(PY) scripts/measure_invariance.py "$(PEDFE)"
+	$(PY) scripts/measure_elsewhere.py "$(SHARED)"
 
 trackers: setup
 	$(PY) scripts/measure_trackers.py "$(LONDON)"

@@ -117,19 +117,19 @@ def beats(predictions: pd.DataFrame, rival: pd.DataFrame | None = None) -> bool:
     return bool(lead(rows) > margin_of_error(rows, lead))
 
 
-def conclusion(worst: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame]) -> str:
-    """A sentence on whether a model beats chance and the shortcuts.
+def conclusion(predictions: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame]) -> str:
+    """Whether a model beats chance and the shortcuts, as the end of a sentence that says under which cut.
 
     Parameters
     ----------
-    worst : DataFrame
-        Its predictions under its worst cut.
+    predictions : DataFrame
+        The model's, under one cut.
     shortcuts : mapping
         From `shortcut_predictions`.
     """
-    figure = f"Under its worst cut the model has a balanced accuracy of {scores.forced_balanced_accuracy(worst):.1%}"
-    if not beats(worst):
-        return f"{figure}, and is not shown to beat chance with these {worst['subject'].nunique()} people."
-    if unbeaten := [name for name, rival in shortcuts.items() if not beats(worst, rival)]:
+    figure = f"the model has a balanced accuracy of {scores.forced_balanced_accuracy(predictions):.1%}"
+    if not beats(predictions):
+        return f"{figure}, and is not shown to beat chance with these {predictions['subject'].nunique()} people."
+    if unbeaten := [name for name, rival in shortcuts.items() if not beats(predictions, rival)]:
         return f"{figure}: it beats chance, but is not shown to beat these shortcuts: {', '.join(unbeaten)}."
     return f"{figure}: it beats chance and every shortcut."

@@ -36,9 +36,6 @@ def open_corpus(manifest: Path, cache: Path | None, jobs: int = -1, progress: bo
     clips = read_manifest(manifest)
     check_trainable(clips, manifest)
     found = corpus_tracks(clips, cache, jobs, progress)
-    for name, path in zip(clips["recording"], clips["path"], strict=True):
-        if isinstance(track := found[name], Track) and not track.names:
-            found[name] = InputError(Path(path), "it holds no points, which a verdict needs")
     failures = {name: result for name, result in found.items() if isinstance(result, InputError)}
     if failures and len(failures) == len(found):
         raise BrowError("\n".join(map(str, failures.values())))

@@ -96,7 +96,7 @@ def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:
     predictions, cuts = as_cut(judged), summarise_cuts(judged)
     shortcuts, worst = shortcut_predictions(corpus.clips, corpus.tracks), worst_cut(cuts)
     return {
-        "conclusion": conclusion(judged[judged["cut"] == worst], shortcuts),
+        "conclusion": "Under its worst cut " + conclusion(judged[judged["cut"] == worst], shortcuts),
         "label_follows_dataset": label_follows_dataset(corpus.clips),
         **summarise_predictions(predictions),
         "folds": predictions["fold"].nunique(),

@@ -12,6 +12,7 @@ from brow_lib.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.core.points import both
 from brow_lib.core.timeline import interpolate, steady_times
 from brow_lib.core.tracks import Track
+from brow_lib.verdicts.tiers import as_tier
 
 _SCORED = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
 
@@ -49,7 +50,7 @@ SIDEWAYS = (*PARTS["asymmetry"], "yaw", "gaze_x", "look_x")  # these change sign
 EXPRESSIVE = (*PARTS["brows"], *PARTS["cheeks and nose"], *PARTS["lip corners"], *PARTS["lips and jaw"])
 _GAZE_A_DEGREE = (1 / 200, -1 / 300)  # eye distances that the iris moves as the head turns and the look stays
 _ABSENT = -4.0  # the logit below which an action is no more absent
-_PIECE = 120.0  # seconds measured at once, so that memory stays flat
+_PIECE = 120.0  # seconds measured at once
 _SETTLING = 0.2  # seconds that smoothing reads on either side
 
 
@@ -70,29 +71,35 @@ class Channels:
         return np.array([name in names for name in self.names])
 
 
-def stretch_channels(track: Track, rows: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
-    """Through the stretch of these rows. Only changes are true: each piece goes on from where the last ended."""
-    times, count = steady_times(track.times[rows], SIGNAL_RATE), round(_PIECE * SIGNAL_RATE)
-    pieces: list[np.ndarray] = []
-    for first in range(0, len(times), count):
-        piece = channels_at(track, rows, times[max(first - 1, 0) : first + count], wanted)
-        pieces.append(piece.values[1:] - piece.values[0] + pieces[-1][-1] if pieces else piece.values)
-    return Channels(piece.names, times, np.vstack(pieces))
+@dataclass(frozen=True)
+class Face:
+    """One stretch of a track, as one tier sees it. It is read a little at a time, so that memory stays flat."""
 
+    track: Track
+    rows: np.ndarray
+    tier: str
 
-def channels_at(track: Track, rows: np.ndarray, times: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
-    """Those that the track allows, measured on the frames at these times alone. Beyond `rows` the face is held."""
-    part = _excerpt(track, rows, times[0] - _SETTLING, times[-1] + _SETTLING)
-    gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
-    [table] = face_signals(replace(part, signals=gaze))
-    series = _shapes(
-        dict(zip(table.columns, interpolate(table.index.to_numpy(), table.to_numpy(), times).T, strict=True))
-    )
-    for code in (code for code in _SCORED if code in wanted and f"{code}_appearance" in part.signals):
-        series[code] = np.logaddexp(_ABSENT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
-    names = tuple(name for name in UNITS if name in series and name in wanted)
-    values = np.column_stack([series[name] / UNITS[name] for name in names]).astype(np.float32)
-    return Channels(names, times, np.nan_to_num(values, copy=False))
+    def course(self, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
+        """Through the whole stretch. Only changes are true: each piece goes on from where the last ended."""
+        times, count = steady_times(self.track.times[self.rows], SIGNAL_RATE), round(_PIECE * SIGNAL_RATE)
+        pieces: list[np.ndarray] = []
+        for first in range(0, len(times), count):
+            piece = self.at(times[max(first - 1, 0) : first + count], wanted)
+            pieces.append(piece.values[1:] - piece.values[0] + pieces[-1][-1] if pieces else piece.values)
+        return Channels(piece.names, times, np.vstack(pieces))
+
+    def at(self, times: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
+        """The channels that the tier has, measured on the frames at these times alone."""
+        part = as_tier(_excerpt(self.track, self.rows, times[0] - _SETTLING, times[-1] + _SETTLING), self.tier)
+        gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
+        [table] = face_signals(replace(part, signals=gaze))
+        signals = interpolate(table.index.to_numpy(), table.to_numpy(), times)
+        series = _shapes(dict(zip(table.columns, signals.T, strict=True)))
+        for code in (code for code in _SCORED if code in wanted and f"{code}_appearance" in part.signals):
+            series[code] = np.logaddexp(_ABSENT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
+        names = tuple(name for name in UNITS if name in series and name in wanted)
+        values = np.column_stack([series[name] / UNITS[name] for name in names]).astype(np.float32)
+        return Channels(names, times, np.nan_to_num(values, copy=False))
 
 
 def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
@@ -102,8 +109,8 @@ def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
     times = track.times[rows]
     before = np.arange(times[0], start, -1 / SIGNAL_RATE)[:0:-1]
     after = np.arange(times[-1], end, 1 / SIGNAL_RATE)[1:]
-    held = np.pad(rows, (len(before), len(after)), "edge")
-    return replace(track[held], times=np.concatenate([before, times, after]))
+    held = np.pad(rows - rows[0], (len(before), len(after)), "edge")
+    return replace(track[rows[0] : rows[-1] + 1][held], times=np.concatenate([before, times, after]))
 
 
 def _shapes(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -8,7 +8,7 @@ import numpy as np
 from brow_lib.actions.measure import Measured, measure
 from brow_lib.core.timeline import stretches
 from brow_lib.core.tracks import Track
-from brow_lib.verdicts.channels import EXPRESSIVE, channels_at, stretch_channels
+from brow_lib.verdicts.channels import EXPRESSIVE, Face
 from brow_lib.verdicts.disturbances import disturbed, quiet_spells
 from brow_lib.verdicts.dynamics import describe_movement, measure_names
 from brow_lib.verdicts.movements import Movement, find_movements
@@ -31,15 +31,14 @@ class Description:
 
 def describe_recording(track: Track, measured: Measured, tier: str) -> Description:
     """To judge it."""
-    track = as_tier(track, tier)
-    courses = [stretch_channels(track, rows, EXPRESSIVE) for rows in stretches(track)]
+    courses = [face.course(EXPRESSIVE) for face in _faces(track, tier)]
     return _described(track, find_movements(track, courses, measured), tier, None)
 
 
 def describe_person(tracks: Sequence[Track], tier: str) -> list[Description]:
     """One person's recordings, to learn from. Their random margins are this person's own quiet moments."""
     tracks = [as_tier(track, tier) for track in tracks]
-    courses = [[stretch_channels(track, rows) for rows in stretches(track)] for track in tracks]
+    courses = [[face.course() for face in _faces(track, tier)] for track in tracks]
     spells = quiet_spells([channels for own in courses for channels in own])
     return [
         _described(track, find_movements(track, own, measure(track)), tier, spells)
@@ -47,13 +46,17 @@ def describe_person(tracks: Sequence[Track], tier: str) -> list[Description]:
     ]
 
 
+def _faces(track: Track, tier: str) -> list[Face]:
+    return [Face(track, rows, tier) for rows in stretches(track)]
+
+
 def _described(track: Track, movements: list[Movement], tier: str, spells: list[np.ndarray] | None) -> Description:
     """Each movement is measured on its own frames, so nothing else in the recording can change its measures."""
-    rows, with_shape, random = stretches(track), tier == WHOLE_FACE, np.random.default_rng(len(track))
+    faces, with_shape, random = _faces(track, tier), tier == WHOLE_FACE, np.random.default_rng(len(track))
     names: tuple[str, ...] = ()
     measures, copies = [], []
     for movement in movements:
-        channels = channels_at(track, rows[movement.stretch], movement.bout.times)
+        channels = faces[movement.stretch].at(movement.bout.times)
         names = measure_names(channels.names, with_shape)
         measures.append(describe_movement(channels, with_shape))
         if spells is not None:
