@@ -16,7 +16,7 @@ class KernelMachine:
     weights: np.ndarray
     intercept: float
     gamma: float
-    limit: float = np.inf  # standardised features are clipped to this
+    limit: float | np.ndarray = np.inf  # standardised features are clipped to this
 
     def standardise(self, features: np.ndarray) -> np.ndarray:
         return ((features[:, self.columns] - self.mean) / self.scale).clip(-self.limit, self.limit)

@@ -6,8 +6,9 @@ from scipy.special import expit
 
 from brow_lib.learn.kernel_machine import KernelMachine
 
-_WIDTH = 0.7  # gamma times the number of features
-_RIDGE = 0.4
+_WIDTH = 0.8  # gamma times the standardised features' total variance
+_RIDGE = 0.5
+_SAME_CASE = 0.85  # the correlation between the errors of two views of one case, which makes their scores agree
 _GROUP_VARIANCE = 0.1  # of an offset that each group has to itself, so that no feature is spent on telling groups apart
 _LIMIT = 3.0  # deviations to which a feature is clipped
 _STEP = 1 / 8  # stored vectors are rounded to this, which makes a model file a fifth of the size
@@ -16,7 +17,13 @@ _NEWTON_STEPS = 25
 
 
 def fit_kernel_ridge(
-    features: np.ndarray, positive: np.ndarray, groups: np.ndarray, weights: np.ndarray | None = None
+    features: np.ndarray,
+    positive: np.ndarray,
+    groups: np.ndarray,
+    *,
+    weights: np.ndarray | None = None,
+    cases: np.ndarray | None = None,
+    emphasis: np.ndarray | None = None,
 ) -> tuple[KernelMachine, np.ndarray]:
     """Fit a Gaussian-kernel classifier.
 
@@ -28,6 +35,10 @@ def fit_kernel_ridge(
         Rows of one group, such as a person's, are not independent.
     weights : ndarray, optional
         How much each row counts. By default all count the same.
+    cases : ndarray, optional
+        Rows of one case are views of the same thing, with the same weight. By default each row is a case.
+    emphasis : ndarray, optional
+        The deviation to which each feature is scaled. By default 1.
 
     Returns
     -------
@@ -37,20 +48,23 @@ def fit_kernel_ridge(
         Each row's squared distance to the nearest of another group: how far a new row may be expected to lie.
     """
     weights = np.ones(len(features)) if weights is None else weights / weights.mean()
+    cases = np.arange(len(features)) if cases is None else cases
+    emphasis = np.ones(features.shape[1]) if emphasis is None else emphasis
     group = np.unique(groups, return_inverse=True)[1]
     together = group[:, None] == group
     mean, spread = features.mean(axis=0, dtype=float), features.std(axis=0, dtype=float)
-    scale = np.where(spread > 1e-6, spread, 1.0)
-    vectors = (np.rint(((features - mean) / scale).clip(-_LIMIT, _LIMIT) / _STEP) * _STEP).astype(np.float32)
+    scale, limit = np.where(spread > 1e-6, spread, 1.0) / emphasis, _LIMIT * emphasis
+    vectors = (np.rint(((features - mean) / scale).clip(-limit, limit) / _STEP) * _STEP).astype(np.float32)
     products = vectors @ vectors.T
     distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
 
-    gamma = _WIDTH / features.shape[1]
+    gamma = _WIDTH / float(emphasis @ emphasis)
     share = np.average(positive, weights=weights)
     balance = np.where(positive, 0.5 / share, 0.5 / (1 - share))
     target = np.where(positive, balance, -balance)
     covariance = np.exp(-gamma * distances) + np.float32(_GROUP_VARIANCE) * together
-    covariance[np.diag_indices_from(covariance)] += _RIDGE / weights
+    one, other = np.nonzero(cases[:, None] == cases)
+    covariance[one, other] += _RIDGE / weights[one] * np.where(one == other, 1, _SAME_CASE)
     inverse = _invert(covariance)
     coefficients = inverse @ target.astype(np.float32)
 
@@ -58,7 +72,7 @@ def fit_kernel_ridge(
     for rows in (np.flatnonzero(group == number) for number in range(group.max() + 1)):
         held_out[rows] -= np.linalg.solve(inverse[np.ix_(rows, rows)], coefficients[rows])
     slope, intercept = _calibrate(held_out, positive, balance * weights)
-    machine = KernelMachine(np.arange(len(mean)), mean, scale, vectors, slope * coefficients, intercept, gamma, _LIMIT)
+    machine = KernelMachine(np.arange(len(mean)), mean, scale, vectors, slope * coefficients, intercept, gamma, limit)
     return machine, distances.min(axis=1, where=~together, initial=np.inf)
 
 

@@ -13,7 +13,7 @@ from brow_lib.core.verdicts import LABELS
 from brow_lib.learn.kernel_machine import KernelMachine
 from brow_lib.learn.kernel_ridge import fit_kernel_ridge
 from brow_lib.verdicts.descriptions import Description
-from brow_lib.verdicts.dynamics import part_and_kind
+from brow_lib.verdicts.dynamics import emphasis_of, part_and_kind
 
 _MOST_MOVEMENTS = 2000  # fitting grows with their cube
 _FAMILIAR = 99.5  # the percentile of the distances between people's movements up to which a new one is familiar
@@ -68,7 +68,14 @@ class Classifier:
 
     @classmethod
     def fit(cls, rows: TrainingSet) -> Self:
-        machine, nearest = fit_kernel_ridge(rows.measures, rows.is_spontaneous, rows.subjects, rows.weights)
+        machine, nearest = fit_kernel_ridge(
+            rows.measures,
+            rows.is_spontaneous,
+            rows.subjects,
+            weights=rows.weights,
+            cases=np.tile(np.arange(len(rows.measures) // 2), 2),
+            emphasis=emphasis_of(rows.names),
+        )
         return cls(rows.names, machine, float(np.percentile(nearest, _FAMILIAR)), rows.has_speech)
 
     def judge(self, described: Description) -> tuple[np.ndarray, np.ndarray]:

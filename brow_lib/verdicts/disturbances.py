@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from brow_lib.actions.signals import SIGNAL_RATE, SMOOTHING
+from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.timeline import interpolate
 from brow_lib.verdicts.bouts import BoutFinder
 from brow_lib.verdicts.channels import PARTS, Channels
@@ -14,8 +14,15 @@ from brow_lib.verdicts.channels import PARTS, Channels
 _MARGIN = round(1.5 * SIGNAL_RATE)  # frames
 _LIVELIEST = 0.5  # the furthest that a resting face moves in a margin, as a bout's size
 _MOST_TRIMMED = round(0.3 * SIGNAL_RATE)  # frames from a bout's start, which reaches into its onset
-_NOISE = 0.1  # units, at most
-_LIGHT_SHIFT, _LIGHT_GAIN = 0.3, 0.1  # deviations of the actions' logits under another light, and of their scale
+# How far a channel strays, in its units, when a PEDFE clip is dimmed or flickers and is tracked afresh. It is shifted
+# by about that much throughout, and wanders by as much again.
+_USUAL_STRAY = 0.2
+_STRAYS = {
+    **dict.fromkeys((*PARTS["gaze"], *PARTS["asymmetry"]), 0.4),
+    **dict.fromkeys(("cheek_height", "AU25"), 0.5),
+}
+_STRENGTHS = (0.25, 1.1)  # the range of a copy's share of that
+_WANDER = 0.08 * SIGNAL_RATE  # frames over which the noise is smooth
 
 
 def quiet_spells(stretches: Sequence[Channels]) -> list[np.ndarray]:
@@ -36,11 +43,9 @@ def disturbed(movement: Channels, spells: Sequence[np.ndarray], random: np.rando
     if spells:
         before, after = (spells[number] for number in random.integers(len(spells), size=2))
         values = np.vstack([values[0] + before, values, values[-1] + after[::-1]])
-    noise = gaussian_filter1d(random.normal(size=values.shape), SMOOTHING * SIGNAL_RATE, axis=0)
-    values = values + random.uniform(0, _NOISE) * noise / noise.std()
-    lit = movement.among(tuple(PARTS["actions"]))
-    values[:, lit] += random.normal(0, _LIGHT_GAIN) * (values - values[0])[:, lit]
-    values[:, lit] += random.normal(0, _LIGHT_SHIFT, lit.sum())
+    stray = random.uniform(*_STRENGTHS) * np.array([_STRAYS.get(name, _USUAL_STRAY) for name in movement.names])
+    noise = gaussian_filter1d(random.normal(size=values.shape), _WANDER, axis=0)
+    values = values + stray * (noise / noise.std() + random.normal(size=len(stray)))
     copy = replace(movement, times=np.arange(len(values)) / SIGNAL_RATE, values=values)
     if bout := max(BoutFinder(copy), key=lambda own: own.size, default=None):
         return replace(copy, times=bout.times, values=interpolate(copy.times, values, bout.times))

@@ -20,18 +20,32 @@ KINDS = {
     "order": ("lag", "with_the_face"),
 }
 _STATISTICS = tuple(name for names in KINDS.values() for name in names)
+# Of the face as a whole, each with its kind. The times are those between `_MILESTONES`.
+_WHOLE = {
+    "starting_time": "course",
+    "early_time": "course",
+    "late_time": "course",
+    "finishing_time": "course",
+    "abruptness": "course",
+    "top_speed": "speed",
+    "furthest": "size",
+    "directness": "course",
+}
+_MILESTONES = (0.1, 0.25, 0.5, 0.75, 0.9)  # shares of the movement's path
+_WHOLE_SHARE = 0.1  # their say in the distance between two movements, against that of all channels' measures
 _SEATING = (*PARTS["head"], *PARTS["gaze"], *SIDEWAYS)  # where these lie tells of the room; only their change counts
 _STAGE = 0.15  # the width of a stage of the movement, as a share of its path
-# Small amounts that keep a part which hardly moves from giving extreme logarithms and ratios.
-_NO_CHANGE, _NO_SPEED, _NO_ACCELERATION, _NO_TIME = 0.1, 0.5, 0.02, 0.05  # units, and per second, frame and seconds
-_WITH_THE_FACE = 9.0  # squared units a second by which a part that hardly moves is timed with the whole face
+# About what tracking noise makes of a still part. They keep logarithms and ratios from magnifying that noise.
+_NO_CHANGE, _NO_SPEED, _NO_ACCELERATION, _NO_TIME = 0.5, 2.0, 0.2, 0.05  # units, and per second, frame and seconds
+_WITH_THE_FACE = 30.0  # squared units a second by which a part that hardly moves is timed with the whole face
 _LAG = 1 / 3  # seconds; longer lags are compressed
 
 
 @cache
 def measure_names(channels: tuple[str, ...], with_shape: bool) -> tuple[str, ...]:
     """`channel:statistic`. Another tracker puts the same points in other places, so its shapes cannot be compared."""
-    return tuple(np.array(_every_name(channels))[_is_kept(channels, with_shape)].tolist())
+    kept = np.array(_every_name(channels))[_is_kept(channels, with_shape)]
+    return (*kept.tolist(), *(f"face:{name}" for name in _WHOLE))
 
 
 def describe_movement(channels: Channels, with_shape: bool) -> np.ndarray:
@@ -39,12 +53,20 @@ def describe_movement(channels: Channels, with_shape: bool) -> np.ndarray:
     change = channels.values - channels.values[0]
     change = np.where(channels.among(SIDEWAYS), np.abs(change), change)
     statistics = _statistics(channels.values, change, channels.expressive)
-    every = np.concatenate([statistics[name] for name in _STATISTICS], dtype=np.float32)
-    return every[_is_kept(channels.names, with_shape)]
+    kept = np.concatenate([statistics[name] for name in _STATISTICS])[_is_kept(channels.names, with_shape)]
+    return np.concatenate([kept, _of_the_whole(change[:, channels.expressive])], dtype=np.float32)
+
+
+def emphasis_of(names: tuple[str, ...]) -> np.ndarray:
+    """The deviation that each measure is given, so that the few of the whole face are not lost among the many."""
+    is_whole = np.char.startswith(names, "face:")
+    return np.where(is_whole, np.sqrt(_WHOLE_SHARE * len(names) / len(_WHOLE)), 1.0)
 
 
 def part_and_kind(measure: str) -> tuple[str, str]:
     channel, statistic = measure.split(":")
+    if channel == "face":
+        return "whole face", _WHOLE[statistic]
     part = next(part for part, names in PARTS.items() if channel in names)
     return part, next(kind for kind, names in KINDS.items() if statistic in names)
 
@@ -95,6 +117,14 @@ def _statistics(values: np.ndarray, change: np.ndarray, expressive: np.ndarray) 
         "lag": np.arcsinh(lag / _LAG),
         "with_the_face": thrust @ advance / (advance.max(axis=0) + _NO_SPEED),
     }
+
+
+def _of_the_whole(change: np.ndarray) -> np.ndarray:
+    reach = np.maximum.accumulate(change) - np.minimum.accumulate(change)
+    steps = np.linalg.norm(np.diff(reach, axis=0), axis=1) + 1e-9
+    path, furthest = steps.sum(), np.linalg.norm(change, axis=1).max() + 1e-9
+    passed = np.interp(_MILESTONES, steps.cumsum() / path, np.arange(len(steps)) / SIGNAL_RATE)
+    return np.r_[np.log([*np.diff(passed) + _NO_TIME, steps.max() / path, steps.max(), furthest]), furthest / path]
 
 
 def _shares(amounts: np.ndarray) -> np.ndarray:

@@ -18,6 +18,18 @@ def test_rows_of_little_weight_have_little_say():
     rng = np.random.default_rng(0)
     features, is_heavy = rng.normal(size=(300, 1)), np.arange(300) % 3 == 0
     positive = (features[:, 0] > 0) == is_heavy  # the many light rows say the opposite of the heavy
-    machine, _ = fit_kernel_ridge(features, positive, np.arange(300) // 30, np.where(is_heavy, 1, 0.01))
+    machine, _ = fit_kernel_ridge(features, positive, np.arange(300) // 30, weights=np.where(is_heavy, 1, 0.01))
     low, high = machine.score(np.array([[-1.0], [1.0]]))
     assert low < -1 and high > 1
+
+
+def test_views_of_one_case_are_scored_alike():
+    rng = np.random.default_rng(0)
+    positive, cases = np.tile(rng.random(200) < 0.5, 2), np.tile(np.arange(200), 2)
+    features = np.column_stack([rng.normal(size=200)[cases], rng.normal(size=400)]) + positive[:, None]
+
+    def disagreement(**views):
+        scores = fit_kernel_ridge(features, positive, cases // 20, **views)[0].score(features)
+        return np.std(scores[:200] - scores[200:]) / scores.std()
+
+    assert disagreement(cases=cases) < 0.7 * disagreement()
