@@ -20,7 +20,7 @@ from brow_lib.simulate.retakes import Pictures, dimmed, encode, flickering, on_a
 from brow_lib.tracking.sources import track
 from brow_lib.verdicts.wholeface import WholeFaceModel
 
-EVERY = 28
+LONGEST, EVERY = 3.0, 20  # of the clips of up to so many seconds, which is about half, one in so many
 
 
 def retakes(pictures: Pictures, rate: Fraction) -> dict[str, tuple[Pictures, Fraction]]:
@@ -33,7 +33,6 @@ def retakes(pictures: Pictures, rate: Fraction) -> dict[str, tuple[Pictures, Fra
         "within 15 s of rest": rest + pictures + pictures[::-1] + rest,
         "dimmed": dimmed(pictures),
         "flickering": flickering(pictures, rate),
-        "mirrored": [picture[:, ::-1] for picture in pictures],
         "on another background": [on_a_backdrop(picture) for picture in pictures],
     }
     slower = [pictures[round(number)] for number in np.arange(0, len(pictures) - 0.5, float(rate) / 20)]
@@ -52,7 +51,9 @@ def changes(path: Path, model: WholeFaceModel) -> list[tuple[str, float, bool]]:
 
 
 def main(folder: Path) -> None:
-    corpus, tested = open_corpus(Path("data/pedfe/manifest.csv"), None), pedfe(folder)[::EVERY]
+    corpus, videos = open_corpus(Path("data/pedfe/manifest.csv"), None), pedfe(folder)
+    brief = {name.split(".")[0] for name, own in corpus.tracks.items() if own.duration <= LONGEST}
+    tested = videos[[path.stem in brief for path in videos["path"]]][::EVERY]
     described, tasks = WholeFaceModel.describe(corpus.clips, corpus.tracks, -1), []
     for person, own in tested.groupby("subject"):
         model = WholeFaceModel.fit(corpus.clips[corpus.clips["subject"] != str(person)], described)

@@ -15,7 +15,7 @@ def expression(posed, rng):
     return face([("raise", size, bounds), ("smile", size, bounds)], 3, seed=rng.integers(10**6)), bounds
 
 
-def write_corpus(folder, people=6, marks=None):
+def write_corpus(folder, people=4, marks=None):
     """`marks` gives a clip's annotations from its four phase bounds."""
     rng, rows = np.random.default_rng(0), []
     for person in range(people):

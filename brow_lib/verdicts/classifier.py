@@ -52,10 +52,13 @@ class TrainingSet:
         places = rows[["recording", "row"]].to_numpy().tolist()
         measures = [recordings[number].measures[row] for number, row in places]
         copies = [recordings[number].disturbed[row] for number, row in places]
-        is_spontaneous = rows["label"] == "spontaneous"
-        twice = [np.tile(own.to_numpy(), 2) for own in (is_spontaneous, rows["subject"], weights)]
         return cls(
-            recordings[places[0][0]].names, np.array(measures + copies), twice[0], twice[1], twice[2], has_speech
+            names=recordings[places[0][0]].names,
+            measures=np.array(measures + copies),
+            is_spontaneous=np.tile(rows["label"] == "spontaneous", 2),
+            subjects=np.tile(rows["subject"].to_numpy(str), 2),
+            weights=np.tile(weights, 2),
+            has_speech=has_speech,
         )
 
 

@@ -59,14 +59,12 @@ def _movement(bout: Bout, stretch: int, events: tuple[int, ...], track: Track, m
 
 def why_not_judged(measured: Measured) -> list[str]:
     """For each event, the reason to give if it belongs to no movement."""
-    return [
-        "this action is not judged"
-        if action in _NOT_JUDGED
-        else "its onset was not seen"
-        if np.isnan(onset)
-        else "the face barely moves, or is returning to rest"
-        for action, onset in zip(measured.events["action"], _onset_times(measured), strict=True)
-    ]
+    reasons = np.select(
+        [~_is_judged(measured), np.isnan(_onset_times(measured))],
+        ["this action is not judged", "its onset was not seen"],
+        "the face barely moves, or is returning to rest",
+    )
+    return reasons.tolist()
 
 
 def _onset_times(measured: Measured) -> np.ndarray:

@@ -14,7 +14,7 @@ from brow_lib.verdicts.model_files import SHIPPED_MODEL
 
 @pytest.mark.parametrize("recipe", ["wholeface", "cohn2004", "valstar2006"])
 def test_a_trained_model_is_stored_whole_and_used(tmp_path, recipe):
-    trained = brow_lib.train(write_corpus(tmp_path, 4), tmp_path / "model.npz", recipe=recipe, folds=2, jobs=1)
+    trained = brow_lib.train(write_corpus(tmp_path), tmp_path / "model.npz", recipe=recipe, folds=2, jobs=1)
     for posed in (True, False):
         track, _ = expression(posed, np.random.default_rng(99))
         write_points(track, tmp_path / "new.csv")
