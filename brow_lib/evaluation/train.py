@@ -75,7 +75,8 @@ def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int)
     def card(name: str, described: Mapping[str, Any], recut: Mapping[str, Track] | None) -> dict[str, Any]:
         judged = cross_validate(kind, clips, described, recut=recut, folds=folds, jobs=jobs)
         cuts = summarise_cuts(judged)
-        audit = {"worst_cut": worst_cut(cuts), "cuts": cuts, "contradicted": contradicted_share(judged)}
+        audit: dict[str, Any] = {"worst_cut": worst_cut(cuts), "cuts": cuts}
+        audit |= {"contradicted": contradicted_share(judged)} if recut else {}
         return about | {"name": name} | cuts[worst_cut(cuts)] | audit
 
     if kind is not WholeFaceModel:
