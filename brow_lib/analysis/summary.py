@@ -19,7 +19,7 @@ _MEANS = (
 )
 
 
-def summarise(events: pd.DataFrame, seen: Mapping[tuple[str, int], Seen]) -> pd.DataFrame:
+def summary_table(events: pd.DataFrame, seen: Mapping[tuple[str, int], Seen]) -> pd.DataFrame:
     """A row for each face in `seen` and each action. One that could not be seen has no count, which is not 0."""
     seconds = {}
     for (recording, face), own in seen.items():

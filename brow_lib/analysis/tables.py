@@ -10,7 +10,7 @@ import pandas as pd
 from brow_lib.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
 from brow_lib.analysis.entries import Entry
 from brow_lib.analysis.findings import Findings
-from brow_lib.analysis.summary import FACE, summarise
+from brow_lib.analysis.summary import FACE, summary_table
 from brow_lib.analysis.synchrony import synchrony
 from brow_lib.analysis.trials import RESPONSE_COLUMNS, mean_time_courses
 from brow_lib.core.verdicts import UNDETERMINED
@@ -51,7 +51,7 @@ def tables_of(results: Sequence[Result]) -> Tables:
         _with_sheet(recordings.astype({"events": "Int64"}), sheet),
         events,
         _joined(((entry, own.segments) for entry, own in found), SEGMENT_COLUMNS),
-        _with_sheet(summarise(events, seen), sheet),
+        _with_sheet(summary_table(events, seen), sheet),
         _with_sheet(_trials(found), sheet),
         mean_time_courses([own.time_courses for _, own in found]),
         synchrony(events, seen, scenes.values()),

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from brow_lib.actions.event_tables import EVENT_COLUMNS
-from brow_lib.analysis.summary import summarise
+from brow_lib.analysis.summary import summary_table
 from brow_lib.analysis.synchrony import synchrony
 
 A, B = ("talk", 1), ("talk", 2)
@@ -27,7 +27,7 @@ def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
     ]
     smiles = [(1, "AU12", 10, 12, "yes"), (1, "AU12", 13, 14, "no"), (1, "AU12", 15, 16, "no"), (2, "AU12", 1, 2, "")]
     whole = dict.fromkeys(("AU1", "AU2", "AU12"), ((0, 60),))
-    summary = summarise(events(*raises, *smiles), {A: whole | {"AU6": [(0, 30)]}, B: whole}).set_index(
+    summary = summary_table(events(*raises, *smiles), {A: whole | {"AU6": [(0, 30)]}, B: whole}).set_index(
         ["face", "action"]
     )
     figures = summary[["count", "per_minute", "share"]].astype(float)
