@@ -95,10 +95,11 @@ class Classifier:
         heaviest = np.argsort(-weights)[:_DRIVER_MOVEMENTS]
         rows, weights = self._standard(described, heaviest), weights[heaviest] / weights[heaviest].sum()
         distances, pushes = self._distances(rows), {}
+        log_odds = self.machine.score_distances(distances)
         for group, columns in self._groups.items():
             own, vectors = rows[:, columns], self.machine.vectors[:, columns]
             without = distances - (own**2).sum(axis=1)[:, None] + 2 * own @ vectors.T
-            push = self.machine.score_distances(distances) - self.machine.score_distances(without)
+            push = log_odds - self.machine.score_distances(without)
             pushes[group] = round(float(weights @ push), 2)
         return sorted(pushes.items(), key=lambda push: -abs(push[1]))[:_DRIVERS]
 
