@@ -1,4 +1,7 @@
-"""What users stored with a release must open in every later one. Commit 3965ff6 wrote `format1/`: never rewrite it."""
+"""What users stored with a release must open in every later one.
+
+Commit 3965ff6 wrote `format1/`, and commit 91eefc7 wrote `format2/`. Never rewrite them.
+"""
 
 import shutil
 from pathlib import Path
@@ -14,6 +17,7 @@ from brow_lib.core.tracks import Source
 from brow_lib.io.manifest import read_manifest
 
 STORED = Path(__file__).parent / "format1"
+SECOND = Path(__file__).parent / "format2"
 
 
 @pytest.mark.parametrize(
@@ -23,6 +27,7 @@ STORED = Path(__file__).parent / "format1"
         ("tracks/6_fs_1.track.npz", Source.FLOW, 29, 23),
         ("cylinder/6_fs_1.points.csv", Source.CYLINDER, 10, 23),
         ("recordings/raises.csv", Source.UNKNOWN, 10, 0),
+        ("../format2/smile.points.csv", Source.FLOW, 29, 49),
     ],
 )
 def test_tracks_open_whole(file, source, points, signals):
@@ -79,3 +84,10 @@ def test_a_wholeface_model_says_that_only_its_event_classifiers_are_used(tmp_pat
     row = found.recordings.iloc[0]
     assert row["model"] == "whole face, events" and "only its classifiers of single events" in row["message"]
     assert row["p_spontaneous"] == 0.5  # as it gave every event: twenty clips taught that classifier nothing
+
+
+def test_a_model_of_the_second_format_judges_as_it_did():
+    then = pd.read_csv(SECOND / "verdicts.csv")
+    now = brow_lib.analyze([SECOND / path for path in then["path"]], model=SECOND / "wholeface.npz", jobs=1).recordings
+    assert now["model"].tolist() == then["model"].tolist()
+    assert now["p_spontaneous"].tolist() == pytest.approx(then["p_spontaneous"].tolist(), abs=0.002, nan_ok=True)
