@@ -14,11 +14,10 @@ import psutil
 from playwright.sync_api import Page, sync_playwright
 
 import brow_lib
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import MESH_VERTICES
+from brow_lib.core.points import MESH_VERTICES, mean_shape
 from brow_lib.core.tracks import Source, Track
-from brow_lib.io.packed import write_packed
-from brow_lib.simulate.warps import pulse
+from brow_lib.io.points_files import write_packed
+from brow_lib.simulate.tracks import pulse
 
 RATE, CYCLE = 30, 3.6  # frames a second; seconds in which AU1, AU2 and AU12 each have an event
 SCROLLS = 120

@@ -1,35 +1,26 @@
 """The timing of facial movement: events, phases and posed-or-spontaneous verdicts."""
 
-from importlib import import_module
-from typing import Any
+import lazy_loader
 
 __version__ = "0.2.0"
 
-# Imported on first use: scikit-learn alone takes longer to load than a short clip takes to analyse.
-_HOMES = {
-    "BrowError": "core.errors",
-    "GentleBoostClassifier": "learn.gentle_boost",
-    "GentleRVM": "learn.gentle_rvm",
-    "RVMClassifier": "learn.rvm",
-    "Track": "core.tracks",
-    "agree": "evaluation.agreement",
-    "analyze": "analysis.analyze",
-    "evaluate": "evaluation.evaluate",
-    "load_model": "verdicts.model_files",
-    "remove": "analysis.study",
-    "review": "show.review.server",
-    "smooth_t4253h": "papers.cohn2004.smoothing",
-    "track": "tracking.sources",
-    "train": "evaluation.train",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'brow_lib' has no attribute {name!r}")
-    return getattr(import_module(f"brow_lib.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return __all__
+# Each name is imported on first use: scikit-learn alone takes longer to load than a short clip takes to analyse.
+__getattr__, __dir__, __all__ = lazy_loader.attach(
+    __name__,
+    submod_attrs={
+        "core.errors": ["BrowError"],
+        "core.tracks": ["Track"],
+        "evaluation.evaluating": ["evaluate"],
+        "evaluation.training": ["train"],
+        "learn.gentle_boost": ["GentleBoostClassifier"],
+        "learn.gentle_rvm": ["GentleRVM"],
+        "learn.rvm": ["RVMClassifier"],
+        "papers.cohn2004.radius": ["smooth_t4253h"],
+        "reviewing.server": ["review"],
+        "study.agreement": ["agree"],
+        "study.analyze": ["analyze"],
+        "study.study": ["remove"],
+        "tracking.sources": ["track"],
+        "verdicts.model_files": ["load_model"],
+    },
+)

@@ -137,7 +137,7 @@ def _warn(line: str) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> bool:
-    from brow_lib.analysis.analyze import analyze
+    from brow_lib.study.analyze import analyze
 
     names = ("manifest", "trials", "face", "model", "neutral", "overlay", "jobs", "scheduler")
     options = asdict(arguments.settings) | {name: getattr(arguments, name) for name in names}
@@ -154,7 +154,7 @@ def _analyze(arguments: argparse.Namespace) -> bool:
 
 
 def _track(arguments: argparse.Namespace) -> bool:
-    from brow_lib.analysis.points_files import write_tracks
+    from brow_lib.study.points_files import write_tracks
 
     results, left = write_tracks(
         arguments.inputs,
@@ -172,7 +172,7 @@ def _track(arguments: argparse.Namespace) -> bool:
 
 
 def _remove(arguments: argparse.Namespace) -> bool:
-    from brow_lib.analysis.study import remove
+    from brow_lib.study.study import remove
 
     for name in remove(arguments.output, arguments.recordings, face=arguments.face):
         _warn(f"{arguments.output / name} holds someone's work, and stays")
@@ -181,7 +181,7 @@ def _remove(arguments: argparse.Namespace) -> bool:
 
 
 def _review(arguments: argparse.Namespace) -> bool:
-    from brow_lib.show.review.server import review
+    from brow_lib.reviewing.server import review
 
     page = review(arguments.output, coder=arguments.coder, browser=not arguments.no_browser)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -196,7 +196,7 @@ def _review(arguments: argparse.Namespace) -> bool:
 
 
 def _manifest(arguments: argparse.Namespace) -> bool:
-    from brow_lib.io.corpus_manifests import write_corpus_manifest
+    from brow_lib.io.corpora import write_corpus_manifest
 
     rows = write_corpus_manifest(arguments.corpus, arguments.folder, arguments.output, arguments.append)
     print(f"{len(rows)} recordings of {rows['subject'].nunique()} people were added to {arguments.output}")
@@ -204,7 +204,7 @@ def _manifest(arguments: argparse.Namespace) -> bool:
 
 
 def _evaluate(arguments: argparse.Namespace) -> bool:
-    from brow_lib.evaluation.evaluate import evaluate
+    from brow_lib.evaluation.evaluating import evaluate
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "within_person", "jobs")}
     summary = evaluate(arguments.manifest, arguments.output, progress=True, **options).summary
@@ -217,7 +217,7 @@ def _evaluate(arguments: argparse.Namespace) -> bool:
 
 
 def _train(arguments: argparse.Namespace) -> bool:
-    from brow_lib.evaluation.train import train
+    from brow_lib.evaluation.training import train
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
     cards = list(train(arguments.manifest, arguments.output, progress=True, **options).cards.values())
@@ -230,7 +230,7 @@ def _train(arguments: argparse.Namespace) -> bool:
 
 
 def _agree(arguments: argparse.Namespace) -> bool:
-    from brow_lib.evaluation.agreement import agree
+    from brow_lib.study.agreement import agree
 
     table = agree(arguments.a, arguments.b, arguments.output, fps=arguments.fps, duration=arguments.duration)
     shown = table[["action", "events_a", "events_b", "precision", "recall", "f1", "kappa"]]
@@ -240,7 +240,7 @@ def _agree(arguments: argparse.Namespace) -> bool:
 
 
 def _emg(arguments: argparse.Namespace) -> bool:
-    from brow_lib.evaluation.emg_check import check_against_emg
+    from brow_lib.papers.cohn2004.emg import check_against_emg
 
     pairs = list(zip(arguments.pairs[::2], arguments.pairs[1::2], strict=True))
     for name, value in check_against_emg(pairs, arguments.output, arguments.fps).items():

@@ -10,13 +10,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from brow_lib.analysis.batch import corpus_tracks
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.tracks import Track
-from brow_lib.io.digests import code_digest, digest_of, file_digest
-from brow_lib.io.files import replacing
-from brow_lib.io.manifest import check_trainable, read_manifest
+from brow_lib.io.files import code_digest, digest_of, file_digest, replacing
+from brow_lib.io.sheets import check_trainable, read_manifest
 from brow_lib.io.tables import as_typed, write_table
+from brow_lib.tracking.sources import corpus_tracks
 
 _TEXT = ("recording", "subject", "dataset")
 

@@ -9,7 +9,7 @@ from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.tracks import Track
-from brow_lib.io.packed import PACKED_SUFFIX, read_packed, write_packed
+from brow_lib.io.points_files import PACKED_SUFFIX, read_packed, write_packed
 from brow_lib.tracking.sources import track
 
 FOLDS, FEWEST_POSITIVES = 5, 10

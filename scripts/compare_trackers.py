@@ -9,16 +9,16 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from brow_lib.analysis.batch import kept_track, run_each
+from brow_lib.core.parallel import run_each
 from brow_lib.core.settings import TRACKERS, TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import verdicts_from
-from brow_lib.evaluation.scores import summarise
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
-from brow_lib.papers.valstar2006.classifiers import leave_people_out
-from brow_lib.papers.valstar2006.fusion import fuse
+from brow_lib.learn.validation import summarise
+from brow_lib.papers.valstar2006.classifiers import fuse, leave_people_out
 from brow_lib.papers.valstar2006.registration import register
+from brow_lib.tracking.sources import kept_track
 from brow_lib.verdicts.paper_models import ValstarModel
 
 HOME = Path("data/trackers")

@@ -11,8 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
-from brow_lib.actions.departures import Departures
 from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
+from brow_lib.actions.movements import Departures
 from brow_lib.actions.scores import cues
 from brow_lib.actions.stretches import departures
 

@@ -8,13 +8,11 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
-from brow_lib.io.archives import write_archive
-from brow_lib.io.frames import Frame
-from brow_lib.io.picture_names import pictures_in
-from brow_lib.io.pictures import read_picture
-from brow_lib.tracking.finder import find_faces
-from brow_lib.tracking.mesh import Mesh
-from brow_lib.tracking.sighting import Sighting
+from brow_lib.io.files import write_archive
+from brow_lib.io.frames import Frame, read_picture
+from brow_lib.io.inputs import pictures_in
+from brow_lib.tracking.finding import find_faces
+from brow_lib.tracking.mesh import Mesh, Sighting
 
 
 def upright_vertices(sighting: Sighting) -> np.ndarray:

@@ -6,10 +6,10 @@ from pathlib import Path
 import pandas as pd
 from coded_stills import FEWEST_POSITIVES, HELD_OUT, best_threshold
 from sklearn.metrics import f1_score, roc_auc_score
+from training.stills import face_in, frames_of
 
-from brow_lib.simulate.portraits.stills import face_in, frames_of
 from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, CODED_ACTIONS, measure_appearance
-from brow_lib.tracking.sighting import Sighting
+from brow_lib.tracking.mesh import Sighting
 
 _NO_FACE = -30.0  # the logit of a still without a score
 

@@ -20,7 +20,7 @@ from score_stills import accuracy_by_footage, means, our_calls, peer_calls
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.fitted import fitted
-from brow_lib.actions.measure import Measured, measure
+from brow_lib.actions.measuring import Measured, measure
 from brow_lib.core.tracks import Track
 from brow_lib.io.tables import write_table
 

@@ -11,12 +11,12 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from training.footage import Pictures, dimmed, encode, flickering, on_a_backdrop, pictures_of
 
 from brow_lib.core.verdicts import LABELS
 from brow_lib.evaluation.cross_validation import open_corpus
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
-from brow_lib.simulate.retakes import Pictures, dimmed, encode, flickering, on_a_backdrop, pictures_of
 from brow_lib.tracking.sources import track
 from brow_lib.verdicts.wholeface import WholeFaceModel
 

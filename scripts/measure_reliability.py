@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.analysis.batch import run_each
+from brow_lib.core.parallel import run_each
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
 from brow_lib.io.video import Video
 from brow_lib.papers.cohn2004.radius import radius_of
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
-from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
+from brow_lib.tracking.people import follow_face
 
 SCATTER = 0.03  # eye distances along each axis: about two pixels, and more than the mesh differs from the London marks
 

@@ -9,18 +9,19 @@ import cv2
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from training.footage import turning_head
 
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core.points import MESH_VERTICES
 from brow_lib.core.settings import TRACKERS, TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.tables import write_table
 from brow_lib.papers.valstar2006.registration import register
-from brow_lib.simulate.heads import turning_head
-from brow_lib.simulate.warps import WarpedFace, london_faces, pulse
-from brow_lib.tracking.choices import follow_as_set
-from brow_lib.tracking.finder import find_faces
+from brow_lib.simulate.tracks import pulse
+from brow_lib.simulate.videos import WarpedFace, london_faces
+from brow_lib.tracking.finding import find_faces
+from brow_lib.tracking.footage import follow_as_set
 from brow_lib.tracking.mesh import fit_mesh
 
 MESH = "mesh alone"

@@ -15,10 +15,10 @@ from brow_lib.io.tables import write_table
 from brow_lib.papers.cohn2004.discriminant import judge_smiles
 from brow_lib.papers.cohn2004.radius import describe_smiles
 from brow_lib.papers.cohn2004.screening import screen
-from brow_lib.papers.valstar2006.fusion import judge_clips
+from brow_lib.papers.designs import score_design
+from brow_lib.papers.valstar2006.classifiers import judge_clips
 from brow_lib.papers.valstar2006.parameters import describe_corpus
 from brow_lib.papers.valstar2006.stills import detectors_by_person, read_stills, training_clips
-from brow_lib.show.designs import score_design
 from brow_lib.tracking.sources import track
 
 SUMMARY = Path("data/two_sources.csv")

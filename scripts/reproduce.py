@@ -12,8 +12,7 @@ import nbformat
 
 from brow_lib.core.errors import BrowError
 from brow_lib.experiment import Experiment, run_notebook
-from brow_lib.io.digests import digest_of, file_digest
-from brow_lib.io.files import replacing
+from brow_lib.io.files import digest_of, file_digest, replacing
 
 NOTEBOOKS, DATA, RESULTS = Path("notebooks"), Path("data"), Path("results")
 CORPUS = DATA / "pedfe/manifest.csv"

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measure import Measured, measure
+from brow_lib.actions.measuring import Measured, measure
 from brow_lib.tracking.sources import track
 
 MARKS, TALKING = Path("data/events/marks.csv"), Path("data/events/talking.csv")

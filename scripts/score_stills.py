@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 from coded_stills import FEWEST_POSITIVES, Stills, accuracy, best_threshold
 
-from brow_lib.actions.frame_table import frame_table
-from brow_lib.actions.measure import Measured
+from brow_lib.actions.measuring import Measured, frame_table
 
 PEERS = {"mediapipe": "MediaPipe", "openface": "OpenFace"}
 # By words in the clips' descriptions.

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.evaluation.scores import estimate
-from brow_lib.io.manifest import read_manifest
+from brow_lib.io.sheets import read_manifest
 from brow_lib.io.tables import write_table
+from brow_lib.learn.validation import estimate
 
 
 def summarise(rows: pd.DataFrame) -> list[float]:

@@ -3,12 +3,13 @@
 import sys
 from pathlib import Path
 
-from brow_lib.analysis.batch import kept_track, run_each
 from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.parallel import run_each
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.corpora import pedfe
-from brow_lib.io.manifest import write_manifest
-from brow_lib.io.packed import PACKED_SUFFIX, write_packed
+from brow_lib.io.points_files import PACKED_SUFFIX, write_packed
+from brow_lib.io.sheets import write_manifest
+from brow_lib.tracking.sources import kept_track
 
 HOME = Path("data/pedfe")
 

@@ -11,15 +11,14 @@ import cv2
 import numpy as np
 import pandas as pd
 import torch
-from appearance_head import OUTPUTS, Examples, Trainer
 from tqdm import trange
+from training.appearance_head import OUTPUTS, Examples, Trainer
+from training.portraits import read_shapes
+from training.stills import face_in, person_of, read_stills
+from training.studio import Studio, tracked
 
-from brow_lib.io.archives import write_archive
+from brow_lib.io.files import write_archive
 from brow_lib.io.video import Video
-from brow_lib.simulate.portraits.camera import tracked
-from brow_lib.simulate.portraits.shapes import read_shapes
-from brow_lib.simulate.portraits.stills import face_in, person_of, read_stills
-from brow_lib.simulate.portraits.studio import Studio
 from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, apply_head, read_sites
 from brow_lib.tracking.mesh import Mesh, fit_mesh
 

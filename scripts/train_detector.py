@@ -6,14 +6,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from training.gabor import train_models
 
 from brow_lib.core.points import TEN_POINTS
 from brow_lib.io.frames import Frame
 from brow_lib.io.tables import write_table
-from brow_lib.simulate.warps import london_faces
+from brow_lib.simulate.videos import london_faces
 from brow_lib.tracking.classic.gabor import BOX_SIZE, SHIPPED_DETECTOR, locate_points, save_models
-from brow_lib.tracking.classic.gabor_training import train_models
-from brow_lib.tracking.finder import face_box, find_faces
+from brow_lib.tracking.finding import face_box, find_faces
 from brow_lib.tracking.windows import transform, untransform
 
 FOLDS = 5

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from brow_lib.evaluation.audit import FIGURES
-from brow_lib.evaluation.train import train
+from brow_lib.evaluation.training import train
 from brow_lib.io.tables import write_table
 from brow_lib.verdicts.model_files import SHIPPED_MODEL, save_model
 

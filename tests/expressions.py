@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from faces import face
 
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 
 
 def expression(posed, rng):

@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.transform import Rotation
 
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, SIDES, TEN_POINTS
+from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, SIDES, TEN_POINTS, mean_shape
 from brow_lib.core.tracks import Source, Track
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse
 from brow_lib.tracking.appearance import APPEARANCE_SIGNALS
 
 # By part: towards the midline and down, for an action of strength 1.

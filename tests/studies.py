@@ -7,7 +7,7 @@ import pympi
 from faces import face, openface_table
 
 from brow_lib.cli import main
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 
 
 def brow(command, *arguments):

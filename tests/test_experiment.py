@@ -10,7 +10,7 @@ import pytest
 
 from brow_lib.core.errors import BrowError
 from brow_lib.experiment import Experiment
-from brow_lib.io import digests
+from brow_lib.io import files
 
 TESTS = Path(__file__).parent
 reproduce = runpy.run_path(str(TESTS.parent / "scripts/reproduce.py"))["main"]
@@ -71,7 +71,7 @@ def test_only_what_a_change_reaches_is_run_again(project, capsys, monkeypatch):
     assert rerun() == [1, 2, 3]
     shutil.copy("data/pedfe/tracks/1_fg_1.track.npz", "data/pedfe/tracks/1_fs_1.track.npz")
     assert rerun() == [1, 2, 3]
-    monkeypatch.setattr("brow_lib.experiment.code_digest", lambda: digests.digest_of("another library"))
+    monkeypatch.setattr("brow_lib.experiment.code_digest", lambda: files.digest_of("another library"))
     assert rerun() == [1, 2, 3]
     assert rerun("--seed", "1") == [1, 2, 3]
 

@@ -11,10 +11,10 @@ import pandas as pd
 import pytest
 
 import brow_lib
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core.events import Event
 from brow_lib.core.tracks import Source
-from brow_lib.io.manifest import read_manifest
+from brow_lib.io.sheets import read_manifest
 
 STORED = Path(__file__).parent / "format1"
 SECOND = Path(__file__).parent / "format2"

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 
 from brow_lib.actions import movements, rhythms
-from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.fitted import LEAST_F1, fitted, measured_f1
+from brow_lib.actions.movements import Departures, Displacement
 from brow_lib.core.points import both
 
 CORE_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of the two papers, whose events any input gives
@@ -19,7 +19,7 @@ class Action:
     code: str  # its name in tables and tiers
     name: str
     needs: tuple[str, ...]  # the points without which it cannot be seen
-    movement: Callable[[Departures], Movement]
+    movement: Callable[[Departures], Displacement]
     threshold: float  # the evidence at which movement alone calls it, in `unit`; 0.035 eye distances is 2 mm
     shortest: float  # seconds for which its score must stay at 0.5 or more
     region: str = "brows"  # it is unseen while this is: "brows", "eyes", "cheeks", "mouth" or "head"

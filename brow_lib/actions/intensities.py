@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from brow_lib.actions.baseline import RestingFace
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.fitted import MOTION_SLOPE
-from brow_lib.actions.rest import RestingFace
 from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import QUICK_SMOOTHING, SIGNAL_RATE, SMOOTHING, resample
 from brow_lib.core.errors import MeasureError
-from brow_lib.core.timeline import steady_times, stretches
-from brow_lib.core.tracks import INTENSITY, Source, Track
+from brow_lib.core.tracks import INTENSITY, Source, Track, steady_times, stretches
 
 _RESTING = 10  # the percentile of a recording at which an AU is taken to rest
 _NEUTRAL_REACH = 0.1  # seconds on either side of a named neutral time

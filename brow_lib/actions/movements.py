@@ -3,9 +3,15 @@
 Lengths are in eye distances. `face.allowed` holds the fitted allowances.
 """
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
 import numpy as np
 
-from brow_lib.actions.departures import Departures, Movement
+from brow_lib.actions.fitted import Allowances, allowances
+from brow_lib.core.points import both
+from brow_lib.core.tracks import Track
 
 # PEDFE's heads barely move, so what concerns the pose is not fitted on it.
 _POSE_LEAK = 0.002  # eye distances a degree of turn: what a depth error of 7 mm gives
@@ -20,17 +26,63 @@ _JITTER_GAP = 3  # deviations of noise by which closed lips may seem apart
 _LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
 
 
-def inner_raise(face: Departures) -> Movement:
+@dataclass(frozen=True)
+class Displacement:
+    """What the points say of one action, in the action's unit."""
+
+    sides: np.ndarray  # (frames, 2) for right and left, or (frames, 1) on the midline: the distance from rest
+    evidence: np.ndarray  # what is left of it after allowing for pose and for other actions
+    times: np.ndarray | None = None  # where they are not the signals' own
+    slips: bool = False  # whether pixel noise can make its points slide as the action would
+
+
+@dataclass(frozen=True)
+class Departures:
+    """Lengths are in eye distances, each as (frames, 2) for right and left unless it lies on the midline."""
+
+    track: Track  # the stretch's own frames
+    times: np.ndarray
+    signals: Mapping[str, np.ndarray]
+    rest: Mapping[str, np.ndarray]
+    allowed: Allowances = field(default_factory=allowances)
+
+    def moved(self, name: str) -> np.ndarray:
+        names = (name,) if name in self.signals else both(name)
+        return np.column_stack([self.signals[own] - self.rest[own] for own in names])
+
+    def turned(self, part: str) -> np.ndarray:
+        """The head's yaw and pitch, in degrees from where they were when the part was at rest."""
+        return np.column_stack([self.signals[axis] - self.rest[f"{part}_{axis}"] for axis in ("yaw", "pitch")])
+
+    @cached_property
+    def inner(self) -> np.ndarray:
+        return self.moved("brow_inner_height")
+
+    @cached_property
+    def outer(self) -> np.ndarray:
+        return self.moved("brow_outer_height")
+
+    @cached_property
+    def lip_pull(self) -> np.ndarray:
+        """The corners' movement outwards and upwards."""
+        return (self.moved("lip_corner_spread") + self.moved("lip_corner_height")) / np.sqrt(2)
+
+    @cached_property
+    def smiling(self) -> np.ndarray:
+        return self.lip_pull.mean(axis=1, keepdims=True).clip(0)
+
+
+def inner_raise(face: Departures) -> Displacement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Movement(face.inner, _either_side(np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
+    return Displacement(face.inner, _either_side(np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
 
 
-def outer_raise(face: Departures) -> Movement:
+def outer_raise(face: Departures) -> Displacement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Movement(face.outer, _either_side(np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
+    return Displacement(face.outer, _either_side(np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
 
 
-def brow_lowering(face: Departures) -> Movement:
+def brow_lowering(face: Departures) -> Displacement:
     allowed, (yaw_leak, pitch_leak) = face.allowed, _leaks(face, "brows")
     lift, flare = (allowed.nose_lift, 0.0) if "nose_tip" in face.track.names else (_NOSTRIL_LIFT, _NOSTRIL_FLARE)
     # Where AU1 holds the inner end up, the lowering shows only at the outer end.
@@ -43,75 +95,75 @@ def brow_lowering(face: Departures) -> Movement:
         sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
     sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
     lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
-    return Movement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag, slips=True)
+    return Displacement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag, slips=True)
 
 
-def smile(face: Departures) -> Movement:
+def smile(face: Departures) -> Displacement:
     """The corners must move both outwards and upwards: speech seldom does both."""
     both_ways = 2 * np.minimum(face.moved("lip_corner_spread"), face.moved("lip_corner_height") + face.allowed.slack)
     allowance = _leaks(face, "corners").mean(axis=0)[:, 0]
-    return Movement(face.lip_pull, _either_side(np.minimum(face.lip_pull, both_ways)) - allowance)
+    return Displacement(face.lip_pull, _either_side(np.minimum(face.lip_pull, both_ways)) - allowance)
 
 
-def upper_lid_raise(face: Departures) -> Movement:
+def upper_lid_raise(face: Departures) -> Displacement:
     return _plain(face.moved("upper_lid_height"))
 
 
-def cheek_raise(face: Departures) -> Movement:
+def cheek_raise(face: Departures) -> Displacement:
     return _plain(face.moved("cheek_height"))
 
 
-def lid_tightening(face: Departures) -> Movement:
+def lid_tightening(face: Departures) -> Displacement:
     return _plain(face.moved("lower_lid_height"))
 
 
-def nose_wrinkle(face: Departures) -> Movement:
+def nose_wrinkle(face: Departures) -> Displacement:
     rise = face.moved("nostril_height")
-    return Movement(rise, (rise - face.smiling / 2).mean(axis=1))
+    return Displacement(rise, (rise - face.smiling / 2).mean(axis=1))
 
 
-def upper_lip_raise(face: Departures) -> Movement:
+def upper_lip_raise(face: Departures) -> Displacement:
     rise = face.moved("upper_lip_height")
-    return Movement(rise, (rise - face.smiling / 2)[:, 0])
+    return Displacement(rise, (rise - face.smiling / 2)[:, 0])
 
 
-def corner_depression(face: Departures) -> Movement:
+def corner_depression(face: Departures) -> Displacement:
     """Against the middle of the lips, since a dropping jaw lowers the corners too."""
     middle = (face.moved("upper_lip_inner_height") + face.moved("lower_lip_inner_height")) / 2
     return _plain(middle - face.moved("lip_corner_height"))
 
 
-def chin_raise(face: Departures) -> Movement:
+def chin_raise(face: Departures) -> Displacement:
     rise = face.moved("lower_lip_height")
-    return Movement(rise, (rise - face.smiling / 2)[:, 0])
+    return Displacement(rise, (rise - face.smiling / 2)[:, 0])
 
 
-def pucker(face: Departures) -> Movement:
+def pucker(face: Departures) -> Displacement:
     return _plain(-face.moved("lip_corner_spread"))
 
 
-def lip_press(face: Departures) -> Movement:
+def lip_press(face: Departures) -> Displacement:
     return _plain(face.moved("lower_lip_height") - face.moved("upper_lip_height"))
 
 
-def lips_part(face: Departures) -> Movement:
+def lips_part(face: Departures) -> Displacement:
     """From closed lips, whatever the person's rest."""
     gap = face.signals["mouth_opening"]
-    return Movement(gap[:, None], gap - _JITTER_GAP * face.signals["jitter"])
+    return Displacement(gap[:, None], gap - _JITTER_GAP * face.signals["jitter"])
 
 
-def jaw_drop(face: Departures) -> Movement:
+def jaw_drop(face: Departures) -> Displacement:
     """The lips' gap, less what a smile bares of the teeth."""
     gap = face.signals["mouth_opening"][:, None]
-    return Movement(gap, (gap - face.smiling / 2)[:, 0])
+    return Displacement(gap, (gap - face.smiling / 2)[:, 0])
 
 
-def eye_closure(face: Departures) -> Movement:
+def eye_closure(face: Departures) -> Displacement:
     return _plain(1 - face.signals["eye_opening"][:, None] / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
 
 
-def _plain(sides: np.ndarray) -> Movement:
-    return Movement(sides, sides.mean(axis=1))
+def _plain(sides: np.ndarray) -> Displacement:
+    return Displacement(sides, sides.mean(axis=1))
 
 
 def _leaks(face: Departures, part: str) -> np.ndarray:

@@ -8,7 +8,7 @@ from brow_lib.actions.catalogue import Action
 from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.events import Phase
-from brow_lib.core.timeline import runs
+from brow_lib.core.tracks import runs
 
 _WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
 _UNMOVED, _LOOK_ALONE = 0.25, 0.75  # where the level stays under so many thresholds, so many log-odds more are needed

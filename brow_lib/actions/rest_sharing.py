@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
+from brow_lib.actions.baseline import LOOKS, PARTS, STATES, RestingFace, columns_of, find_rest, state_of
 from brow_lib.actions.intensities import quietest, resting_intensities
-from brow_lib.actions.rest import LOOKS, PARTS, STATES, RestingFace, columns_of, find_rest, state_of
 from brow_lib.actions.signals import SIGNAL_RATE, action_signals
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Source, Track

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 from scipy.ndimage import minimum_filter1d
 
-from brow_lib.actions.departures import Departures, Movement
+from brow_lib.actions.movements import Departures, Displacement
 from brow_lib.actions.signals import SIGNAL_RATE, opening, smooth
-from brow_lib.core.timeline import interpolate, runs
+from brow_lib.core.tracks import interpolate, runs
 
 _TURN = 1.0  # degrees that the head must come back for a swing to have ended
 _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or shake, and the longest pause between two
@@ -60,15 +60,15 @@ def _turning_points(values: np.ndarray, turn: float) -> list[int]:
     return turns
 
 
-def nod(face: Departures) -> Movement:
+def nod(face: Departures) -> Displacement:
     return _gesture(face.signals["pitch"], face.signals["yaw"], once_will_do=True)
 
 
-def shake(face: Departures) -> Movement:
+def shake(face: Departures) -> Displacement:
     return _gesture(face.signals["yaw"], face.signals["pitch"], once_will_do=False)
 
 
-def speech(face: Departures) -> Movement:
+def speech(face: Departures) -> Displacement:
     """The lips open and close again and again, at the pace of syllables. The evidence is the least swing needed."""
     gap = face.signals["mouth_opening"]
     evidence = np.zeros(len(gap))
@@ -77,10 +77,10 @@ def speech(face: Departures) -> Movement:
             sizes = sorted(abs(swing.size) for swing in chain)
             evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-_SPEECH_SWINGS]
     evidence -= _JITTER_RANGE * face.signals["jitter"]
-    return Movement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
+    return Displacement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 
 
-def blink(face: Departures) -> Movement:
+def blink(face: Departures) -> Displacement:
     """The level is the share of their opening that the eyes lose, in the recording's own frames.
 
     The evidence is the depth of each brief dip in the opening's logarithm, so that narrowed eyes blink too.
@@ -98,7 +98,7 @@ def blink(face: Departures) -> Movement:
             level[during] = np.maximum(level[during], 1 - gap[during] / open_eye)
             evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + depth)
     evidence -= _JITTER_RANGE * face.signals["jitter"][0] / (np.median(gap) + _LASHES)
-    return Movement(level[:, None], evidence, times)
+    return Displacement(level[:, None], evidence, times)
 
 
 def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
@@ -111,7 +111,7 @@ def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
         yield peak, peak - before, peak + after
 
 
-def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Movement:
+def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Displacement:
     """Three quick swings about one axis, larger than those about the other. The evidence is the least of the three."""
     level, evidence = np.zeros(len(angle)), np.zeros(len(angle))
     for chain in _chains(swings(angle, _TURN), _HEAD_SWING, _HEAD_PAUSE):
@@ -125,7 +125,7 @@ def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Movem
                 evidence[during] = np.maximum(evidence[during], worth * min(abs(swing.size) for swing in group))
     for first, stop in runs(evidence > 0):
         level[first:stop] = np.abs(angle[first:stop] - angle[first])
-    return Movement(level[:, None], evidence)
+    return Displacement(level[:, None], evidence)
 
 
 def _chains(found: list[Swing], longest: float, pause: float) -> list[list[Swing]]:

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import expit
 
 from brow_lib.actions.catalogue import Action
-from brow_lib.actions.departures import Departures, Movement
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
+from brow_lib.actions.movements import Departures, Displacement
 
 _RESTLESS = 0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
 _MOVED_A_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
@@ -69,7 +69,7 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     return Activation(times, sides, log_odds, with_appearance=fitted is not None)
 
 
-def _clean_movement(action: Action, face: Departures, movement: Movement, least_look: float) -> np.ndarray:
+def _clean_movement(action: Action, face: Departures, movement: Displacement, least_look: float) -> np.ndarray:
     """Log-odds from movement alone, which on a still head finds what is too slight to crease the skin.
 
     The more the head moves, the more is asked, above all in a noisy picture; and the appearance must have risen by
@@ -80,7 +80,7 @@ def _clean_movement(action: Action, face: Departures, movement: Movement, least_
     return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
 
-def cues(action: Action, face: Departures, movement: Movement) -> np.ndarray:
+def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray:
     """What a calibration weighs, as (frames, cues).
 
     The movement's evidence comes first, in thresholds. There follow the appearance's log-odds, which find a held

@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import SIDES, both
+from brow_lib.core.points import SIDES, both, mean_shape
 from brow_lib.core.pose import Frontal, undo_pose
-from brow_lib.core.timeline import interpolate, steady_times, stretches
-from brow_lib.core.tracks import Track
+from brow_lib.core.tracks import Track, interpolate, runs, steady_times, stretches
 
 SIGNAL_RATE = 30.0
 SMOOTHING = 0.05  # seconds, as a Gaussian's deviation: it halves jitter and keeps a 0.2 s onset
@@ -118,3 +116,21 @@ def resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: flo
     """Smoothed on a finer grid first, so that every frame of a fast recording counts."""
     fine = interpolate(times, values, at[0] + np.arange(4 * len(at)) / (4 * SIGNAL_RATE))
     return smooth(fine, seconds, 4 * SIGNAL_RATE)[::4]
+
+
+_NOISIEST = 0.2  # pixel noise as a share of the face's contrast; ordinary video has under 0.05
+_GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
+
+
+def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
+    """For each frame. `region` is "brows", "eyes", "cheeks", "mouth" or "head", and is seen unless the track says."""
+    unseen = np.zeros(len(signals), bool)
+    if f"{region}_covered" in signals:
+        unseen |= signals[f"{region}_covered"].to_numpy() > 0
+    if "noise" in signals and region != "head":
+        unseen |= signals["noise"].to_numpy() > _NOISIEST
+    for value in (True, False):
+        for first, stop in runs(unseen == value):
+            if stop - first < min(_GLIMPSE * SIGNAL_RATE, len(unseen) / 2):
+                unseen[first:stop] = not value
+    return unseen

@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from brow_lib.actions.baseline import RestingFace, find_rest
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.actions.departures import Departures
-from brow_lib.actions.rest import RestingFace, find_rest
+from brow_lib.actions.movements import Departures
 from brow_lib.actions.rest_sharing import with_given_rest
 from brow_lib.actions.scores import Activation, activation_of
-from brow_lib.actions.signals import SIGNAL_RATE, action_signals, smooth
-from brow_lib.actions.visibility import is_unseen
-from brow_lib.core.timeline import steady_times, stretches
-from brow_lib.core.tracks import Track
+from brow_lib.actions.signals import SIGNAL_RATE, action_signals, is_unseen, smooth
+from brow_lib.core.tracks import Track, steady_times, stretches
 
 POSE = ("yaw", "pitch", "roll")
 _PIECE, _MARGIN = 300.0, 40.0  # seconds: measured at once, and read beyond either end, as far as the rest looks

@@ -1,4 +1,9 @@
-"""The names of facial points. Left and right are the subject's."""
+"""The names of facial points, and their places on the average face. Left and right are the subject's."""
+
+from functools import cache
+from importlib.resources import files
+
+import numpy as np
 
 # P1-P8 of Valstar et al. (2006), then the lip corners.
 TEN_POINTS = (
@@ -104,3 +109,21 @@ EYE_CORNER_VERTICES = (
     mesh_vertices("right_eye_outer", "right_eye_inner"),
     mesh_vertices("left_eye_inner", "left_eye_outer"),
 )
+
+
+@cache
+def mean_face() -> dict[str, np.ndarray]:
+    """The mesh's `vertices`, each one's `shade` and `opposite`, and each person's named points as `resting_shapes`.
+
+    Lengths are in eye distances, about the middle of the eyes.
+    """
+    with files("brow_lib").joinpath("models/mean_face.npz").open("rb") as file:
+        return dict(np.load(file))
+
+
+@cache
+def mean_shape(names: tuple[str, ...]) -> np.ndarray:
+    """The named points in 3D, facing the camera."""
+    shape = np.array([mean_face()["vertices"][list(MESH_VERTICES[name])].mean(axis=0) for name in names], float)
+    shape.flags.writeable = False
+    return shape

@@ -6,8 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from brow_lib.core.errors import MeasureError
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import both
+from brow_lib.core.points import both, mean_shape
 from brow_lib.core.tracks import Track
 
 # How far each part can be trusted to stay put on the skull, along x and along y, whatever the expression.

@@ -1,6 +1,6 @@
-"""Measuring a recipe on people whom it has not seen."""
+"""Measuring a recipe on people whom it has not seen, with each clip as it was cut and cut in other ways."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -10,15 +10,61 @@ import pandas as pd
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
 from sklearn.preprocessing import StandardScaler
 
-from brow_lib.analysis.batch import corpus_tracks
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
-from brow_lib.evaluation.recuts import AS_CUT, RECUTS
-from brow_lib.io.manifest import check_trainable, read_manifest
-from brow_lib.learn.folds import folds_by_person
-from brow_lib.verdicts.descriptions import Description
+from brow_lib.io.sheets import check_trainable, read_manifest
+from brow_lib.learn.validation import folds_by_person
+from brow_lib.tracking.sources import corpus_tracks
+from brow_lib.verdicts.features import Description
 from brow_lib.verdicts.model import Recipe
+
+AS_CUT = "as cut"
+_MARGIN, _SETTING = 1.0, 15.0  # seconds
+_USUAL_STEP = 1 / 30  # seconds, for a single picture
+
+
+def with_rest_in_front(track: Track) -> Track:
+    """The first frame with a face is shown for a second more."""
+    rows = _seen_rows(track)
+    return _played(track, np.r_[_held(track, rows[0], _MARGIN), rows])
+
+
+def held_at_the_end(track: Track) -> Track:
+    """The last frame with a face is shown for a second more."""
+    rows = _seen_rows(track)
+    return _played(track, np.r_[rows, _held(track, rows[-1], _MARGIN)])
+
+
+def within_rest(track: Track) -> Track:
+    """The face returns the way that it came, and its first frame fills 15 s around that."""
+    rows = _seen_rows(track)
+    rest = _held(track, rows[0], _SETTING / 2)
+    return _played(track, np.r_[rest, rows, rows[::-1], rest])
+
+
+RECUTS: dict[str, Callable[[Track], Track]] = {
+    "1 s of rest in front": with_rest_in_front,
+    "1 s held at the end": held_at_the_end,
+    "within 15 s of rest": within_rest,
+}
+
+
+def _seen_rows(track: Track) -> np.ndarray:
+    first, last = np.flatnonzero(track.tracked)[[0, -1]]
+    return np.arange(first, last + 1)
+
+
+def _held(track: Track, row: int, seconds: float) -> np.ndarray:
+    return np.full(round(seconds / (track.step or _USUAL_STEP)), row)
+
+
+def _played(track: Track, rows: np.ndarray) -> Track:
+    """These rows in turn, each after its own interval; a repeated row comes after the usual one."""
+    intervals = np.abs(np.diff(track.times[rows], prepend=track.times[rows[0]]))
+    times = np.where(intervals > 0, intervals, track.step or _USUAL_STEP).cumsum()
+    return replace(track[rows], times=times - times[0], frames=np.arange(len(rows)))
+
 
 MOST_FOLDS = 50  # up to this many people, each is a fold of their own
 _NO_TRACK = Verdict(np.nan, "no face was tracked")

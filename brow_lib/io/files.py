@@ -1,12 +1,56 @@
-"""Writing files so that a reader finds the old one or the new one, never half of either."""
+"""Fingerprints of files, and writing them so that a reader finds the old one or the new one, never half of either."""
 
+import hashlib
+import io
+import json
+import lzma
 import os
-from collections.abc import Iterable, Iterator
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
+import numpy as np
+
+from brow_lib.core import limits
 from brow_lib.core.errors import InputError
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def file_digest(path: Path) -> str:
+    """SHA-256 of a file, or of a folder's files and their names."""
+    if path.is_dir():
+        return digest_of({entry.name: file_digest(entry) for entry in path.iterdir() if entry.is_file()})
+    status = path.stat()
+    return _digest_file(path, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@lru_cache(maxsize=64)
+def _digest_file(path: Path, *_when_unchanged: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def present_digest(path: Path) -> str:
+    """SHA-256 of a file as it is this instant, or "" if there is none. Its dates can miss a quick second save."""
+    return _digest_file.__wrapped__(path) if path.is_file() else ""
+
+
+def digest_of(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()
+
+
+@cache
+def code_digest(*parts: str) -> str:
+    """A fingerprint of these folders and files of the package or, by default, of all of it."""
+    roots = [_PACKAGE / part for part in parts] or [_PACKAGE]
+    files = [path for root in roots for path in (root, *root.rglob("*")) if path.is_file() and path.suffix != ".pyc"]
+    return digest_of({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in files})
 
 
 @contextmanager
@@ -39,3 +83,60 @@ def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
     for path in inputs:
         if path.exists() and identity(path) in taken:
             raise InputError(path, "the results would overwrite this input. Choose another place with -o")
+
+
+_DAMAGE = (
+    zipfile.BadZipFile,
+    lzma.LZMAError,
+    zlib.error,
+    EOFError,
+    KeyError,
+    ValueError,
+    RuntimeError,
+    MemoryError,
+)
+
+
+def write_archive(
+    path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Iterable[tuple[str, np.ndarray]]
+) -> None:
+    """The same content always gives the same bytes."""
+    with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
+
+        def add(name: str, data: bytes) -> None:
+            archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 6)
+
+        add("header.json", json.dumps({"format": kind, "format_version": version, **header}).encode())
+        for name, values in arrays:
+            np.save(content := io.BytesIO(), values, allow_pickle=False)
+            add(f"{name}.npy", content.getvalue())
+
+
+def read_archive(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    damaged = InputError(path, f"not a {kind} file, or a damaged one. Copy or make it again")
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    try:
+        with zipfile.ZipFile(path) as archive:
+            limits.check_size(path, sum(member.file_size for member in archive.infolist()), limits.ARCHIVE_BYTES)
+            header = json.loads(archive.read("header.json"))
+            if header["format"] != kind:
+                raise damaged
+            if header["format_version"] > newest:
+                raise InputError(
+                    path,
+                    f"its format, version {header['format_version']}, is newer than this release. Upgrade brow-lib",
+                )
+            members = [name for name in archive.namelist() if name.endswith(".npy")]
+            return header, {name[:-4]: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in members}
+    except (*_DAMAGE, TypeError, OSError) as error:
+        raise damaged from error
+
+
+def content_digest(path: Path) -> str:
+    try:
+        return file_digest(path)
+    except FileNotFoundError as error:
+        raise InputError(path, "no such file or folder") from error
+    except OSError as error:
+        raise InputError(path, f"it cannot be read ({error.strerror})") from error

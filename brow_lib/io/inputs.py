@@ -7,10 +7,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from brow_lib.core.errors import InputError
-from brow_lib.io.packed import PACKED_SUFFIX
-from brow_lib.io.picture_names import natural_order, pictures_in
-from brow_lib.io.stored import holds_faces
-from brow_lib.io.tables import decode_text, open_table
+from brow_lib.io.other_programs import OTHERS_COLUMNS
+from brow_lib.io.points_files import PACKED_SUFFIX, TEN_COLUMNS
+from brow_lib.io.tables import Table, decode_text, open_table
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xls", ".xlsx", ".ods"})
 VIDEO_SUFFIXES = frozenset(
@@ -23,6 +22,7 @@ _STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "time_courses.csv",
 # A table with two of these, and no faces, describes recordings: a manifest, trials, marks or results.
 _DESCRIBING = ("path", "subject", "label", "recording", "face", "action", "start", "end", "onset", "duration")
 _FEWEST_FRAMES = 10  # beside tables of faces; fewer pictures there are taken for figures
+_EXPECTED = "time and <point>_x, <point>_y, or the landmarks or AUs of OpenFace, py-feat or LibreFace"
 
 
 def find_recordings(inputs: Iterable[str | os.PathLike[str]], skip: Path | None = None) -> dict[str, Path]:
@@ -123,3 +123,28 @@ def _describes_recordings(path: Path) -> bool:
     except (InputError, OSError):
         return False
     return True
+
+
+PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key under which frame_2 comes before frame_10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
+
+
+def pictures_in(folder: Path) -> list[Path]:
+    found = (p for p in folder.iterdir() if p.suffix.lower() in PICTURE_SUFFIXES and not p.name.startswith("."))
+    return sorted(found, key=natural_order)
+
+
+def holds_faces(path: Path) -> bool:
+    """Whether the file is, by its name or its header, one that `read_stored` is for."""
+    try:
+        return path.name.endswith(PACKED_SUFFIX) or bool(open_face_table(path))
+    except (InputError, OSError):
+        return False
+
+
+def open_face_table(path: Path) -> Table:
+    return open_table(path, {*TEN_COLUMNS, *OTHERS_COLUMNS}, _EXPECTED)

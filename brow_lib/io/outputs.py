@@ -11,8 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from brow_lib.core.errors import InputError
-from brow_lib.io.digests import present_digest
-from brow_lib.io.files import link_from, replacing
+from brow_lib.io.files import link_from, present_digest, replacing
 
 RECORDS = ".brow"  # the folder, beside the results, of what must not be deleted
 _log = logging.getLogger(__name__)

@@ -1,4 +1,4 @@
-"""Rendering a report as one HTML file. Everything that comes from a user is escaped."""
+"""Rendering a report as one HTML file, and the colours of every output. All that comes from a user is escaped."""
 
 import math
 from functools import cache
@@ -9,7 +9,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from brow_lib import __version__
 from brow_lib.io.files import replacing
-from brow_lib.show.colours import LABEL_COLOURS, PHASE_COLOURS
+
+PHASE_COLOURS = {"onset": "#009E73", "apex": "#E69F00", "offset": "#56B4E9"}
+LABEL_COLOURS = {"posed": "#D55E00", "spontaneous": "#0072B2"}
+CONDITION_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
 def clock(seconds: float, places: int = 1) -> str:

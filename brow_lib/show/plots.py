@@ -1,4 +1,8 @@
-"""The look that the notebooks' figures share."""
+"""The look that the notebooks' figures and tables share. No figure shows a face."""
+
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from numbers import Real
 
 import matplotlib as mpl
 import numpy as np
@@ -6,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from brow_lib.show.colours import PHASE_COLOURS
+from brow_lib.show.pages import CONDITION_COLOURS, PHASE_COLOURS
 
 
 def use_style() -> None:
@@ -80,25 +84,94 @@ def draw_intervals(axes: Axes, table: pd.DataFrame, column: str, chance: float =
     axes.yaxis.set_inverted(True)
 
 
-def draw_emg(
-    axes: Axes, emg: tuple[np.ndarray, np.ndarray], radius: tuple[np.ndarray, np.ndarray], onsets: pd.Series
-) -> None:
-    """Fig. 3 of the smile paper: the EMG's envelope and the lip corner's radius, each with its onset.
+def draw_lanes(axes: Axes, lanes: Mapping[str, pd.DataFrame]) -> None:
+    """Draw events or their phases as bars along time.
 
     Parameters
     ----------
     axes : Axes
-    emg, radius : pair of ndarray
-        Times in seconds, and values.
-    onsets : Series
-        `emg_onset` and `visible_onset`, in seconds.
+    lanes : mapping of str to DataFrame
+        From the top, each lane's label and rows, with `start` and `end` in seconds. Rows with a `phase` get its colour.
     """
-    lip_axes = axes.twinx()
-    for own, (times, values), onset, label, colour in (
-        (axes, emg, onsets["emg_onset"], "zygomaticus major EMG", "tab:grey"),
-        (lip_axes, radius, onsets["visible_onset"], "lip corner radius", "tab:blue"),
-    ):
-        own.plot(times, values, color=colour)
-        own.axvline(onset, color=colour, linestyle="--")
-        own.set_ylabel(label, color=colour)
-    axes.set_xlabel("time (s); dashed lines are the onsets")
+    for place, rows in enumerate(lanes.values()):
+        colours = rows["phase"].map(PHASE_COLOURS) if "phase" in rows else CONDITION_COLOURS[0]
+        if len(rows):
+            axes.barh(place, rows["end"] - rows["start"], 0.6, rows["start"], color=colours)
+    axes.set_yticks(range(len(lanes)), list(lanes))
+    axes.set(xlabel="Time (s)", xlim=(0, None), ylim=(len(lanes) - 0.5, -0.5))
+    if any("phase" in rows for rows in lanes.values()):
+        handles = [Patch(color=colour, label=phase) for phase, colour in PHASE_COLOURS.items()]
+        axes.legend(handles=handles, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def draw_time_courses(axes: Axes, time_courses: pd.DataFrame, action: str) -> None:
+    """Draw each condition's mean score of one action, with a band of one standard error over faces.
+
+    Parameters
+    ----------
+    axes : Axes
+    time_courses : DataFrame
+        The table of that name from `analyze`.
+    action : str
+        Its code, such as "AU12".
+    """
+    conditions = time_courses[time_courses["action"] == action].groupby("condition")
+    for (condition, rows), colour in zip(conditions, cycle(CONDITION_COLOURS)):
+        score, error = rows["score"], rows["standard_error"].fillna(0)
+        axes.plot(rows["time"], score, color=colour, label=condition)
+        axes.fill_between(rows["time"], score - error, score + error, color=colour, alpha=0.2, linewidth=0)
+    axes.axvline(0, color="grey", linewidth=0.8)
+    axes.set(xlabel="Time from the trial's onset (s)", ylabel="Mean score", ylim=(-0.05, 1.05))
+    axes.legend()
+
+
+_P_FLOOR = 0.001
+
+
+def as_in_a_paper(table: pd.DataFrame, digits: int = 3, by_row: bool = False) -> pd.DataFrame:
+    """A table as text: counts without decimals, intervals beside their values, and blanks for what is missing.
+
+    Parameters
+    ----------
+    table : DataFrame
+        With a quantity in each column. `<name>_low` and `<name>_high` are the interval of `<name>`, and `p` or
+        `<name>_p` is a p value. Empty columns are left out.
+    digits : int
+        Decimal places.
+    by_row : bool
+        The quantities are its rows instead.
+
+    Returns
+    -------
+    DataFrame of str
+    """
+    if by_row:
+        return as_in_a_paper(table.T, digits).T.rename(columns=_in_words)
+    table = table.dropna(axis=1, how="all")
+    text = {name: _as_text(table[name].tolist(), str(name), digits) for name in table}
+    for name in table:
+        if f"{name}_low" in text and f"{name}_high" in text:
+            cells = zip(text[name], text.pop(f"{name}_low"), text.pop(f"{name}_high"), strict=True)
+            text[name] = [f"{value} ({low} to {high})" if low else value for value, low, high in cells]
+    return pd.DataFrame({_in_words(name): cells for name, cells in text.items()}, table.index)
+
+
+def _in_words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def _as_text(values: Sequence[object], name: str, digits: int) -> list[str]:
+    numbers = [float(value) for value in values if isinstance(value, Real) and pd.notna(value)]
+    are_counts = all(number.is_integer() for number in numbers)
+    is_p = name == "p" or name.endswith("_p")
+
+    def cell(value: object) -> str:
+        if pd.isna(value):
+            return ""
+        if isinstance(value, bool) or not isinstance(value, Real):
+            return str(value)
+        if is_p and float(value) < _P_FLOOR:
+            return f"< {_P_FLOOR}"
+        return f"{float(value):,.0f}" if are_counts else f"{float(value):z.{digits}f}"
+
+    return [cell(value) for value in values]

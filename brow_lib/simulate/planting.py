@@ -8,8 +8,7 @@ import pandas as pd
 from brow_lib.core.points import TEN_POINTS, both
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import LABELS
-from brow_lib.simulate.brows import INNER_EYE_SPAN, random_brow_actions
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import INNER_EYE_SPAN, pulse, random_brow_actions
 
 # The planted difference has the direction that both papers expect: posed movements are larger and quicker.
 AMPLITUDES = {"posed": (0.09, 0.15), "spontaneous": (0.05, 0.10)}  # eye distances

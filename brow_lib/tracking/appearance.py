@@ -1,8 +1,9 @@
-"""What a single picture shows: a logit for each action, and for each region being covered. See docs/appearance.md.
+"""What a single picture shows: actions, covered regions, eyelids and gaze, wrinkles, light and noise.
 
-A small network of our own, the head, reads the face mesh network's inner layers at sites on the face.
+For the actions, a small network of our own, the head, reads the mesh network's inner layers; see docs/appearance.md.
 """
 
+import math
 from collections.abc import Mapping
 from functools import cache
 from importlib.resources import files
@@ -10,9 +11,18 @@ from importlib.resources import files
 import cv2
 import numpy as np
 
-from brow_lib.core.mean_face import mean_face
-from brow_lib.tracking.mesh import MESH_SIZE, Mesh
-from brow_lib.tracking.sighting import Sighting
+from brow_lib.core.points import EYE_CORNER_VERTICES, both, mean_face, mesh_vertices
+from brow_lib.tracking.mesh import (
+    LOG_BRIGHTNESS,
+    MESH_SIZE,
+    VIEW_EYE_DISTANCE,
+    VIEW_EYE_DISTANCES,
+    VIEW_SIZE,
+    Mesh,
+    Sighting,
+    network,
+)
+from brow_lib.tracking.windows import Window, transform
 
 CODED_ACTIONS = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
 REGIONS = ("brows", "eyes", "cheeks", "mouth")
@@ -96,3 +106,103 @@ def _shipped_head() -> Head:
     with files("brow_lib").joinpath("models/appearance.npz").open("rb") as file:
         stored = np.load(file)
         return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}
+
+
+LIDS = both("upper_lid", "lower_lid")
+GAZE_SIGNALS = ("gaze_x", "gaze_y")
+_EYE_INPUT_SIZE = 64
+_EYE_MARGIN = 2.3  # the network was trained on windows this many times the eye's width
+_OUTER, _INNER, _UPPER, _LOWER = 0, 8, 12, 4  # in the network's contour
+
+
+def measure_eyes(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
+    """The `LIDS` in the picture, and the irises' mean offset from the eyes' middles in eye widths (right, down)."""
+    lids, gaze = np.empty((2, 2, 2)), np.zeros(2)
+    for side, corners in enumerate(EYE_CORNER_VERTICES):
+        first, second = sighting.mesh.vertices[corners]
+        (x, y, _), across = (first + second) / 2, second - first
+        window = Window(x, y, _EYE_MARGIN * math.hypot(*across), math.atan2(across[1], across[0]))
+        picture = window.rgb(sighting.frame, _EYE_INPUT_SIZE)
+        outputs = network("iris_landmark")(cv2.flip(picture, 1) if side else picture)  # it knows one eye only
+        contour = outputs["output_eyes_contours_and_brows"].reshape(-1, 3)[[_OUTER, _INNER, _UPPER, _LOWER], :2]
+        found = np.vstack([contour, outputs["output_iris"][0, :2]]) - 0.5
+        if side:
+            found[:, 0] = _EYE_INPUT_SIZE - 1 - found[:, 0]
+        lids[:, side] = transform(found[2:4], window.matrix(_EYE_INPUT_SIZE))
+        gaze += (found[4] - (found[0] + found[1]) / 2) / (_EYE_INPUT_SIZE / _EYE_MARGIN) / 2
+    return lids.reshape(4, 2), gaze
+
+
+# Each region: its mesh vertex on either side, then half its width and height in eye distances.
+_SKIN_REGIONS = {
+    "glabella": (9, 9, 0.16, 0.10),
+    "nose_root": (168, 168, 0.14, 0.10),
+    "crows_feet": (226, 446, 0.08, 0.12),
+    "under_eye": (230, 450, 0.16, 0.07),
+    "nose_side": (196, 419, 0.08, 0.12),
+    "nasolabial": (206, 426, 0.14, 0.16),
+    "mouth": (13, 13, 0.30, 0.10),
+    "dimple": (57, 287, 0.10, 0.12),
+    "chin": (200, 200, 0.25, 0.10),
+}
+SKIN_SIGNALS = tuple(f"{region}_{kind}" for kind in ("wrinkling", "shade") for region in _SKIN_REGIONS)
+_SKIN_VERTICES = np.array([region[:2] for region in _SKIN_REGIONS.values()])
+_SKIN_HALF_SIZES = np.array([region[2:] for region in _SKIN_REGIONS.values()])[:, None] * VIEW_EYE_DISTANCE
+_MID_FACE_VERTICES = [101, 330, 50, 280, 195, 5]  # vertices on the cheeks and the nose
+_SLOPE_SCALE = VIEW_EYE_DISTANCE / 10 / 8  # to a tenth of an eye distance; Sobel's kernel has a gain of 8
+
+
+def measure_skin(sighting: Sighting) -> np.ndarray:
+    """Each region's mean slope of log brightness per tenth of an eye distance, then its mean against the cheeks'."""
+    slopes = (cv2.Sobel(sighting.log_grey, -1, *axis, scale=_SLOPE_SCALE) for axis in ((1, 0), (0, 1)))
+    centres = sighting.vertices[_SKIN_VERTICES]
+    left, top = np.rint(centres - _SKIN_HALF_SIZES).clip(0, VIEW_SIZE - 1).astype(int).T
+    right, bottom = np.rint(centres + _SKIN_HALF_SIZES).clip(0, VIEW_SIZE - 1).astype(int).T + 1
+
+    def means(values: np.ndarray) -> np.ndarray:
+        total = cv2.integral(values)
+        sums = total[bottom, right] - total[top, right] - total[bottom, left] + total[top, left]
+        return (sums / ((right - left) * (bottom - top))).sum(axis=0) / 2
+
+    shade = means(sighting.log_grey) - sighting.shade[_MID_FACE_VERTICES].mean()
+    return np.concatenate([means(cv2.magnitude(*slopes)), shade])
+
+
+PICTURE_SIGNALS = ("light", "noise")
+_REGION_VERTICES = {
+    "brows_covered": mesh_vertices(*both("brow_outer", "brow_middle", "brow_inner")),
+    "eyes_covered": mesh_vertices(*both("eye_outer", "upper_lid", "lower_lid")),
+    "cheeks_covered": mesh_vertices(*both("nostril", "cheek")),
+    "mouth_covered": mesh_vertices(*both("lip_corner"), "lower_lip"),
+}
+_EDGE_MARGIN = 0.05  # eye distances; the mesh draws a region that is just outside the picture just inside it
+_LOGIT_SLOPE, _CERTAIN = 100, 10  # logits an eye distance, and the most that is given
+_MID_FACE = np.s_[VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4, VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4]  # from brows to lips
+_BLACK, _WHITE = 16, 235
+# Immerkaer (1996): this kernel is blind to edges, and multiplies the deviation of pixel noise by 6.
+_NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
+_MEDIAN_TO_DEVIATION = 1 / 0.6745
+
+
+def measure_picture(sighting: Sighting) -> np.ndarray:
+    """The face's mean brightness from 0 to 1, and the deviation of its pixel noise over that of its features."""
+    grey = sighting.grey[_MID_FACE]
+    light = (cv2.mean(grey)[0] - _BLACK) / (_WHITE - _BLACK)
+    residue = np.abs(cv2.filter2D(cv2.LUT(grey, LOG_BRIGHTNESS), -1, _NOISE_KERNEL))
+    noise = _MEDIAN_TO_DEVIATION * np.median(residue[::2, ::2])
+    contrast = cv2.meanStdDev(sighting.log_grey[_MID_FACE])[1].item()
+    return np.array([np.clip(light, 0, 1), noise / (contrast + 1e-3)])
+
+
+def with_outside_covered(appearance: np.ndarray, sighting: Sighting) -> np.ndarray:
+    """The `APPEARANCE_SIGNALS`, with a region counted as covered once part of it leaves the picture."""
+    places = sighting.mesh.vertices[:, :2]
+    eye_distance = sighting.mesh.view.side / VIEW_EYE_DISTANCES
+    if places.min() > 0 and (places.max(axis=0) < sighting.frame.size).all():
+        return appearance
+    room = np.minimum(places, sighting.frame.size - places).min(axis=1) / eye_distance
+    raised = appearance.copy()
+    for name, vertices in _REGION_VERTICES.items():
+        outside = min(_LOGIT_SLOPE * (_EDGE_MARGIN - room[vertices].min()), _CERTAIN)
+        raised[APPEARANCE_SIGNALS.index(name)] = max(raised[APPEARANCE_SIGNALS.index(name)], outside)
+    return raised

@@ -1,19 +1,26 @@
 """The default tracker: flow measures the motion in every frame, and key frames add what only the networks see."""
 
+import math
+
 import numpy as np
 
 from brow_lib.core.points import MESH_VERTICES, TEN_POINTS, both
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.anchoring import Anchors
-from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, measure_appearance
-from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
-from brow_lib.tracking.flow import checked, coarse_flow, patches, texture
-from brow_lib.tracking.openings import OPENING_SIGNALS, Openings
-from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
-from brow_lib.tracking.sites import site_offsets
-from brow_lib.tracking.skin import SKIN_SIGNALS, measure_skin
-from brow_lib.tracking.visibility import PICTURE_SIGNALS, measure_picture, with_outside_covered
+from brow_lib.tracking.appearance import (
+    APPEARANCE_SIGNALS,
+    GAZE_SIGNALS,
+    LIDS,
+    PICTURE_SIGNALS,
+    SKIN_SIGNALS,
+    measure_appearance,
+    measure_eyes,
+    measure_picture,
+    measure_skin,
+    with_outside_covered,
+)
+from brow_lib.tracking.flow import Anchors, checked, coarse_flow, patches, site_offsets, texture
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
 # Each part that flow follows: its patience in seconds and its leash in eye distances (see `Anchors`), and its region.
@@ -49,6 +56,45 @@ _SAME_PATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye
 _SAME_SHAPE, _SAME_PLACE = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
 _SOUND_SHARE, _SOUND_BROWS = 0.6, 3  # of all sites, and of the six on the brows, below which flow is in trouble
 _PERHAPS_COVERED, _PLAINLY_CLEAR = -3.0, -5.0  # logits; a clear face gives about -10
+
+
+OPENING_SIGNALS = ("eye_opening", "mouth_opening")
+_UPPER = [_NAMES.index(name) for name in (*both("upper_lid"), "upper_lip_inner")]
+_LOWER = [_NAMES.index(name) for name in (*both("lower_lid"), "lower_lip_inner")]
+_LIPS = [_NAMES.index(name) for name in ("upper_lip", "lower_lip")]
+_LID_OFFSET = np.array([0, -0.035]) * VIEW_EYE_DISTANCE  # from an eye's middle to the patch that its lid sweeps
+_LIP_OFFSETS = np.array([(0, -0.05), (0, 0.12)]) * VIEW_EYE_DISTANCE  # keep the teeth out of the lips' patches
+_BLURRING = 3.0  # pixels a frame of head motion, at which the lids' flow counts for half
+
+
+class Openings:
+    """From one key frame to the next. Positions are in the pixels of the upright view, and gaps in eye distances."""
+
+    def __init__(self, points: np.ndarray) -> None:
+        """`points` are all the named points at the key frame."""
+        gaps = np.hypot(*(points[_UPPER] - points[_LOWER]).T) / VIEW_EYE_DISTANCE
+        self.at_key = np.array([gaps[:2].mean(), gaps[2]])
+        self._lips = points[_LIPS] + _LIP_OFFSETS
+        self._steps = [(0.0, 0.0)]
+
+    def sites(self, eye_middles: np.ndarray) -> np.ndarray:
+        """Where flow should look: the two lids, then the two lips."""
+        return np.concatenate([eye_middles + _LID_OFFSET, self._lips])
+
+    def step(self, motion: np.ndarray, head_motion: np.ndarray) -> None:
+        """Take in how the `sites` moved to the next frame."""
+        motion = np.where(np.isnan(motion), head_motion, motion)
+        self._lips = self._lips + motion[2:]
+        right_lid, left_lid, upper_lip, lower_lip = (motion[:, 1] - head_motion[1]).tolist()
+        # A blink moves both lids, and a slip of the flow only one: the lesser motion counts, if they agree.
+        lowered = sorted([right_lid, left_lid, 0])[1]
+        trust = 1 / (1 + (math.hypot(*head_motion) / _BLURRING) ** 2)
+        self._steps.append((-trust * lowered, lower_lip - upper_lip))
+
+    def until(self, following: "Openings", progress: np.ndarray) -> np.ndarray:
+        """Both gaps in each frame up to the next key frame, whose measure takes over as `progress` goes to 1."""
+        flowed = self.at_key + np.cumsum(self._steps, axis=0)[-len(progress) :] / VIEW_EYE_DISTANCE
+        return (flowed + np.outer(progress, following.at_key - flowed[-1])).clip(0)
 
 
 class FlowTracker:

@@ -1,18 +1,30 @@
-"""Tracks from a video or a folder of pictures."""
+"""Tracks from a video or a folder of pictures, with the tracker, first points and face that a user has chosen."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import cv2
+import numpy as np
 from tqdm import tqdm
 
+from brow_lib.core.errors import BrowError, InputError, MeasureError
+from brow_lib.core.points import TEN_POINTS
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
-from brow_lib.io.footage import Footage
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.choices import follow_all_as_set, follow_as_set
+from brow_lib.io.points_files import TEN_COLUMNS, read_points
+from brow_lib.io.tables import open_table
+from brow_lib.io.video import Footage
+from brow_lib.tracking.classic.cylinder import CylinderTracker
+from brow_lib.tracking.classic.gabor import detect_with_gabor
+from brow_lib.tracking.classic.particles import ParticleTracker
+from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.freezes import Repeats
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
+from brow_lib.tracking.people import follow_everyone, follow_face
+from brow_lib.tracking.person import Tracker
+from brow_lib.tracking.windows import untransform
 
 
 def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
@@ -35,3 +47,44 @@ def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone:
     finally:
         cv2.setNumThreads(threads)
     return [replace(own, notes=(*footage.notes, *own.notes)) for own in map(repeats.without_freezes, followed)]
+
+
+_TRACKERS: dict[str, type[Tracker]] = {"flow": FlowTracker, "particles": ParticleTracker, "cylinder": CylinderTracker}
+_DETECTORS = {"mesh": None, "gabor": detect_with_gabor}
+_MISPLACED = 0.4  # eye distances from the mesh's point; the nearest two points are about this far apart
+
+
+def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
+    tracker = _TRACKERS[settings.tracker]()
+    if (init := settings.init) is None:
+        return follow_face(frames, tracker, _DETECTORS[settings.detector], settings.face)
+    points = read_first_points(init, settings.start)
+
+    def given(sighting: Sighting) -> np.ndarray:
+        placed, found = (untransform(own, sighting.matrix) for own in (points, sighting.mesh.points[:10, :2]))
+        distance = np.hypot(*(placed - found).T) / VIEW_EYE_DISTANCE
+        if distance.max() > _MISPLACED:
+            raise MeasureError(
+                f"{init.name} puts {TEN_POINTS[distance.argmax()]} far from its place at {sighting.frame.time:.2f} s. "
+                "Give this recording's own first points, in pixels, with left and right as the subject's"
+            )
+        return points
+
+    return follow_face(frames, tracker, given, settings.face or points.mean(axis=0))
+
+
+def follow_all_as_set(frames: Iterable[Frame], settings: TrackSettings) -> list[Track]:
+    if settings.init is not None:
+        raise BrowError("--init places the points of one face, so it cannot be used for everyone")
+    return follow_everyone(frames, _TRACKERS[settings.tracker](), _DETECTORS[settings.detector])
+
+
+def read_first_points(path: Path, start: float | None = None) -> np.ndarray:
+    """The ten points in a points CSV: its first complete row, or that at `start` if it goes on so long."""
+    if not path.is_file():
+        raise InputError(path, "no such file")
+    rows = read_points(open_table(path, TEN_COLUMNS, "<point>_x and <point>_y for the ten points"), fps=1)
+    if not rows.tracked.any():
+        raise InputError(path, "no row has all ten points")
+    complete = rows[rows.tracked]
+    return (complete.between(start, None) or complete).select(TEN_POINTS)[0]

@@ -1,20 +1,109 @@
 """One person of a recording: stepping their tracker from key frame to key frame, and noticing when they are lost."""
 
 import math
+from array import array
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Protocol
 
+import cv2
 import numpy as np
 
 from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.finder import face_box
-from brow_lib.tracking.looks import Gallery, is_same_picture
-from brow_lib.tracking.mesh import VIEW_EYE_DISTANCES, Mesh, fit_mesh
-from brow_lib.tracking.sighting import Sighting
-from brow_lib.tracking.tracker import Moment, Rows, Tracker
-from brow_lib.tracking.watcher import Watcher
+from brow_lib.tracking.finding import face_box
+from brow_lib.tracking.identity import Gallery, is_same_picture
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCES, Mesh, Sighting, fit_mesh
 from brow_lib.tracking.windows import Window
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A frame, and its place in the recording."""
+
+    frame: Frame
+    previous: Frame
+    row: int
+    is_key: bool  # whether it is the networks' turn
+    is_last: bool
+
+
+class Tracker(Protocol):
+    """Follows points through stretches of frames. Finding the face and noticing its loss are not its job."""
+
+    source: Source
+    names: tuple[str, ...]
+    signals: tuple[str, ...]
+    bears_covers: bool  # whether it can go on while part of the face is covered
+    troubled: bool  # asks for a key frame at once
+
+    def start(self, sighting: Sighting, points: np.ndarray | None) -> None:
+        """Begin a stretch, from the ten points if they are given."""
+
+    def follow(self, frame: Frame) -> Window | None:
+        """Step to the next frame. Gives the window in which the mesh should be, or None if the face is lost."""
+
+    def is_still(self) -> bool:
+        """Whether so little has changed since the last key frame that the next can wait."""
+
+    def confirm(self, sighting: Sighting) -> np.ndarray:
+        """At a key frame, a row for each frame since the last: x, y and depth of each point, then the signals."""
+
+
+class Rows:
+    """Equal rows of float32 in one growing buffer: an hour of small arrays would take several times the memory."""
+
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._values = array("f")
+
+    def __len__(self) -> int:
+        return len(self._values) // self._width
+
+    def extend(self, rows: np.ndarray) -> None:
+        self._values.frombytes(rows.astype(np.float32).tobytes())
+
+    def pad_to(self, count: int) -> None:
+        self.extend(np.full((count - len(self), self._width), np.nan, np.float32))
+
+    def array(self) -> np.ndarray:
+        return np.frombuffer(self._values, np.float32).reshape(-1, self._width)
+
+
+_SIZE = 24  # pixels of a glance at the face
+_STILL, _STEADY = 0.8, 0.85  # correlations with the glance at the last key frame, and with the previous frame's
+
+
+class Watcher:
+    """A tracker of no points. It only says when the mesh should look again."""
+
+    source = Source.UNKNOWN
+    names: tuple[str, ...] = ()
+    signals: tuple[str, ...] = ()
+    bears_covers = True
+    troubled = False
+
+    def start(self, sighting: Sighting, points: np.ndarray | None) -> None:
+        self._mesh = sighting.mesh
+        self._key = self._latest = self._mesh.view.grey(sighting.frame, _SIZE)
+
+    def follow(self, frame: Frame) -> Window:
+        previous, self._latest = self._latest, self._mesh.view.grey(frame, _SIZE)
+        self.troubled = _correlation(previous, self._latest) < _STEADY
+        return self._mesh.window
+
+    def is_still(self) -> bool:
+        return _correlation(self._key, self._latest) > _STILL
+
+    def confirm(self, sighting: Sighting) -> np.ndarray:
+        self.start(sighting, None)
+        return np.empty((0, 0))
+
+
+def _correlation(one: np.ndarray, other: np.ndarray) -> float:
+    return cv2.matchTemplate(one, other, cv2.TM_CCOEFF_NORMED).item()
+
 
 _LONGEST_WAIT = 0.35  # seconds for which a still face may go without a key frame
 _SHORTEST_GAP = 0.2  # seconds; longer than the dropouts that measurement bridges

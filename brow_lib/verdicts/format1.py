@@ -5,21 +5,21 @@ Its classifiers of whole clips read where a clip was cut, so only those of event
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measure import Measured
-from brow_lib.actions.signals import face_signals
+from brow_lib.actions.measuring import Measured
+from brow_lib.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict, pooled
-from brow_lib.learn.kernel_machine import KernelMachine, squared_distances
-from brow_lib.verdicts.format1_measures import describe_window
+from brow_lib.learn.kernels import KernelMachine, squared_distances
+from brow_lib.verdicts.channels import TIERS, WHOLE_FACE, as_tier, tiers_of
 from brow_lib.verdicts.model import Model
-from brow_lib.verdicts.tiers import TIERS, WHOLE_FACE, as_tier, tiers_of
 from brow_lib.verdicts.wholeface import NO_ACTION, UNFAMILIAR
 
 _BEFORE_ONSET, _AFTER_ONSET = 0.5, 0.3  # seconds
@@ -88,3 +88,98 @@ def _onset(tables: list[pd.DataFrame], start: float, apex_start: float) -> pd.Da
     signals = max(tables, key=lambda own: min(apex_start, own.index[-1]) - max(start, own.index[0]))
     first, last = signals.index.searchsorted([start - _BEFORE_ONSET, apex_start + _AFTER_ONSET])
     return signals.iloc[min(first, len(signals) - 1) : last + 1]
+
+
+_SKIN = ("wrinkling", "shade")
+_KINDS = {
+    "posture": ("mean", "first", "last"),
+    "amplitude": ("rise", "fall", "net", "mean_change", "spread"),
+    "speed": ("rise_speed", "fall_speed", "mean_speed", "median_speed", "relative_speed"),
+    "smoothness": ("acceleration", "directness"),
+    "timing": ("when", "how_long", "held", "early_speed", "late_speed", "early_trend", "late_trend"),
+}
+_STATISTICS = [name for names in _KINDS.values() for name in names]
+_ASYMMETRIC = ("brow_inner_height", "brow_outer_height", "lip_corner_height", "lip_corner_spread")
+# Roughly how much each channel varies within a PEDFE clip, by a word in its name. Other lengths vary by 0.018.
+_UNITS = {
+    **dict.fromkeys(("yaw", "pitch"), 2.2),
+    **dict.fromkeys(("wrinkling", "shade"), 0.04),
+    **dict.fromkeys(("gaze", "look"), 0.013),
+    **dict.fromkeys(("asymmetry", "lower_lid", "cheek", "nostril", "brow_inner_spread", "thickness"), 0.01),
+    **dict.fromkeys(("lower_lip", "mouth", "chin"), 0.033),
+}
+_EDGE = round(0.25 * SIGNAL_RATE)
+
+
+def _channels(signals: pd.DataFrame) -> dict[str, np.ndarray]:
+    """One window's signals with the sides averaged, each in units of an ordinary movement."""
+    given = dict(zip(signals.columns, signals.to_numpy(float).T, strict=True))
+    made = {name.removeprefix("left_"): values for name, values in given.items() if not name.startswith("right_")}
+    made |= {name: (values + given[f"right_{name}"]) / 2 for name, values in made.items() if f"right_{name}" in given}
+    for name in _ASYMMETRIC:
+        difference = given[f"left_{name}"] - given[f"right_{name}"]
+        made[f"{name}_asymmetry"] = np.abs(difference - difference[0])
+    if "upper_lid_height" in made:
+        made["eye_opening"] = made["upper_lid_height"] - made["lower_lid_height"]
+        made["mouth_opening"] = made["upper_lip_inner_height"] - made["lower_lip_inner_height"]
+        made["lip_thickness"] = made["upper_lip_height"] - made["lower_lip_height"] - made["mouth_opening"]
+        made["lip_corner_curve"] = (
+            made["lip_corner_height"] - made["lower_lip_inner_height"] - made["mouth_opening"] / 2
+        )
+    away = np.tanh(made["yaw"].mean() / 3)  # sideways is measured away from the camera, not to the left
+    made["yaw"] = made["yaw"] * away
+    if "gaze_x" in made:
+        made["gaze_x"] = made["gaze_x"] * away
+        made["look_x"], made["look_y"] = made["gaze_x"] + made["yaw"] / 200, made["gaze_y"] - made["pitch"] / 300
+    return {name: values / _unit(name) for name, values in made.items()}
+
+
+def describe_window(signals: pd.DataFrame, posture: bool = True) -> dict[str, float]:
+    """`channel:statistic` values. Without `posture`, only changes count, and not where a tracker puts its points."""
+    made = _channels(signals)
+    statistics = _statistics(np.column_stack(list(made.values())))
+    return {
+        f"{channel}:{name}": value
+        for channel, column in zip(made, np.array([statistics[name] for name in _STATISTICS]).T.tolist(), strict=True)
+        for name, value in zip(_STATISTICS, column, strict=True)
+        if (posture or name not in _KINDS["posture"])
+        and (not channel.endswith(_SKIN) or name in _KINDS["posture"] + _KINDS["amplitude"])
+    }
+
+
+@cache
+def _unit(channel: str) -> float:
+    return next((unit for word, unit in _UNITS.items() if word in channel), 0.018)
+
+
+def _statistics(level: np.ndarray) -> dict[str, np.ndarray]:
+    """Of each column. Logarithms and roots keep a few large movements from drowning the many small."""
+    level = level.repeat(3, axis=0) if len(level) < 3 else level
+    change, velocity = level - level[0], np.gradient(level, axis=0) * SIGNAL_RATE
+    speed, share = np.abs(velocity), np.linspace(0, 1, len(level))[:, None]
+    energy = (velocity**2 + 1e-3) / (velocity**2 + 1e-3).sum(axis=0)
+    when = (energy * share).sum(axis=0)
+    return {
+        "mean": level.mean(axis=0),
+        "first": level[0],
+        "last": level[-1],
+        "rise": np.sqrt(change.max(axis=0)),
+        "fall": np.sqrt(-change.min(axis=0)),
+        "net": np.arcsinh(change[-1]),
+        "mean_change": np.arcsinh(change.mean(axis=0)),
+        "spread": np.log(level.std(axis=0) + 0.1),
+        "rise_speed": np.log(velocity.max(axis=0).clip(0) + 0.5),
+        "fall_speed": np.log((-velocity).max(axis=0).clip(0) + 0.5),
+        "mean_speed": np.log(speed.mean(axis=0) + 0.1),
+        "median_speed": np.log(np.median(speed, axis=0) + 0.1),
+        "relative_speed": np.log(speed.max(axis=0) / (np.ptp(level, axis=0) + 0.1) + 0.1),
+        "acceleration": np.log(np.abs(np.gradient(velocity, axis=0)).mean(axis=0) + 0.02),
+        "directness": np.abs(change[-1]) / (speed.sum(axis=0) / SIGNAL_RATE + 0.1),
+        "when": when,  # as a share of the window; the differences between parts are their lags
+        "how_long": np.sqrt((energy * (share - when) ** 2).sum(axis=0)),
+        "held": np.abs(change).mean(axis=0) / (np.abs(change).max(axis=0) + 0.1),
+        "early_speed": np.log(speed[:_EDGE].mean(axis=0) + 0.3),
+        "late_speed": np.log(speed[-_EDGE:].mean(axis=0) + 0.3),
+        "early_trend": np.arcsinh(velocity[:_EDGE].mean(axis=0)),
+        "late_trend": np.arcsinh(velocity[-_EDGE:].mean(axis=0)),
+    }

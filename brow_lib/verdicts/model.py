@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.measure import Measured
+from brow_lib.actions.measuring import Measured
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
 

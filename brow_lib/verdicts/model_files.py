@@ -7,7 +7,7 @@ from pathlib import Path
 from brow_lib import __version__
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.settings import RECIPES
-from brow_lib.io.archives import read_archive, write_archive
+from brow_lib.io.files import read_archive, write_archive
 from brow_lib.verdicts.format1 import Format1Model
 from brow_lib.verdicts.model import Model, Recipe
 from brow_lib.verdicts.wholeface import WholeFaceModel

@@ -10,23 +10,22 @@ import pandas as pd
 from scipy.special import expit
 
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.actions.measure import Measured, measure
+from brow_lib.actions.measuring import Measured, measure
 from brow_lib.core.errors import BrowError
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
-from brow_lib.io.annotations import read_annotations
-from brow_lib.learn.kernel_machine import KernelMachine
+from brow_lib.io.marks import read_annotations
+from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.cohn2004.discriminant import MEASURES, fit_discriminant, judge
 from brow_lib.papers.cohn2004.radius import describe_smile
-from brow_lib.papers.valstar2006.classifiers import SegmentModels, fit_segment_models, judge_segments
+from brow_lib.papers.valstar2006.classifiers import SegmentModels, fit_segment_models, judge_segments, weighted_sum
 from brow_lib.papers.valstar2006.detector import (
+    FEATURE_NAMES,
     ActionDetector,
     CodedClip,
     Detectors,
     coded_clip,
 )
-from brow_lib.papers.valstar2006.features import FEATURE_NAMES
-from brow_lib.papers.valstar2006.fusion import weighted_sum
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_track
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
 from brow_lib.papers.valstar2006.training import train_detector, train_on_simulated

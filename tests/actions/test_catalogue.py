@@ -4,15 +4,15 @@ from faces import RAISE, face
 
 import brow_lib
 from brow_lib.actions.catalogue import ACTIONS, Action
-from brow_lib.actions.departures import Movement
+from brow_lib.actions.movements import Displacement
 from brow_lib.core.points import both
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 
 
 def test_one_entry_adds_an_action_everywhere(tmp_path, monkeypatch):
     def whole_brow(face):
         rise = (face.inner + face.outer) / 2
-        return Movement(rise, rise.mean(axis=1))
+        return Displacement(rise, rise.mean(axis=1))
 
     flash = Action("flash", "eyebrow flash", both("brow_inner"), whole_brow, threshold=0.04, shortest=0.1)
     monkeypatch.setitem(ACTIONS, "flash", flash)

@@ -7,11 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.ndimage import gaussian_filter1d
 
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 from brow_lib.core.pose import undo_pose
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse
 
 BOUNDS = ["start", "apex_start", "apex_end", "end"]
 KINDS = {

@@ -7,16 +7,16 @@ import cv2
 import numpy as np
 import pandas as pd
 import pytest
+from training.footage import turning_head
 
 from brow_lib import track
 from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.io.frames import Frame
 from brow_lib.io.video import Video
-from brow_lib.simulate.heads import turning_head
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.people import follow_face
 
 BOUNDS = ["start", "apex_start", "apex_end", "end"]
 WARPS = {

@@ -6,7 +6,7 @@ import pytest
 from faces import intensity_table
 
 from brow_lib import analyze, track
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.actions.rest_sharing import shared_rest
 from brow_lib.cli import main
 from brow_lib.core.events import Event

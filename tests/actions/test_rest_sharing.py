@@ -4,8 +4,8 @@ from dataclasses import asdict
 import pytest
 from faces import RAISE, face, looking, shown
 
-from brow_lib.actions.measure import measure
-from brow_lib.actions.rest import RestingFace
+from brow_lib.actions.baseline import RestingFace
+from brow_lib.actions.measuring import measure
 from brow_lib.actions.rest_sharing import shared_rest
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 

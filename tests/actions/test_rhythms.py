@@ -6,10 +6,10 @@ from faces import face
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.actions.rhythms import swings
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse
 
 MESH = {"names": MESH_VERTICES, "depth": True}
 SYLLABLES = [("jaw", 0.12, (t, t + 0.11, t + 0.12, t + 0.23)) for t in np.arange(1, 3, 0.25)]

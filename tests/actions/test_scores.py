@@ -7,8 +7,7 @@ from faces import RAISE, face, looking, shown
 
 from brow_lib.actions import stretches
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.actions.frame_table import frame_table
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import frame_table, measure
 from brow_lib.core.events import Event
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 

@@ -7,11 +7,17 @@ from faces import RAISE, face
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
-from brow_lib.evaluation.audit import conclusion, contradicted_share, summarise_cuts, with_interval, worst_cut
-from brow_lib.evaluation.recuts import AS_CUT, held_at_the_end, with_rest_in_front, within_rest
-from brow_lib.evaluation.scores import auc, forced_balanced_accuracy
-from brow_lib.evaluation.shortcuts import shortcut_predictions
-from brow_lib.learn.kernel_ridge import fit_kernel_ridge
+from brow_lib.evaluation.audit import (
+    conclusion,
+    contradicted_share,
+    shortcut_predictions,
+    summarise_cuts,
+    with_interval,
+    worst_cut,
+)
+from brow_lib.evaluation.cross_validation import AS_CUT, held_at_the_end, with_rest_in_front, within_rest
+from brow_lib.learn.kernels import fit_kernel_ridge
+from brow_lib.learn.validation import auc, forced_balanced_accuracy
 
 PERSON, SPONTANEOUS = np.arange(96) // 12, np.arange(96) % 2 == 1
 

@@ -11,8 +11,8 @@ from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.cli import main
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68
-from brow_lib.io.annotations import read_annotations
-from brow_lib.io.manifest import read_manifest
+from brow_lib.io.marks import read_annotations
+from brow_lib.io.sheets import read_manifest
 
 
 def listed(corpus, folder, files, *options):

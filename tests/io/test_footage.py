@@ -6,8 +6,8 @@ from faces import face
 from media import write_video
 
 from brow_lib import analyze, track
-from brow_lib.core.timeline import gaps
-from brow_lib.io.points_csv import write_points
+from brow_lib.core.tracks import gaps
+from brow_lib.io.points_files import write_points
 from brow_lib.io.video import Video
 
 

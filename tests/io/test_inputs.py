@@ -12,7 +12,7 @@ from brow_lib.core.errors import BrowError
 from brow_lib.io.downloads import face_model
 from brow_lib.io.elan import read_elan
 from brow_lib.io.inputs import find_recordings
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 from brow_lib.io.video import Video
 
 

@@ -8,7 +8,7 @@ from faces import intensity_table, openface_table
 from brow_lib import track
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
-from brow_lib.io.stored import read_all_stored
+from brow_lib.tracking.sources import read_all_stored
 
 
 def person(shift, face_id, rows=slice(None)):

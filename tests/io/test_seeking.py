@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from media import counter, read_counter, write_video
 
+from brow_lib.io.decoding import Decoder
 from brow_lib.io.video import Video
-from brow_lib.io.video.streams import Decoder
 
 PICTURES = [counter(number, 96, 64) for number in range(200)]
 OPEN_GROUPS = {"x264-params": "bframes=3:b-adapt=0:keyint=18:scenecut=0:open-gop=1"}

@@ -6,12 +6,11 @@ import pytest
 from faces import RAISE, face, landmark_table, openface_table
 
 from brow_lib import track
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.io.manifest import check_trainable, read_manifest
-from brow_lib.io.packed import read_packed, write_packed
-from brow_lib.io.points_csv import track_columns, write_points
+from brow_lib.io.points_files import read_packed, track_columns, write_packed, write_points
+from brow_lib.io.sheets import check_trainable, read_manifest
 
 
 def saved(tmp_path, table, **how):
@@ -119,7 +118,7 @@ def test_a_workbook_is_named_as_no_text_table(tmp_path):
 
 @pytest.mark.parametrize(("write", "name"), [(write_points, "a.csv"), (write_packed, "a.track.npz")])
 def test_a_track_too_long_to_hold_is_the_same_from_its_temporary_file(tmp_path, monkeypatch, write, name):
-    monkeypatch.setattr("brow_lib.core.spilling._HELD_BYTES", 1000)
+    monkeypatch.setattr("brow_lib.core.tracks._HELD_BYTES", 1000)
     write(original := face([RAISE], 150), tmp_path / name)
     tracemalloc.start()
     again = track(tmp_path / name)

@@ -9,7 +9,7 @@ from PIL import Image
 
 from brow_lib import track
 from brow_lib.core.errors import InputError
-from brow_lib.io.pictures import Pictures
+from brow_lib.io.frames import Pictures
 from brow_lib.io.video import Video
 
 PICTURES = [counter(number) for number in range(60)]

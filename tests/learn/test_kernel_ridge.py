@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from brow_lib.learn.kernel_ridge import fit_kernel_ridge
+from brow_lib.learn.kernels import fit_kernel_ridge
 
 
 def test_kernel_ridge_is_calibrated_for_equally_likely_classes():

@@ -8,17 +8,15 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from brow_lib import smooth_t4253h
-from brow_lib.evaluation.emg_check import check_against_emg
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 from brow_lib.papers.cohn2004 import statistics
 from brow_lib.papers.cohn2004.discriminant import draw_separate_groups, fit_discriminant, judge
-from brow_lib.papers.cohn2004.emg import compare_onsets, emg_envelope, emg_onset
+from brow_lib.papers.cohn2004.emg import check_against_emg, compare_onsets, emg_envelope, emg_onset
 from brow_lib.papers.cohn2004.radius import describe_smile, find_smile, lip_radius
 from brow_lib.papers.cohn2004.screening import still_stretches
-from brow_lib.simulate.emg import simulate_smile_with_emg
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse, simulate_smile_with_emg
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.people import follow_face
 
 
 def test_smoother_matches_nag(shared):

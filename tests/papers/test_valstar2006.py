@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from brow_lib.papers.valstar2006.features import FEATURE_NAMES, frame_features
-from brow_lib.papers.valstar2006.fusion import fuse
+from brow_lib.papers.valstar2006.classifiers import fuse
+from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, frame_features
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_segments, segment_parameters
 from brow_lib.papers.valstar2006.registration import STANDARD_FACE, smooth_five_frames, to_first_frame, to_standard_face
 from brow_lib.papers.valstar2006.segments import phases_from_segments, segments_from_phases

@@ -2,8 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.points import TEN_POINTS, mean_shape
 from brow_lib.core.tracks import Track
 from brow_lib.papers.valstar2006.registration import register
 from brow_lib.simulate.planting import AMPLITUDES, plant_difference

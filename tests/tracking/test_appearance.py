@@ -8,10 +8,8 @@ from brow_lib.io.downloads import face_model
 from brow_lib.io.frames import Frame
 from brow_lib.io.video import Video
 from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, HALVES, REGIONS, measure_appearance, read_sites
-from brow_lib.tracking.finder import find_faces
-from brow_lib.tracking.mesh import MESH_SIZE, Mesh, fit_mesh
-from brow_lib.tracking.networks import network
-from brow_lib.tracking.sighting import Sighting
+from brow_lib.tracking.finding import find_faces
+from brow_lib.tracking.mesh import MESH_SIZE, Mesh, Sighting, fit_mesh, network
 
 
 def logits_of(picture, window=None):

@@ -3,24 +3,23 @@ import pandas as pd
 import pytest
 from conftest import ROOT
 from media import write_video
+from training.footage import turning_head
+from training.gabor import train_models
 
 from brow_lib import analyze, track
 from brow_lib.cli import main
 from brow_lib.core.errors import InputError
-from brow_lib.core.mean_face import mean_shape
-from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.points import TEN_POINTS, mean_shape
 from brow_lib.core.settings import TRACKERS, TrackSettings
-from brow_lib.core.timeline import gaps
+from brow_lib.core.tracks import gaps
 from brow_lib.io.frames import Frame
-from brow_lib.io.points_csv import TEN_COLUMNS
+from brow_lib.io.points_files import TEN_COLUMNS
 from brow_lib.papers.valstar2006.registration import register
-from brow_lib.simulate.heads import turning_head
-from brow_lib.simulate.warps import pulse
-from brow_lib.tracking.choices import follow_as_set
+from brow_lib.simulate.tracks import pulse
 from brow_lib.tracking.classic.gabor import locate_points
-from brow_lib.tracking.classic.gabor_training import train_models
-from brow_lib.tracking.classic.shape_prior import shape_log_prior
-from brow_lib.tracking.finder import face_box, find_faces
+from brow_lib.tracking.classic.particles import shape_log_prior
+from brow_lib.tracking.finding import face_box, find_faces
+from brow_lib.tracking.footage import follow_as_set
 
 both_trackers = pytest.mark.parametrize("tracker", ["particles", "cylinder"])
 

@@ -6,13 +6,14 @@ from scipy.signal import find_peaks
 
 from brow_lib import track
 from brow_lib.core.pose import undo_pose
-from brow_lib.core.timeline import gaps
+from brow_lib.core.tracks import gaps
 from brow_lib.io.frames import Frame
-from brow_lib.io.packed import read_packed
+from brow_lib.io.points_files import read_packed
 from brow_lib.io.video import Video
-from brow_lib.simulate.warps import WarpedFace, pulse
+from brow_lib.simulate.tracks import pulse
+from brow_lib.simulate.videos import WarpedFace
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_face
+from brow_lib.tracking.people import follow_face
 
 TIMES = np.arange(60) / 30
 INNER_BROWS = [1, 2]

@@ -5,11 +5,11 @@ from media import write_video
 
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.settings import TrackSettings
-from brow_lib.core.timeline import gaps
+from brow_lib.core.tracks import gaps
 from brow_lib.io.frames import Frame
-from brow_lib.simulate.warps import pulse
+from brow_lib.simulate.tracks import pulse
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.follow import follow_everyone, follow_face
+from brow_lib.tracking.people import follow_everyone, follow_face
 from brow_lib.tracking.sources import read_track, read_tracks
 
 LEFT, RIGHT = 0, 400  # pixels at which the two seats begin

@@ -5,10 +5,10 @@ import pytest
 from expressions import expression, write_corpus
 
 import brow_lib
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.io.points_csv import write_points
+from brow_lib.io.points_files import write_points
 from brow_lib.verdicts.model_files import SHIPPED_MODEL
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from training.footage import encode, flickering, pictures_of
 
 import brow_lib
-from brow_lib.simulate.retakes import encode, flickering, pictures_of
 
 
 def judged(source, **settings):

@@ -7,13 +7,13 @@ import pytest
 from faces import RAISE, face
 
 import brow_lib
-from brow_lib.actions.measure import measure
+from brow_lib.actions.measuring import measure
 from brow_lib.core.points import LANDMARKS_68, TEN_POINTS
 from brow_lib.core.verdicts import NEAR_HALF, SURE
-from brow_lib.evaluation.recuts import RECUTS
-from brow_lib.io.packed import read_packed
+from brow_lib.evaluation.cross_validation import RECUTS
+from brow_lib.io.points_files import read_packed
+from brow_lib.verdicts.channels import TIERS, WHOLE_FACE
 from brow_lib.verdicts.movements import HIDDEN, POOR_TRACKING, TALKING
-from brow_lib.verdicts.tiers import TIERS, WHOLE_FACE
 from brow_lib.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, WholeFaceModel
 
 

@@ -8,8 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from brow_lib.core.points import both
 from brow_lib.core.pose import undo_pose
-from brow_lib.core.timeline import gaps
-from brow_lib.core.tracks import Track
+from brow_lib.core.tracks import Track, gaps
 from brow_lib.papers.cohn2004.radius import SMILE_RATE, radius_of
 
 # The rules for setting a clip aside, fixed before any result was seen.

@@ -7,8 +7,7 @@ import pandas as pd
 
 from brow_lib.core.events import MARK_COLUMNS
 from brow_lib.core.tracks import Track
-from brow_lib.papers.valstar2006.detector import Detectors, detect_segments
-from brow_lib.papers.valstar2006.features import frame_features
+from brow_lib.papers.valstar2006.detector import Detectors, detect_segments, frame_features
 from brow_lib.papers.valstar2006.registration import BROW_RATE, register
 from brow_lib.papers.valstar2006.segments import frames_of
 

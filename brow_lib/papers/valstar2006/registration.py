@@ -5,8 +5,7 @@ from scipy.ndimage import convolve1d
 
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import PAPER_POINTS, STABILISED_SIGNALS
-from brow_lib.core.timeline import longest_stretch
-from brow_lib.core.tracks import Source, Track
+from brow_lib.core.tracks import Source, Track, longest_stretch
 
 BROW_RATE = 25.0  # frames a second. The parameters count frames, so all clips get one rate; the paper gives none
 

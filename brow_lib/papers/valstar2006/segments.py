@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.core.events import MARK_COLUMNS, PHASES
-from brow_lib.core.timeline import runs
+from brow_lib.core.tracks import runs
 
 BROW_ACTIONS = ("AU1", "AU2", "AU4")
 _ROUNDING = 1e-4  # seconds by which a stored time may miss its frame

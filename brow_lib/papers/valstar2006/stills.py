@@ -13,14 +13,13 @@ from joblib import Parallel, delayed
 from sklearn.metrics import precision_recall_fscore_support
 
 from brow_lib.core.tracks import Track
-from brow_lib.learn.folds import folds_by_person
-from brow_lib.papers.valstar2006.detector import CodedClip, Detectors, coded_clip
-from brow_lib.papers.valstar2006.features import frame_features
+from brow_lib.learn.validation import folds_by_person
+from brow_lib.papers.valstar2006.detector import CodedClip, Detectors, coded_clip, frame_features
 from brow_lib.papers.valstar2006.registration import BROW_RATE, register
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
 from brow_lib.papers.valstar2006.training import ClipWithStills, train_detectors
-from brow_lib.simulate.brows import measure_noise, simulate_brows
 from brow_lib.simulate.planting import SHORTEST_TRACK, plant_brow_actions
+from brow_lib.simulate.tracks import measure_noise, simulate_brows
 
 _SIMULATED_CLIPS, _PLANTED_CLIPS = 200, 400
 _LONGEST_PLANTED = 5.0  # seconds, as the simulator's own clips, so that rest does not outweigh the actions

@@ -12,10 +12,10 @@ from sklearn.svm import SVC
 from brow_lib.core.events import PHASES
 from brow_lib.core.tracks import Track
 from brow_lib.learn.gentle_boost import GentleBoostClassifier
-from brow_lib.learn.kernel_machine import KernelMachine
+from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.valstar2006.detector import ActionDetector, CodedClip, Detectors, coded_clip
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, phases_from_segments
-from brow_lib.simulate.brows import measure_noise, simulate_brows
+from brow_lib.simulate.tracks import measure_noise, simulate_brows
 
 # The paper gives none of these. They were chosen on PEDFE's tracks and stills, without a look at posed and spontaneous.
 _BOOSTING_ROUNDS, _BOOSTING_BINS = 20, 64

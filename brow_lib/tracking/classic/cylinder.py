@@ -1,20 +1,162 @@
-"""The brow paper's second tracker: a cylinder follows the head, and flow follows the points in its frontal view."""
+"""The brow paper's second tracker: a cylinder follows the head, and flow follows the points in its frontal view.
 
-from dataclasses import replace
+The cylinder's six degrees of freedom are fitted as in Xiao et al. (2003). Places on the head are in eye distances about
+the middle of the eyes: x to the subject's left, y down, z backwards.
+"""
 
+from dataclasses import dataclass, replace
+from functools import cache
+
+import cv2
 import numpy as np
+from scipy.spatial.transform import Rotation
 
-from brow_lib.core.mean_face import mean_face
-from brow_lib.core.points import EYE_CORNER_VERTICES, STABILISED_SIGNALS, TEN_POINTS
+from brow_lib.core.points import EYE_CORNER_VERTICES, STABILISED_SIGNALS, TEN_POINTS, mean_face
 from brow_lib.core.pose import head_angles
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.anchoring import Anchors
-from brow_lib.tracking.classic.cylinder_head import HeadPicture, HeadPose, on_cylinder
 from brow_lib.tracking.classic.ten_points import TenPointTracker
-from brow_lib.tracking.flow import checked, coarse_flow
-from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
-from brow_lib.tracking.sites import site_offsets
+from brow_lib.tracking.flow import Anchors, checked, coarse_flow, site_offsets, texture
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
+from brow_lib.tracking.windows import Window, untransform
+
+_RADIUS, _FRONT, _LEAN = 1.0, -0.31, -0.02  # the least-squares fit to the average face, less its nose
+_NEARNESS = 0.08  # one over the camera's distance, which no video states; this is about 80 cm
+_SPACING = 0.04  # between the template's places
+_EDGE_ON = 0.95  # of the radius
+_MID_FACE, _PICTURE_SIDE = np.array([0, 0.45, 0]), 3.4  # the part of a frame that is looked at
+_TRUST = {"nose": 0.15, "expressive": 0.3}  # against skin that moves only with the skull
+_UNPROJECT_STEPS, _UNPROJECT_DAMPING = 30, 0.7
+_OUTLIER = 3  # median errors at which a place has half its weight
+_DAMPING = 1e-4  # Levenberg's, as a share of the curvature
+_LARGEST_STEP, _SETTLED = 0.15, 5e-4  # radians, eye distances and log scale
+_BLURS = (3.0, 1.0)  # pixels of the view, coarse and then fine
+_ITERATIONS = 6
+
+
+@dataclass(frozen=True)
+class HeadPose:
+    rotation: np.ndarray
+    place: np.ndarray  # of the middle of the eyes, in the picture
+    scale: float  # pixels to an eye distance, which stands for the head's distance
+
+    def project(self, places: np.ndarray) -> np.ndarray:
+        turned = places @ self.rotation.T
+        return self.place + self.scale * turned[..., :2] / (1 + _NEARNESS * turned[..., 2:])
+
+    def unproject(self, points: np.ndarray) -> np.ndarray:
+        """The x and y on the cylinder of points in the picture."""
+        places = (points - self.place) / self.scale @ self.rotation[:2, :2]
+        for _ in range(_UNPROJECT_STEPS):
+            miss = points - self.project(on_cylinder(places))
+            places += _UNPROJECT_DAMPING * miss / self.scale @ self.rotation[:2, :2]
+        return places
+
+    def stepped(self, step: np.ndarray) -> "HeadPose":
+        """After a turn (a rotation vector), a shift in eye distances, and a change of log scale."""
+        turn, shift, growth = Rotation.from_rotvec(step[:3]).as_matrix(), self.scale * step[3:5], np.exp(step[5])
+        return HeadPose(turn @ self.rotation, self.place + shift, self.scale * growth)
+
+    def towards(self, other: "HeadPose", share: float) -> "HeadPose":
+        turn = Rotation.from_matrix(other.rotation @ self.rotation.T).as_rotvec()
+        place, scale = self.place + share * (other.place - self.place), self.scale + share * (other.scale - self.scale)
+        return HeadPose(Rotation.from_rotvec(share * turn).as_matrix() @ self.rotation, place, scale)
+
+    def rotation_seen_from(self, first: "HeadPose", picture_side: int) -> np.ndarray:
+        """A head that moves across the picture is seen from another side without turning. This takes that out."""
+        x, y = (self.place - first.place) / max(first.scale / _NEARNESS, picture_side)
+        return Rotation.from_rotvec(np.arctan([-y, x, 0])).as_matrix() @ self.rotation
+
+    def angle_to(self, other: "HeadPose") -> float:
+        """In degrees, but for roll, which changes nothing on the template."""
+        return float(np.degrees(np.arccos(min(1.0, self.rotation[2] @ other.rotation[2]))))
+
+
+def on_cylinder(places: np.ndarray) -> np.ndarray:
+    """Adds z to x and y. Past the cylinder's sides, where it would be edge on, the surface goes on flat."""
+    depth = _FRONT + _RADIUS - np.sqrt(_RADIUS**2 - np.minimum(places[..., :1] ** 2, (_EDGE_ON * _RADIUS) ** 2))
+    return np.concatenate([places, depth + _LEAN * places[..., 1:2]], axis=-1)
+
+
+@cache
+def _surface() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The template's places, their outward normals, and how far each can be trusted to move with the skull."""
+    x, y = np.mgrid[-1:1.001:_SPACING, -0.6:1.5:_SPACING].reshape(2, -1)
+    # The outlines are drawn on the average face.
+    half_width = 0.85 - 0.45 * (y - 0.6).clip(0) ** 2  # narrowing from the nose to the chin
+    places = on_cylinder(np.column_stack([x, y])[np.abs(x) < half_width])
+    x, y, z = places.T
+    normals = np.column_stack([x, np.zeros_like(y), z - _FRONT - _RADIUS]) / _RADIUS
+    brows, mouth, eyes = y < -0.12, y > 0.85, np.hypot(np.abs(x) - 0.5, 1.5 * y) < 0.2
+    expressive = brows | mouth | eyes
+    nose = (y > 0.1) & (y < 0.7) & (np.abs(x) < 0.12 + 0.25 * y)  # it stands far off the cylinder
+    return places, normals, np.select([nose, expressive], [_TRUST["nose"], _TRUST["expressive"]], 1.0)
+
+
+class HeadPicture:
+    """The part of a frame about a head, as local contrast with its slopes at each of `_BLURS`."""
+
+    def __init__(self, frame: Frame, near: HeadPose) -> None:
+        x, y = near.project(_MID_FACE)
+        window = Window(x, y, _PICTURE_SIDE * near.scale, float(np.arctan2(near.rotation[1, 0], near.rotation[0, 0])))
+        self._matrix, self._contrast = window.matrix(VIEW_SIZE), texture(window.grey(frame, VIEW_SIZE))
+        self._levels = []
+        for blur in _BLURS:
+            level = cv2.GaussianBlur(self._contrast.astype(np.float32), (0, 0), blur)
+            self._levels.append(cv2.merge([level, *(cv2.Sobel(level, -1, *axis) / 8 for axis in ((1, 0), (0, 1)))]))
+
+    def unwrap(self, pose: HeadPose, places: np.ndarray) -> np.ndarray:
+        """The picture at a grid of places on the head."""
+        return self._read(self._contrast, pose.project(places))
+
+    def template(self, pose: HeadPose) -> "Template":
+        return Template(pose, [self._sample(level, pose)[:, 0] for level in range(len(_BLURS))])
+
+    def register(self, template: "Template", pose: HeadPose, coarse: bool = True) -> tuple[HeadPose, float]:
+        """The pose, from a guess, that best lays the template on this picture, and their correlation there."""
+        _, normals, trust = _surface()
+        # A place counts by how squarely both pictures see it.
+        seen = trust * (-normals @ pose.rotation[2]).clip(0) * (-normals @ template.pose.rotation[2]).clip(0)
+        for level in range(0 if coarse else 1, len(_BLURS)):
+            for _ in range(_ITERATIONS):
+                sampled = self._sample(level, pose)
+                step = self._gauss_newton_step(sampled, template.levels[level], pose, seen)
+                pose = pose.stepped(step)
+                if np.abs(step).max() < _SETTLED * _BLURS[level] ** 2:
+                    break
+        spread = np.cov(sampled[:, 0], template.levels[-1], aweights=seen + 1e-9)
+        return pose, float(spread[0, 1] / np.sqrt(spread[0, 0] * spread[1, 1] + 1e-9))
+
+    def _gauss_newton_step(
+        self, sampled: np.ndarray, wanted: np.ndarray, pose: HeadPose, seen: np.ndarray
+    ) -> np.ndarray:
+        """Iteratively reweighted: what moves by itself, or covers the face, has a large error and little weight."""
+        error = wanted - sampled[:, 0]
+        weights = seen / (1 + (error / (_OUTLIER * np.median(np.abs(error)) + 1)) ** 2)
+        x, y, z = pose.rotation @ _surface()[0].T
+        across, down = pose.scale * (sampled[:, 1:] @ np.linalg.inv(self._matrix[:, :2])).T
+        outwards = across * x + down * y
+        deeper = -_NEARNESS * outwards
+        slopes = np.array(
+            [deeper * y - down * z, across * z - deeper * x, down * x - across * y, across, down, outwards]
+        )
+        curvature = (slopes * weights) @ slopes.T
+        damped = curvature + (_DAMPING * curvature.trace() + 1) * np.eye(6)
+        return np.linalg.solve(damped, slopes @ (weights * error)).clip(-_LARGEST_STEP, _LARGEST_STEP)
+
+    def _sample(self, level: int, pose: HeadPose) -> np.ndarray:
+        return self._read(self._levels[level], pose.project(_surface()[0])[None])[0]
+
+    def _read(self, picture: np.ndarray, points: np.ndarray) -> np.ndarray:
+        x, y = np.moveaxis(untransform(points, self._matrix).astype(np.float32), -1, 0)
+        return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+
+@dataclass(frozen=True)
+class Template:
+    pose: HeadPose  # in which it was seen
+    levels: list[np.ndarray]
+
 
 _EYES = np.array([0.5, 0.35]) * (VIEW_SIZE - 1)  # their middle, in the frontal view
 _PIXELS = np.dstack(np.meshgrid(np.arange(VIEW_SIZE), np.arange(VIEW_SIZE)))

@@ -11,10 +11,10 @@ import cv2
 import numpy as np
 
 from brow_lib.core.points import TEN_POINTS
-from brow_lib.io.archives import read_archive, write_archive
+from brow_lib.io.files import read_archive, write_archive
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.finder import face_box
-from brow_lib.tracking.sighting import LOG_BRIGHTNESS, Sighting
+from brow_lib.tracking.finding import face_box
+from brow_lib.tracking.mesh import LOG_BRIGHTNESS, Sighting
 from brow_lib.tracking.windows import Window, transform
 
 SHIPPED_DETECTOR = Path(__file__).parents[2] / "models/gabor.npz"

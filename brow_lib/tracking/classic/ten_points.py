@@ -7,7 +7,7 @@ import numpy as np
 
 from brow_lib.core.points import TEN_POINTS
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.sighting import VIEW_EYE_DISTANCE, Sighting
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
 _STRAYED = 0.3 * VIEW_EYE_DISTANCE  # of any one point from the mesh's; the mesh's own error stays under half of this

@@ -1,1 +1,0 @@
-"""From a user's recordings to an output folder: batches, corrections and tables."""

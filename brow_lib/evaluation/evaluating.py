@@ -1,0 +1,211 @@
+"""`evaluate`: a recipe's cross-validated accuracy on a manifest under each cut, beside what shortcuts would score."""
+
+import base64
+import io
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.measuring import measure
+from brow_lib.core.errors import BrowError
+from brow_lib.core.settings import RECIPES
+from brow_lib.evaluation.audit import (
+    conclusion,
+    contradicted_share,
+    label_follows_dataset,
+    shortcut_predictions,
+    summarise_cuts,
+    summarise_predictions,
+    worst_cut,
+)
+from brow_lib.evaluation.cross_validation import Corpus, as_cut, cross_validate, open_corpus, standardise_within_people
+from brow_lib.io.marks import read_annotations
+from brow_lib.io.outputs import OutputFolder
+from brow_lib.io.tables import write_table
+from brow_lib.learn.validation import calibration, folds_by_person
+from brow_lib.papers.valstar2006.detector import CodedClip, detect_segments, score_segments
+from brow_lib.papers.valstar2006.registration import BROW_RATE
+from brow_lib.show.pages import LABEL_COLOURS, write_page
+from brow_lib.tracking.sources import CACHE
+from brow_lib.verdicts.model_files import model_class
+from brow_lib.verdicts.paper_models import coded_clips, coded_detectors
+
+_FILES = ("summary.json", "predictions.csv", "report.html")
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    summary: dict[str, Any]
+    predictions: pd.DataFrame
+
+
+def evaluate(
+    manifest: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    recipe: str = RECIPES[0],
+    folds: int | None = None,
+    within_person: bool = False,
+    jobs: int = -1,
+    progress: bool = False,
+) -> Evaluation:
+    """Judge every recording of a corpus with a model that never saw its person.
+
+    Parameters
+    ----------
+    manifest
+        A table of each recording's path, subject and label; see docs/formats.md.
+    output
+        The folder for summary.json, predictions.csv and report.html. Without it, nothing is kept.
+    recipe
+        "wholeface" (ours), "valstar2006" or "cohn2004".
+    folds
+        The number of folds by person. By default one for each person, up to 50.
+    within_person
+        Whether to add a separate figure with each person's measures standardised over their own clips.
+    jobs
+        The number of cores to use; -1 is all.
+    progress
+        Whether to show a progress bar while tracking.
+
+    Returns
+    -------
+    Evaluation
+        The figures, as shares from 0 to 1, and each recording's held-out probability and verdict. The figures
+        are for the recordings as cut; `cuts` has those for each re-cutting, and `conclusion` the finding in words.
+    """
+    kind, folder = model_class(recipe), OutputFolder(Path(output)) if output else None
+    if within_person and recipe != RECIPES[0]:
+        raise BrowError(f"standardising within each person is for the {RECIPES[0]} recipe only")
+    manifest = Path(manifest).expanduser()
+    if folder:
+        folder.require(_FILES, folder.owner_for("evaluate", manifest))
+    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
+    clips = corpus.clips
+    described = kind.describe(clips, corpus.tracks, jobs)
+    judged = cross_validate(kind, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
+    summary, predictions = {"recipe": recipe} | _summary(corpus, judged), as_cut(judged)
+    if within_person:
+        standard = standardise_within_people(clips, described)
+        summary["within_person"] = summarise_predictions(cross_validate(kind, clips, standard, folds=folds, jobs=jobs))
+    if folder:
+        with folder.staging() as stage:
+            # JSON has no NaN, so a figure that cannot be worked out is null.
+            plain = json.loads(
+                json.dumps(summary), parse_constant=lambda _: None, parse_float=lambda text: round(float(text), 4)
+            )
+            (stage / _FILES[0]).write_text(json.dumps(plain, indent=1))
+            write_table(predictions, stage / _FILES[1])
+            write_evaluation_report(stage / _FILES[2], summary, predictions)
+            folder.publish(stage, folder.owner_for("evaluate", manifest))
+        folder.report_left()
+    return Evaluation(summary, predictions)
+
+
+def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:
+    predictions, cuts = as_cut(judged), summarise_cuts(judged)
+    shortcuts, worst = shortcut_predictions(corpus.clips, corpus.tracks), worst_cut(cuts)
+    return {
+        "conclusion": "Under its worst cut " + conclusion(judged[judged["cut"] == worst], shortcuts),
+        "label_follows_dataset": label_follows_dataset(corpus.clips),
+        **summarise_predictions(predictions),
+        "folds": predictions["fold"].nunique(),
+        "worst_cut": worst,
+        "cuts": cuts,
+        "contradicted": contradicted_share(judged),
+        "shortcuts": {name: summarise_predictions(rows) for name, rows in shortcuts.items()},
+        "datasets": {name: summarise_predictions(rows) for name, rows in predictions.groupby("dataset")},
+        "au_detection": score_au_detection(corpus),
+        "failed": {name: error.cause for name, error in corpus.failures.items()},
+    }
+
+
+_FOLDS = 5
+
+
+def score_au_detection(corpus: Corpus) -> dict[str, dict[str, float]]:
+    """On the annotated clips: the brow paper's detector, trained without each fold's people, and our own."""
+    coded = coded_clips(corpus.clips, corpus.tracks)
+    if not coded:
+        return {}
+    clips, unphased = list(coded.values()), [_marked_without_phases(corpus, name) for name in coded]
+    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), _FOLDS)
+    trained = {
+        number: coded_detectors([clip for clip, own in zip(clips, fold, strict=True) if own != number])
+        for number in set(fold)
+    }
+    papers = [
+        detect_segments(trained[own], clip.times, clip.features, 1 / BROW_RATE)
+        for clip, own in zip(clips, fold, strict=True)
+    ]
+    ours = [measure(corpus.tracks[name]).segments for name in coded]
+    trainable = [action for action in ACTIONS if all(action in detectors for detectors in trained.values())]
+    marked = [action for action in ACTIONS if any((clip.segments["action"] == action).any() for clip in clips)]
+    detectors = {"valstar2006, trained on these": (papers, trainable), "ours": (ours, marked)}
+    return {
+        f"{action}: {name}": _scored(found, clips, action, unphased)
+        for name, (found, actions) in detectors.items()
+        for action in actions
+    }
+
+
+def _marked_without_phases(corpus: Corpus, name: str) -> set[str]:
+    path = corpus.clips["annotations"][corpus.clips["recording"] == name].item()
+    return {mark.action for mark in read_annotations(Path(path), corpus.tracks[name], ACTIONS) if not mark.phases}
+
+
+def _scored(
+    found: list[pd.DataFrame], clips: list[CodedClip], action: str, unphased: list[set[str]]
+) -> dict[str, float]:
+    """Phases are scored only where a person marked them: elsewhere the known ones are our own detector's."""
+    row = score_segments(found, clips, [action]).to_dict("index")[action]
+    phased = [number for number, actions in enumerate(unphased) if action not in actions]
+    if not phased:
+        return row | {"phase_accuracy": np.nan}
+    again = score_segments([found[number] for number in phased], [clips[number] for number in phased], [action])
+    return row | {"phase_accuracy": again.loc[action, "phase_accuracy"]}
+
+
+def draw_roc_and_calibration(figure: Figure, predictions: pd.DataFrame) -> None:
+    """Draw two panels.
+
+    Parameters
+    ----------
+    figure : Figure
+    predictions : DataFrame
+        `label` and `p_spontaneous`. No probability is a half in the ROC curve, and is left out of the calibration.
+    """
+    roc, curve = figure.subplots(1, 2)
+    colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions.dropna(subset="p_spontaneous"))
+    probability = predictions["p_spontaneous"].fillna(0.5)
+    roc.plot(*roc_curve(predictions["label"] == "spontaneous", probability)[:2], color=colour)
+    roc.set(title="ROC curve", xlabel="posed clips called spontaneous", ylabel="spontaneous clips called spontaneous")
+    curve.plot(bins["predicted"], bins["observed"], color=colour)
+    curve.scatter(bins["predicted"], bins["observed"], s=600 * bins["weight"], color=colour)
+    curve.set(
+        title="Calibration (larger dots hold more clips)",
+        xlabel="P(spontaneous) given",
+        ylabel="share that were spontaneous",
+    )
+    for axes in (roc, curve):
+        axes.plot([0, 1], [0, 1], color="grey", linestyle=":")
+        axes.set_aspect("equal")
+        axes.spines[["top", "right"]].set_visible(False)
+
+
+def write_evaluation_report(path: Path, summary: Mapping[str, Any], predictions: pd.DataFrame) -> None:
+    draw_roc_and_calibration(figure := Figure(figsize=(9, 4), layout="constrained"), predictions)
+    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
+    reasons = predictions["reason"][predictions["reason"] != ""].value_counts().to_dict()
+    write_page(
+        path, "evaluation.html", summary=summary, reasons=reasons, curves=base64.b64encode(picture.getvalue()).decode()
+    )

@@ -1,0 +1,93 @@
+"""`train`: a recipe fitted to a whole manifest, with its measured accuracy."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from brow_lib.core.errors import InputError
+from brow_lib.core.settings import RECIPES
+from brow_lib.core.tracks import Track
+from brow_lib.evaluation.audit import contradicted_share, summarise_cuts, worst_cut
+from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus
+from brow_lib.io.outputs import OutputFolder
+from brow_lib.tracking.sources import CACHE
+from brow_lib.verdicts.channels import shared_tiers
+from brow_lib.verdicts.model import Model, Recipe
+from brow_lib.verdicts.model_files import model_class, save_model
+from brow_lib.verdicts.wholeface import WholeFaceModel
+
+
+def train(
+    manifest: str | os.PathLike[str],
+    output: str | os.PathLike[str] | None = None,
+    *,
+    recipe: str = RECIPES[0],
+    folds: int | None = None,
+    jobs: int = -1,
+    progress: bool = False,
+) -> Model:
+    """Fit a recipe to a whole corpus.
+
+    Parameters
+    ----------
+    manifest
+        A table of each recording's path, subject and label; see docs/formats.md.
+    output
+        The model's file, such as model.npz. Without it, nothing is kept.
+    recipe
+        "wholeface" (ours), "valstar2006" or "cohn2004".
+    folds
+        The number of folds by person. By default one for each person, up to 50.
+    jobs
+        The number of cores to use; -1 is all.
+    progress
+        Whether to show a progress bar while tracking.
+
+    Returns
+    -------
+    Model
+        For `analyze`. Its `cards` hold its cross-validated accuracy under its worst cut.
+    """
+    kind, target = model_class(recipe), Path(output).expanduser() if output else None
+    manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
+    if target and folder:
+        if target.is_dir():
+            raise InputError(target, "it is a folder. Name a file for the model, such as model.npz")
+        folder.require([target.name], folder.owner_for("train", manifest))
+    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
+    model = fit_corpus(kind, corpus, folds, jobs)
+    if target and folder:
+        with folder.staging() as stage:
+            save_model(model, stage / target.name)
+            folder.publish(stage, folder.owner_for("train", manifest))
+        folder.report_left()
+    return model
+
+
+def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int) -> Model:
+    clips = corpus.clips[corpus.clips["recording"].isin(corpus.tracks)]
+    about = {
+        "datasets": ", ".join(clips["dataset"].unique()),
+        "failed": {name: error.cause for name, error in corpus.failures.items()},
+    }
+
+    def card(name: str, described: Mapping[str, Any], recut: Mapping[str, Track] | None) -> dict[str, Any]:
+        judged = cross_validate(kind, clips, described, recut=recut, folds=folds, jobs=jobs)
+        cuts = summarise_cuts(judged)
+        audit: dict[str, Any] = {"worst_cut": worst_cut(cuts), "cuts": cuts}
+        audit |= {"contradicted": contradicted_share(judged)} if recut else {}
+        return about | {"name": name} | cuts[worst_cut(cuts)] | audit
+
+    if kind is not WholeFaceModel:
+        described = kind.describe(clips, corpus.tracks, jobs)
+        model = kind.fit(clips, described)
+        model.cards = {kind.recipe: card(kind.recipe, described, corpus.tracks)}
+        return model
+    ours = WholeFaceModel({})
+    for tier in shared_tiers(corpus.tracks.values()):
+        described = WholeFaceModel.describe(clips, corpus.tracks, jobs, tier)
+        ours.heads |= WholeFaceModel.fit(clips, described).heads
+        # Re-cutting is most of the work, so it is done for the tier that these recordings themselves are judged in.
+        ours.cards[tier] = card(tier, described, None if ours.cards else corpus.tracks)
+    return ours

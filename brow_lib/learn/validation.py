@@ -1,0 +1,120 @@
+"""Folds that keep each person on one side, and scores with intervals over people, whose clips are not independent."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.stats import rankdata
+
+from brow_lib.core.verdicts import LABELS, UNDETERMINED
+
+
+def folds_by_person(subjects: pd.Series, folds: int | None = None, seed: int = 0) -> np.ndarray:
+    """Deal people at random into folds.
+
+    Parameters
+    ----------
+    subjects : Series
+        Whose each row is.
+    folds : int, optional
+        By default every person is a fold of their own.
+    seed : int
+
+    Returns
+    -------
+    ndarray of int
+        Each row's fold, from 0.
+    """
+    people, person = np.unique(subjects.to_numpy(str), return_inverse=True)
+    fold_of_person = np.random.default_rng(seed).permutation(len(people)) % (folds or len(people))
+    return fold_of_person[person]
+
+
+Statistic = Callable[[pd.DataFrame], float]
+
+
+def accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
+    """Among the rows that were given a verdict."""
+    decided = rows[column].to_numpy() != UNDETERMINED
+    return float((rows[column].to_numpy() == rows["label"].to_numpy())[decided].mean()) if decided.any() else np.nan
+
+
+def balanced_accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
+    """The mean of the two classes' accuracies, among the rows given a verdict. Chance is 0.5."""
+    verdicts, labels = rows[column].to_numpy(), rows["label"].to_numpy()
+    classes = [verdicts[(labels == label) & (verdicts != UNDETERMINED)] == label for label in LABELS]
+    return float(np.mean([hits.mean() for hits in classes])) if all(len(hits) for hits in classes) else np.nan
+
+
+def forced_balanced_accuracy(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    """Over all rows, each called by its side of a half. A half, or no probability, counts as a coin toss."""
+    spontaneous = rows["label"].to_numpy() == "spontaneous"
+    if not 0 < spontaneous.sum() < len(rows):
+        return np.nan
+    called = (np.sign(np.nan_to_num(rows[column].to_numpy(float) - 0.5)) + 1) / 2
+    return float(called[spontaneous].mean() + 1 - called[~spontaneous].mean()) / 2
+
+
+def coverage(rows: pd.DataFrame, column: str = "verdict") -> float:
+    return float((rows[column] != UNDETERMINED).mean())
+
+
+def auc(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    """The chance that a spontaneous row scores above a posed one."""
+    spontaneous = rows["label"].to_numpy() == "spontaneous"
+    if not 0 < spontaneous.sum() < len(rows):
+        return np.nan
+    mean_rank = rankdata(rows[column].to_numpy(float))[spontaneous].mean()
+    return float(mean_rank - (spontaneous.sum() + 1) / 2) / int((~spontaneous).sum())
+
+
+def calibration(rows: pd.DataFrame, column: str = "p_spontaneous") -> pd.DataFrame:
+    """For each tenth of the probability scale: the rows' mean probability, the share spontaneous, and their weight.
+
+    The two classes weigh the same, as the probabilities assume.
+    """
+    weight = 0.5 / rows.groupby("label")["label"].transform("size")
+    parts = pd.DataFrame(
+        {"predicted": weight * rows[column], "observed": weight * (rows["label"] == "spontaneous"), "weight": weight}
+    )
+    sums = parts.groupby((rows[column] * 10).clip(upper=9.5).astype(int)).sum()
+    return sums.assign(predicted=sums["predicted"] / sums["weight"], observed=sums["observed"] / sums["weight"])
+
+
+def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    if rows.empty:
+        return np.nan
+    bins = calibration(rows, column)
+    return float((bins["predicted"] - bins["observed"]).abs() @ bins["weight"])
+
+
+def resample_people(rows: pd.DataFrame, draws: int = 1000, seed: int = 0) -> Iterator[pd.DataFrame]:
+    people = list(rows.groupby("subject").indices.values())
+    plain = rows.astype(dict.fromkeys(rows.select_dtypes(exclude=["number", "bool"]), object))
+    for draw in np.random.default_rng(seed).integers(len(people), size=(draws, len(people))):
+        yield plain.take(np.concatenate([people[person] for person in draw]))
+
+
+def estimate(rows: pd.DataFrame, statistic: Statistic, seed: int = 0, draws: int = 1000) -> tuple[float, float, float]:
+    """The statistic, and the ends of its 95% interval."""
+    if rows.empty or np.isnan(value := statistic(rows)):
+        return np.nan, np.nan, np.nan
+    low, high = np.nanpercentile([statistic(draw) for draw in resample_people(rows, draws, seed)], [2.5, 97.5])
+    return value, float(low), float(high)
+
+
+def summarise(rows: pd.DataFrame, column: str = "verdict", seed: int = 0) -> dict[str, float]:
+    """Accuracy and balanced accuracy with their intervals, coverage, and the number of rows."""
+    rows = rows[["subject", "label", column]]
+    summary: dict[str, float] = {"n": len(rows), "coverage": coverage(rows, column)}
+    for score in (accuracy, balanced_accuracy):
+        ends = estimate(rows, lambda draw: score(draw, column), seed)  # noqa: B023
+        summary |= dict(zip((score.__name__, f"{score.__name__}_low", f"{score.__name__}_high"), ends, strict=True))
+    return summary
+
+
+def finding(low: float, high: float, count: int, fewest: int = 30) -> str:
+    """What an interval says of a claim that an effect is above zero."""
+    if count < fewest or np.isnan(low):
+        return "too few samples to test here"
+    return "holds" if low > 0 else "reversed" if high < 0 else "not shown"

@@ -1,0 +1,144 @@
+"""Each paper's method under several designs, beside its published figure."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from brow_lib.core.verdicts import LABELS, UNDETERMINED
+from brow_lib.learn.validation import balanced_accuracy, estimate
+
+_KIND_COLOURS = {"published": "black", "simulated": "#009E73", "measured": "#0072B2"}
+_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the lines behind a number
+_ENDS = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
+
+
+def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) -> dict[str, object]:
+    """A row of the table of designs.
+
+    Parameters
+    ----------
+    verdicts : DataFrame
+        A row a clip, with `subject`, `label` and `verdict`.
+    kind : {"measured", "simulated"}
+    seed : int
+        For the 95% interval, which comes from resampling people.
+
+    Returns
+    -------
+    dict
+        `kind`, `balanced_accuracy` with its interval, the number of `clips`, and among those with a verdict the
+        numbers of `posed` and `spontaneous` ones and of `people`.
+    """
+    judged = verdicts.loc[verdicts["verdict"] != UNDETERMINED, ["subject", "label", "verdict"]]
+    scores = dict(zip(_ENDS, estimate(judged, balanced_accuracy, seed), strict=True))
+    counts = {label: int((judged["label"] == label).sum()) for label in LABELS}
+    return {"kind": kind, **scores, "clips": len(verdicts), **counts, "people": judged["subject"].nunique()}
+
+
+def table_of_designs(rows: Mapping[str, Mapping[str, object]], two_sources: str | Path, paper: str) -> pd.DataFrame:
+    """One paper's designs, with those that need a second source.
+
+    Parameters
+    ----------
+    rows : mapping of str to dict
+        By design, as from `score_design`.
+    two_sources : str or Path
+        The summary that `make two-sources` writes.
+    paper : {"brows", "smiles"}
+
+    Returns
+    -------
+    DataFrame
+        A row a `design`.
+    """
+    measured_apart = pd.read_csv(two_sources)
+    own = pd.DataFrame([{"design": design, **row} for design, row in rows.items()])
+    table = pd.concat([own, measured_apart[measured_apart["paper"] == paper]], ignore_index=True)
+    return table[list(measured_apart.columns.drop("paper"))].astype({"people": "Int64"}).round(3)
+
+
+def table_of_contrasts(planted: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """How well ever smaller planted differences are found.
+
+    Parameters
+    ----------
+    planted : DataFrame
+        The clips of `plant_difference`, with their `contrast` and `verdict`.
+    seed : int
+
+    Returns
+    -------
+    DataFrame
+        A row a `contrast`: the planted difference in amplitude and in the onset's duration as Cohen's d, the columns
+        of `score_design`, and whether it is `found`, which is that its interval lies above chance.
+    """
+    rows = []
+    for contrast, clips in planted.groupby("contrast", sort=False):
+        by_label = clips.groupby("label")[["planted_amplitude", "planted_onset"]]
+        amplitude, onset = by_label.mean().diff().abs().max() / np.sqrt(by_label.var().mean())
+        rows.append(
+            {"contrast": contrast, "amplitude_d": amplitude, "onset_d": onset, **score_design(clips, "simulated", seed)}
+        )
+    table = pd.DataFrame(rows, columns=["contrast", "amplitude_d", "onset_d", *_ENDS, "clips", *LABELS, "people"])
+    return table.assign(found=table["balanced_accuracy_low"] > 0.5).round(3)
+
+
+def draw_designs(axes: Axes, designs: pd.DataFrame, title: str) -> None:
+    """A dot and an interval for each design, with lines at chance and at the published figure.
+
+    Parameters
+    ----------
+    axes : Axes
+    designs : DataFrame
+        From `table_of_designs`.
+    title : str
+    """
+    for place, row in enumerate(designs.itertuples()):
+        colour, (value, low, high) = _KIND_COLOURS[row.kind], (100 * getattr(row, end) for end in _ENDS)
+        axes.hlines(place, low, high, color=colour)
+        axes.plot(value, place, "D" if row.kind == "published" else "o", color=colour)
+        axes.annotate(
+            f"{value:.0f}%",
+            (value, place),
+            (0, 6),
+            textcoords="offset points",
+            ha="center",
+            color=colour,
+            bbox=_BACKING,
+        )
+        if row.kind == "published":
+            axes.axvline(value, color="grey", linestyle="--", linewidth=0.8, zorder=0, ymax=1 - 1 / len(designs))
+    axes.axvline(50, color="grey", linestyle=":")
+    labels = [f"{row.design} (simulated)" if row.kind == "simulated" else row.design for row in designs.itertuples()]
+    axes.set_yticks(range(len(designs)), labels)
+    axes.set(title=title, xlim=(30, 102), ylim=(len(designs) - 0.5, -0.8))
+    axes.set_xlabel("balanced accuracy (%), 95% interval\nblue is measured; 50 is chance")
+
+
+def draw_contrasts(axes: Axes, contrasts: pd.DataFrame, real: pd.Series) -> None:
+    """Accuracy against the size of the planted difference, over the band of the real result.
+
+    Parameters
+    ----------
+    axes : Axes
+    contrasts : DataFrame
+        From `table_of_contrasts`.
+    real : Series
+        The row of the design "same people".
+    """
+    value, low, high = (100 * contrasts[end] for end in _ENDS)
+    axes.axhspan(
+        *(100 * real[end] for end in _ENDS[1:]),
+        color=_KIND_COLOURS["measured"],
+        alpha=0.2,
+        linewidth=0,
+        label="real labels (measured)",
+    )
+    axes.vlines(contrasts["contrast"], low, high, color=_KIND_COLOURS["simulated"])
+    axes.plot(contrasts["contrast"], value, "o-", color=_KIND_COLOURS["simulated"], label="planted (simulated)")
+    axes.axhline(50, color="grey", linestyle=":")
+    axes.set(xlabel="share of the planted difference", ylabel="balanced accuracy (%)")
+    axes.legend()

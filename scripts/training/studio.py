@@ -1,0 +1,195 @@
+"""The recipe: from coded stills to an endless supply of varied portraits, each with its truth."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from brow_lib.tracking.mesh import MESH_SIZE, Mesh, mesh_in
+from brow_lib.tracking.windows import Window
+from training import portraits, traits
+from training.portraits import SIZE, Codes, Portrait, Shapes, blur, graft, mottle, with_background
+from training.stills import Still
+from training.traits import random_cover, share_hidden
+
+# Each region's vertices, and the actions that cannot be judged once it is covered.
+REGIONS = {
+    "brows": ([63, 105, 66, 107, 336, 296, 334, 293], ["AU1", "AU2", "AU4"]),
+    "eyes": ([33, 159, 145, 133, 362, 386, 374, 263], ["AU5", "AU7", "AU43", "AU6"]),
+    "cheeks": ([197, 4, 129, 358, 101, 330, 117, 346], ["AU6", "AU9"]),
+    "mouth": (
+        [61, 39, 0, 269, 291, 405, 17, 181, 13, 14],
+        ["AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU25", "AU26"],
+    ),
+}
+_CLEAR, _COVERED = 0.2, 0.5  # shares of a region's vertices; between them the truth is left open
+_BROW_ACTIONS = ["AU1", "AU2", "AU4", "AU9"]
+_LIP_ACTIONS = ["AU6", "AU9", "AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU26"]
+
+# How often each step is taken.
+CHANCES = {
+    "london": 0.22,
+    "graft": 0.85,
+    "other shape": 0.6,
+    "brow action": 0.3,
+    "mouth action": 0.6,
+    "turn": 0.8,
+    "furrows": 0.5,
+    "other brows": 0.3,
+    "make-up": 0.2,
+    "age": 0.3,
+    "beard": 0.15,
+    "dark skin": 0.25,
+    "glasses": 0.14,
+    "fringe": 0.12,
+    "cover": 0.18,
+}
+
+
+class Studio:
+    def __init__(self, stills: Sequence[Still], ict: Shapes, rng: np.random.Generator) -> None:
+        self._ict, self._rng = ict, rng
+        self._masked = [still for still in stills if still.masked]
+        self._whole = [still for still in stills if not still.masked]
+        self._heads = [still for still in self._whole if still.lacks(["AU12", "AU25"])]
+        self._resting_shapes = {person: _resting_shape(stills, person) for person in {still.person for still in stills}}
+
+    def _takes(self, step: str) -> bool:
+        return self._rng.random() < CHANCES[step]
+
+    def _one_of(self, stills: Sequence[Still]) -> Still:
+        return stills[int(self._rng.integers(len(stills)))]
+
+    def sitting(self) -> tuple[str, Portrait, Codes]:
+        """A new face: whose expression it has, its portrait, and its actions."""
+        still = self._one_of(self._whole if self._takes("london") else self._masked)
+        face, head = still.portrait(), self._one_of(self._heads)
+        if not still.masked:
+            face = with_background(face, self._rng)
+        elif self._takes("graft"):
+            face = graft(face, still.shown, with_background(head.portrait(), self._rng), self._rng)
+        face, codes = self._reshaped(face, still, head)
+        return still.person, self._with_traits(self._with_furrows(face, codes), codes), codes
+
+    def covered(self, face: Portrait, codes: Codes) -> tuple[Portrait, Codes]:
+        """Now and then put something before the face. The codes gain a truth for each region."""
+        if not self._takes("cover"):
+            return face, codes | dict.fromkeys(REGIONS, 0.0)
+        face, opacity = random_cover(face, self._rng)
+        codes = dict(codes)
+        for region, (vertices, actions) in REGIONS.items():
+            share = share_hidden(opacity, face.vertices[vertices])
+            codes[region] = 0.0 if share < _CLEAR else 1.0 if share > _COVERED else np.nan
+            if share > _COVERED:
+                codes |= dict.fromkeys(actions, np.nan)
+        return face, codes
+
+    def _reshaped(self, face: Portrait, still: Still, head: Still) -> tuple[Portrait, Codes]:
+        """Another person's proportions, added actions and a turn of the head, all in one warp."""
+        rng, shape, codes = self._rng, face.shape, dict(still.codes)
+        if self._takes("other shape"):
+            change = self._resting_shapes[head.person] - self._resting_shapes[still.person]
+            change[portraits.LOWER_LIP_EDGE] = change[portraits.UPPER_LIP_EDGE]  # closed lips stay closed
+            shape = shape + rng.uniform(0.3, 1) * change
+        if still.lacks(_BROW_ACTIONS) and self._takes("brow action"):
+            mix, added = portraits.brow_action(rng)
+            shape, codes = shape + portraits.offsets_of(mix, self._ict, rng), codes | added
+        opened = False
+        if still.lacks(_LIP_ACTIONS) and self._takes("mouth action"):
+            mix, added = portraits.mouth_action(rng, parted=codes["AU25"] > 0)
+            shape = shape + portraits.offsets_of(mix, self._ict, rng)
+            opened = "jawOpen" in mix
+            codes |= added | portraits.opening_codes(codes, portraits.lip_gap(shape), mix)
+        vertices = shape @ face.placing[:3] + face.placing[3]
+        face = face.warped(turned(vertices, rng) if self._takes("turn") else vertices)
+        return (portraits.with_mouth_inside(face, 0.14, rng) if opened else face), codes
+
+    def _with_furrows(self, face: Portrait, codes: Codes) -> Portrait:
+        """PEDFE's masks cut off the forehead, so its lines are drawn."""
+        if codes["AU1"] > 0 and self._takes("furrows"):
+            depth = codes["AU1"] * self._rng.uniform(0.1, 0.5)
+            face = traits.with_forehead_lines(face, depth, codes["AU2"], self._rng)
+        if codes["AU4"] > 0 and self._takes("furrows"):
+            face = traits.with_frown_lines(face, codes["AU4"] * self._rng.uniform(0.2, 0.7), self._rng)
+        if codes["AU10"] > 0 and self._takes("furrows"):
+            face = traits.with_nose_folds(face, codes["AU10"] * self._rng.uniform(0.2, 0.6))
+        return face
+
+    def _with_traits(self, face: Portrait, codes: Codes) -> Portrait:
+        rng = self._rng
+        if self._takes("age"):
+            face = traits.with_forehead_lines(traits.with_age_lines(face, rng), rng.uniform(0, 0.25), 1, rng)
+            face = traits.with_frown_lines(face, rng.uniform(0, 0.25), rng)
+        steps = {
+            "other brows": traits.with_other_brows,
+            "make-up": traits.with_make_up,
+            "dark skin": traits.with_darker_skin,
+            "beard": traits.with_beard,
+            "fringe": traits.with_fringe,
+            "glasses": traits.with_glasses,
+        }
+        for step, add in steps.items():
+            if self._takes(step):
+                face = add(face, rng)
+        return face
+
+
+def _resting_shape(stills: Sequence[Still], person: str) -> np.ndarray:
+    """The mean shape of the person's calmest stills."""
+    theirs = [still for still in stills if still.person == person]
+    activity = np.array([sum(still.codes.values()) for still in theirs])
+    calmest = [still for still, level in zip(theirs, activity, strict=True) if level <= np.quantile(activity, 0.2)]
+    return np.mean([still.portrait().shape for still in calmest], axis=0)
+
+
+def turned(vertices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The vertices after a random yaw and pitch, within what a warp of one picture can show."""
+    pitch, yaw = np.radians([rng.normal(0, 9), rng.normal(0, 13)]).clip(-0.5, 0.5)
+    rotation, _ = cv2.Rodrigues(np.array([pitch, yaw, 0]))
+    middle = vertices.mean(axis=0)
+    return (vertices - middle) @ rotation.T * (rng.normal(1, 0.03), 1, 1) + middle
+
+
+def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
+    """An 8-bit RGB picture."""
+    picture = face.shaded(np.exp(rng.uniform(0, 0.22) * mottle(rng, 3) + rng.uniform(0, 0.07) * mottle(rng, 9))).picture
+    grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
+    if rng.random() < 0.5:  # harder or flatter light deepens or fills every fold
+        relief = ((grey + 8) / (blur(grey, rng.uniform(3, 8)) + 8)).clip(0.3, 2)
+        picture = picture * cv2.merge([cv2.pow(relief, rng.uniform(-0.3, 0.45))] * 3)
+
+    saturation = 0 if rng.random() < 0.07 else rng.uniform(0.75, 1.5)
+    colours = (saturation * np.eye(3) + (1 - saturation) / 3) * np.exp(rng.normal(0, 0.06 * saturation, (3, 1)))
+    middle = slice(SIZE // 4, -SIZE // 4, 4)
+    exposure = rng.triangular(60, 240, 270) / max(np.quantile(picture[middle, middle], 0.97), 60)
+    exposed = cv2.convertScaleAbs(cv2.transform(picture.clip(0, None), colours * exposure))
+    haze = rng.uniform(-10, 25)
+    tones = haze + (255 - haze) * np.linspace(0, 1, 256) ** np.exp(rng.normal(-0.05, 0.17))
+    exposed = cv2.LUT(exposed, tones.clip(0, 255).astype(np.uint8))
+
+    side = SIZE if rng.random() < 0.7 else int(rng.integers(80, SIZE))
+    small = cv2.resize(exposed, (side, side), interpolation=cv2.INTER_AREA) if side < SIZE else exposed
+    if rng.random() < 0.1:
+        small = cv2.blur(small, (int(rng.choice([1, 3, 5])), int(rng.choice([1, 3]))))
+    if rng.random() < 0.3:
+        noise = rng.exponential(5) * rng.standard_normal((side, side, 1), np.float32)
+        small = (small + noise).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.4:
+        packed = cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(25, 90))])[1]
+        small = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
+    return cv2.resize(small, (SIZE, SIZE))
+
+
+def tracked(face: Portrait, rng: np.random.Generator) -> Mesh:
+    """Film the face and fit the mesh, in a window that is a little off, as one carried over from the last frame is."""
+    true = Mesh(face.vertices, 0).window
+    x, y = rng.normal((true.x, true.y), 0.015 * true.side)
+    window = Window(x, y, true.side * rng.normal(1, 0.035), rng.normal(true.angle, 0.04), bool(rng.integers(2)))
+    picture = cv2.warpAffine(
+        filmed(face, rng),
+        window.matrix(MESH_SIZE),
+        (MESH_SIZE, MESH_SIZE),
+        flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+        borderMode=cv2.BORDER_REPLICATE,
+    )
+    return mesh_in(picture, window)

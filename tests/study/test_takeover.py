@@ -1,0 +1,118 @@
+"""A folder that release 0.1.0 wrote becomes a study, whole."""
+
+import json
+import shutil
+
+import pandas as pd
+import pytest
+from conftest import ROOT
+from studies import add_frown, brow, contents, in_elan, pair, raises, starts, table
+
+import brow_lib
+from brow_lib.actions.catalogue import CORE_ACTIONS  # noqa: F401  (read by `query`)
+from brow_lib.io.files import file_digest
+from brow_lib.study.marks import ORIGINS
+
+STORED = ROOT / "tests/format1"
+
+
+@pytest.fixture
+def study(tmp_path):
+    shutil.copytree(STORED / "recordings", tmp_path / "recordings")
+    return shutil.copytree(STORED / "study", tmp_path / "study")
+
+
+def add_a_recording(study):
+    return brow("analyze", raises(study.parent / "new.csv"), "-o", study)
+
+
+@pytest.mark.parametrize("is_reachable", [True, False])
+def test_every_row_and_every_correction_stays(study, is_reachable):
+    if not is_reachable:
+        shutil.rmtree(study.parent / "recordings")
+    assert add_a_recording(study) == 0
+    for name in ("recordings", "events", "segments"):
+        then = table(STORED / "study", name).drop(columns="message", errors="ignore")
+        pd.testing.assert_frame_equal(table(study, name)[list(then)][: len(then)], then, check_dtype=False)
+    origins = table(study, "events").set_index(["recording", "event"])["origin"]
+    assert set(origins) <= set(ORIGINS) and (origins["raises", 2], origins["smile", 1]) == ("accepted", "automatic")
+    assert all(contents(study)[name] == contents(STORED / "study")[name] for name in ("raises.eaf", "6_fs_1.eaf"))
+    assert contents(study / "earlier")["events.csv"] == contents(STORED / "study")["events.csv"]
+
+
+def test_analysing_again_keeps_the_names_and_uses_the_corrections(study):
+    (study.parent / "recordings/raises.csv").rename(study.parent / "recordings/anna.csv")
+    assert brow("analyze", study.parent / "recordings", "-o", study) == 0
+    assert table(study, "recordings")["recording"].tolist() == ["6_fs_1", "raises", "smile"]
+    events = table(study, "events").query("recording == 'raises' and action in ('AU1', 'AU2', 'AU4', 'AU12')")
+    assert events[["action", "start", "origin"]].to_numpy().tolist() == [
+        ["AU2", 0.8, "changed"],
+        ["AU1", 1.016, "accepted"],
+        ["AU4", 3.2, "added"],
+        ["AU1", 4.015, "accepted"],
+        ["AU12", 6.033, "accepted"],
+    ]
+    assert (study / "smile.eaf").read_bytes() != (STORED / "study/smile.eaf").read_bytes()
+
+
+def test_a_corrected_file_gains_the_actions_that_it_had_no_tier_for(study):
+    recording = study.parent / "recordings/6_fs_1.points.csv"
+    automatic = brow_lib.analyze(recording).events.query("action not in @CORE_ACTIONS")
+    events = brow_lib.analyze(recording, study).events
+    assert events.query("action in @CORE_ACTIONS")[["action", "start", "end"]].to_numpy().tolist() == [
+        ["AU12", 0.3, 1.2]
+    ]
+    gained = events.query("origin == 'automatic'")
+    assert len(gained) and gained["start"].tolist() == automatic["start"].tolist()
+
+
+def test_a_correction_that_was_never_measured_is(study):
+    add_frown(study / "smile.eaf", 0.5)
+    add_a_recording(study)
+    assert starts(study, "AU4", "smile") == [0.5]
+
+
+@pytest.mark.parametrize(("face", "number_then", "faces"), [("all", 2, [1, 2]), (None, 5, [2])])
+def test_corrections_stay_with_the_face_that_was_followed(study, face, number_then, faces):
+    """That release named the face only in the message, and could count more faces than there were."""
+    recording = pair(study.parent / "recordings/raises.csv")
+    with in_elan(study / "raises.eaf") as document:
+        notes = json.loads(document.properties.pop()[1]) | {"content": file_digest(recording)}
+        document.add_property("brow_lib", json.dumps(notes))
+    rows = table(study, "recordings")
+    rows.loc[1, "message"] += f"; 9 faces were seen; face {number_then}, counting from the left, was followed"
+    rows.to_csv(study / "recordings.csv", index=False)
+    result = brow_lib.analyze(recording, study, face=face)
+    assert result.study.tables().recordings.query("recording == 'raises'")["face"].tolist() == faces
+    assert result.events.query("action == 'AU4'")["face"].tolist() == [2]
+
+
+def test_a_file_with_an_annotator_is_theirs(study):
+    with in_elan(study / "smile.eaf") as document:
+        document.tiers["AU1"][2]["ANNOTATOR"] = "AB"
+    saved = (study / "smile.eaf").read_bytes()
+    brow("analyze", study.parent / "recordings", "-o", study)
+    assert (study / "smile.eaf").read_bytes() == saved
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("events", "AU4,both,3.2", "AU4,left,3.2"),
+        ("events", ",model\n", ",model,notes\n"),
+        ("recordings", "0.139,posed", "0.139,spontaneous"),
+        ("segments", "smile,1,AU12,offset,2.041,2.559,0.517,0.1145,0.3045,none\n", ""),
+    ],
+)
+def test_a_table_that_was_edited_is_theirs(study, name, old, new):
+    (file := study / f"{name}.csv").write_bytes(edited := file.read_bytes().replace(old.encode(), new.encode()))
+    assert add_a_recording(study) == 1
+    assert file.read_bytes() == edited and [path.name for path in study.glob("*.new.*")] == [f"{name}.new.csv"]
+    assert set(table(study, f"{name}.new")["recording"]) == {"6_fs_1", "raises", "smile", "new"}
+
+
+def test_a_study_copied_without_its_hidden_folders_keeps_its_results(tmp_path):
+    brow("analyze", raises(tmp_path / "p01.csv", [2]), "-o", out := tmp_path / "out")
+    shutil.rmtree(out / ".brow")
+    add_a_recording(out)
+    assert table(out, "recordings.new")["recording"].tolist() == ["p01", "new"]
