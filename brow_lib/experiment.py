@@ -17,7 +17,7 @@ from brow_lib.io.sheets import check_trainable, read_manifest
 from brow_lib.io.tables import as_typed, write_table
 from brow_lib.tracking.sources import corpus_tracks
 
-_TEXT = ("recording", "subject", "dataset")
+_TEXT_COLUMNS = ("recording", "subject", "dataset")  # never read as numbers, so that 007 stays 007
 
 
 class Experiment:
@@ -35,7 +35,7 @@ class Experiment:
     part : str
         This notebook's folder within it, such as "brows".
     people : int
-        Keeps only the manifest's first so many people, for a quick run; 0 keeps everyone.
+        The number of people to keep from the start of the manifest, for a quick run; 0 keeps everyone.
     seed : int
         The notebook's random seed.
 
@@ -44,7 +44,7 @@ class Experiment:
     clips : DataFrame
         The manifest's rows, with `recording`, `subject` and `label`.
     is_pedfe : bool
-        Whether what is known of PEDFE can be asserted of them.
+        Whether the clips are all from PEDFE, so that a notebook may assert what is known of that corpus.
     """
 
     def __init__(self, manifest: str, results: str, part: str, people: int = 0, seed: int = 0) -> None:
@@ -60,7 +60,7 @@ class Experiment:
 
     @cached_property
     def tracks(self) -> dict[str, Track]:
-        """By recording, without those in which no face is found. They stay in `clips`, as undetermined."""
+        """The tracks by recording. A clip in which no face is found has none, but stays in `clips` as undetermined."""
         found = corpus_tracks(self.clips, self._results / "cache")
         for failure in (result for result in found.values() if isinstance(result, InputError)):
             print(failure)
@@ -105,16 +105,16 @@ class Experiment:
         -------
         DataFrame
         """
-        path = self._made(f"{name}.csv", made_by, part)
-        return pd.read_csv(path, converters=dict.fromkeys(_TEXT, as_typed))
+        path = self._up_to_date_path(f"{name}.csv", made_by, part)
+        return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, as_typed))
 
     def load_arrays(self, name: str, *, made_by: str, part: str | None = None) -> dict[str, np.ndarray]:
         """The arrays, by recording, that another notebook saves. The parameters are those of `load_table`."""
-        with np.load(self._made(f"{name}.npz", made_by, part)) as saved:
+        with np.load(self._up_to_date_path(f"{name}.npz", made_by, part)) as saved:
             parts = np.split(saved["rows"], saved["lengths"].cumsum()[:-1])
             return dict(zip(saved["recordings"].tolist(), parts, strict=True))
 
-    def _made(self, file: str, notebook: str, part: str | None) -> Path:
+    def _up_to_date_path(self, file: str, notebook: str, part: str | None) -> Path:
         path = (self._results / part if part else self.folder) / file
         if not self._is_stamped(path):
             print(f"Running {notebook} first, for {file}, with whatever it needs. This can take a few minutes.")

@@ -113,8 +113,9 @@ EYE_CORNER_VERTICES = (
 
 @cache
 def mean_face() -> dict[str, np.ndarray]:
-    """The mesh's `vertices`, each one's `shade` and `opposite`, and each person's named points as `resting_shapes`.
+    """The average face of the Face Research Lab London Set, as `make mean-face` measures it.
 
+    It has the mesh's `vertices`, each one's `shade` and `opposite`, and each person's named points as `resting_shapes`.
     Lengths are in eye distances, about the middle of the eyes.
     """
     with files("brow_lib").joinpath("models/mean_face.npz").open("rb") as file:
@@ -123,7 +124,7 @@ def mean_face() -> dict[str, np.ndarray]:
 
 @cache
 def mean_shape(names: tuple[str, ...]) -> np.ndarray:
-    """The named points in 3D, facing the camera."""
+    """The named points of the average face in 3D, facing the camera."""
     shape = np.array([mean_face()["vertices"][list(MESH_VERTICES[name])].mean(axis=0) for name in names], float)
     shape.flags.writeable = False
     return shape

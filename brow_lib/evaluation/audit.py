@@ -1,4 +1,8 @@
-"""Summing up held-out verdicts: how good they are, under the worst cut, and whether they beat chance and shortcuts."""
+"""Summing up held-out verdicts: how good they are, and whether they beat chance and the shortcuts.
+
+A cut is one way of trimming the clips, with more or less still face around the movement (see `cross_validation`).
+A shortcut is a cue other than the movement, such as the light. A recipe has to beat the shortcuts to mean anything.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -23,9 +27,15 @@ FIGURES = {
     "coverage": validation.coverage,
     "verdict_accuracy": validation.accuracy,
 }
-# Where there is nothing to learn, A's luck on B's clips is also B's luck on A's. That doubles the variance of a
-# cross-validated score over what the differences between people show.
-_SHARED_LUCK = 2.0
+# Folds are not independent: a chance likeness between two people helps each when the other is held out. Where there is
+# nothing to learn, that doubles the variance of a cross-validated score over what the differences between people show.
+_CV_VARIANCE_INFLATION = 2.0
+
+# The shortcuts.
+_SHORTCUT_FOLDS = 10
+_MIN_CONFOUNDED_ACCURACY = 0.9  # the balanced accuracy, from the dataset alone, at which it all but gives the label
+_DISPLACEMENT_SHARES = (0.25, 0.5, 0.75, 1.0)  # stages: shares of the largest displacement from the first frame
+_LOG_OFFSET_SECONDS = 0.1  # added to a duration, so that 0 has a logarithm
 
 
 def margin_of_error(rows: pd.DataFrame, statistic: validation.Statistic) -> float:
@@ -42,11 +52,11 @@ def margin_of_error(rows: pd.DataFrame, statistic: validation.Statistic) -> floa
     """
     person = pd.factorize(rows["subject"])[0]
     plain = rows.astype(dict.fromkeys(rows.select_dtypes(exclude=["number", "bool"]), object))
-    without = np.array([statistic(plain[person != number]) for number in range(person.max(initial=-1) + 1)])
-    if len(without) < 2 or np.isnan(without).any():
+    jackknife = np.array([statistic(plain[person != number]) for number in range(person.max(initial=-1) + 1)])
+    if len(jackknife) < 2 or np.isnan(jackknife).any():
         return np.nan
-    variance = _SHARED_LUCK * (len(without) - 1) * without.var()
-    return float(stats.t.ppf(0.975, len(without) - 1) * np.sqrt(variance))
+    variance = _CV_VARIANCE_INFLATION * (len(jackknife) - 1) * jackknife.var()
+    return float(stats.t.ppf(0.975, len(jackknife) - 1) * np.sqrt(variance))
 
 
 def with_interval(rows: pd.DataFrame, name: str) -> dict[str, float]:
@@ -62,8 +72,8 @@ def summarise_predictions(predictions: pd.DataFrame) -> dict[str, Any]:
     Parameters
     ----------
     predictions : DataFrame
-        A row for each recording: `subject`, `label`, `p_spontaneous` and `verdict`. No probability counts as a coin
-        toss, but for the calibration, which is that of the probabilities given.
+        A row for each recording: `subject`, `label`, `p_spontaneous` and `verdict`. A clip without a probability is
+        scored as a guess, and is left out of the calibration.
     """
     given = predictions[["subject", "label", "p_spontaneous", "verdict"]]
     rows = given.fillna({"p_spontaneous": 0.5})
@@ -84,7 +94,7 @@ def summarise_cuts(predictions: pd.DataFrame) -> dict[str, dict[str, Any]]:
     Returns
     -------
     dict
-        By cut. `median_change` is that of the probability, against the recording as cut.
+        By cut. `median_change` is how far the probability moves from that of the clip as it was given.
     """
     probability = predictions.pivot(index="recording", columns="cut", values="p_spontaneous").fillna(0.5)
     change = probability.sub(probability[AS_CUT], axis=0).abs().median()
@@ -101,7 +111,7 @@ def contradicted_share(predictions: pd.DataFrame) -> float:
 
 
 def worst_cut(cuts: Mapping[str, Mapping[str, Any]]) -> str:
-    """The one with the lowest balanced accuracy."""
+    """The name of the cut with the lowest balanced accuracy."""
     return min(cuts, key=lambda cut: cuts[cut]["balanced_accuracy"])
 
 
@@ -117,8 +127,8 @@ def beats(predictions: pd.DataFrame, rival: pd.DataFrame | None = None) -> bool:
     if rival is not None:
         rows["rival"] = predictions["recording"].map(rival.set_index("recording")["p_spontaneous"])
 
-    def lead(own: pd.DataFrame) -> float:
-        return validation.forced_balanced_accuracy(own) - validation.forced_balanced_accuracy(own, "rival")
+    def lead(sample: pd.DataFrame) -> float:
+        return validation.forced_balanced_accuracy(sample) - validation.forced_balanced_accuracy(sample, "rival")
 
     return bool(lead(rows) > margin_of_error(rows, lead))
 
@@ -141,18 +151,6 @@ def conclusion(predictions: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame])
     return f"{figure}: it beats chance and every shortcut."
 
 
-_FOLDS = 10
-_GIVES_THE_LABEL = 0.9  # balanced accuracy
-_STAGES = (0.25, 0.5, 0.75, 1.0)  # shares of the furthest that the points get from the first frame
-_BRIEF = 0.1  # seconds added before a logarithm
-
-
-def label_follows_dataset(clips: pd.DataFrame) -> bool:
-    """Whether knowing the dataset all but gives the label, as in both papers."""
-    shares = pd.crosstab(clips["dataset"], clips["label"], normalize="columns")
-    return bool(shares.max(axis=1).sum() / 2 >= _GIVES_THE_LABEL)
-
-
 def shortcut_predictions(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> dict[str, pd.DataFrame]:
     """The held-out predictions of a classifier that sees one shortcut alone.
 
@@ -168,29 +166,40 @@ def shortcut_predictions(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> di
         For the cut, the first frame, the light (where the tracks have it), the frame rate and the dataset.
     """
     clips = clips[clips["recording"].isin(tracks)]
-    own = [tracks[name] for name in clips["recording"]]
+    clip_tracks = [tracks[name] for name in clips["recording"]]
     cues = {
-        "the cut": pd.DataFrame(map(_cut, own)),
-        "the first frame": pd.DataFrame(map(_first_frame, own)),
-        "the light": pd.DataFrame(map(_light, own)),
-        "frame rate": pd.DataFrame([round(1 / (track.step or 1), 1) for track in own]),
+        "the cut": pd.DataFrame(map(_trimming_cues, clip_tracks)),
+        "the first frame": pd.DataFrame(map(_first_frame_cues, clip_tracks)),
+        "the light": pd.DataFrame(map(_light_cues, clip_tracks)),
+        "frame rate": pd.DataFrame([round(1 / (track.step or 1), 1) for track in clip_tracks]),
         "dataset": pd.get_dummies(clips["dataset"]),
     }
     known = {name: table.dropna(axis=1, how="all").astype(float) for name, table in cues.items()}
-    return {name: _held_out(clips, table.fillna(table.mean())) for name, table in known.items() if table.shape[1]}
+    return {
+        name: _predict_from_cues(clips, table.fillna(table.mean())) for name, table in known.items() if table.shape[1]
+    }
 
 
-def _cut(track: Track) -> np.ndarray:
+def label_follows_dataset(clips: pd.DataFrame) -> bool:
+    """Whether knowing the dataset all but gives the label, as in both papers."""
+    shares = pd.crosstab(clips["dataset"], clips["label"], normalize="columns")
+    return bool(shares.max(axis=1).sum() / 2 >= _MIN_CONFOUNDED_ACCURACY)
+
+
+def _trimming_cues(track: Track) -> np.ndarray:
     """The length, and how long before and after each stage of the largest movement the recording runs."""
     points, times = track.select(TEN_POINTS)[track.tracked], track.times[track.tracked]
     shape = points - points.mean(axis=1, keepdims=True)
     moved = np.linalg.norm(shape - shape[0], axis=(1, 2))
-    reached = times[[np.argmax(moved >= stage * moved.max()) for stage in _STAGES]]
+    reached = times[[np.argmax(moved >= stage * moved.max()) for stage in _DISPLACEMENT_SHARES]]
     before, after = reached - track.times[0], track.times[-1] - reached
-    return np.r_[np.log(np.r_[track.duration, before, after] + _BRIEF), before / (track.duration + _BRIEF)].round(2)
+    return np.r_[
+        np.log(np.r_[track.duration, before, after] + _LOG_OFFSET_SECONDS),
+        before / (track.duration + _LOG_OFFSET_SECONDS),
+    ].round(2)
 
 
-def _first_frame(track: Track) -> dict[str, float]:
+def _first_frame_cues(track: Track) -> dict[str, float]:
     """The face's shape and pose, and all else that the tracker measured there."""
     first = track[np.flatnonzero(track.tracked)[:1]]
     frontal = undo_pose(first)
@@ -201,14 +210,14 @@ def _first_frame(track: Track) -> dict[str, float]:
     return {name: values[0] for name, values in first.signals.items()} | places | pose
 
 
-def _light(track: Track) -> dict[str, float]:
+def _light_cues(track: Track) -> dict[str, float]:
     """The face's brightness and the picture's noise."""
     return {name: pd.Series(track.signals[name]).median() for name in ("light", "noise") if name in track.signals}
 
 
-def _held_out(clips: pd.DataFrame, cues: pd.DataFrame) -> pd.DataFrame:
+def _predict_from_cues(clips: pd.DataFrame, cues: pd.DataFrame) -> pd.DataFrame:
     features, subjects = cues.to_numpy(), clips["subject"].to_numpy(str)
-    spontaneous, fold = (clips["label"] == "spontaneous").to_numpy(), folds_by_person(clips["subject"], _FOLDS)
+    spontaneous, fold = (clips["label"] == "spontaneous").to_numpy(), folds_by_person(clips["subject"], _SHORTCUT_FOLDS)
     log_odds = np.zeros(len(clips))
     for held in (fold == number for number in np.unique(fold)):
         if np.ptp(features, axis=0).any() and 0 < spontaneous[~held].mean() < 1:

@@ -1,4 +1,8 @@
-"""Measuring a recipe on people whom it has not seen, with each clip as it was cut and cut in other ways."""
+"""Measuring a recipe on people whom it has not seen, with each clip as it was given and trimmed in other ways.
+
+Each way of trimming is a cut: `AS_CUT`, or one of `RECUTS`, which leave more still face around the same movement.
+A verdict that follows the cut says nothing of a recording that is trimmed otherwise.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
@@ -20,53 +24,9 @@ from brow_lib.verdicts.features import Description
 from brow_lib.verdicts.model import Recipe
 
 AS_CUT = "as cut"
-_MARGIN, _SETTING = 1.0, 15.0  # seconds
-_USUAL_STEP = 1 / 30  # seconds, for a single picture
-
-
-def with_rest_in_front(track: Track) -> Track:
-    """The first frame with a face is shown for a second more."""
-    rows = _seen_rows(track)
-    return _played(track, np.r_[_held(track, rows[0], _MARGIN), rows])
-
-
-def held_at_the_end(track: Track) -> Track:
-    """The last frame with a face is shown for a second more."""
-    rows = _seen_rows(track)
-    return _played(track, np.r_[rows, _held(track, rows[-1], _MARGIN)])
-
-
-def within_rest(track: Track) -> Track:
-    """The face returns the way that it came, and its first frame fills 15 s around that."""
-    rows = _seen_rows(track)
-    rest = _held(track, rows[0], _SETTING / 2)
-    return _played(track, np.r_[rest, rows, rows[::-1], rest])
-
-
-RECUTS: dict[str, Callable[[Track], Track]] = {
-    "1 s of rest in front": with_rest_in_front,
-    "1 s held at the end": held_at_the_end,
-    "within 15 s of rest": within_rest,
-}
-
-
-def _seen_rows(track: Track) -> np.ndarray:
-    first, last = np.flatnonzero(track.tracked)[[0, -1]]
-    return np.arange(first, last + 1)
-
-
-def _held(track: Track, row: int, seconds: float) -> np.ndarray:
-    return np.full(round(seconds / (track.step or _USUAL_STEP)), row)
-
-
-def _played(track: Track, rows: np.ndarray) -> Track:
-    """These rows in turn, each after its own interval; a repeated row comes after the usual one."""
-    intervals = np.abs(np.diff(track.times[rows], prepend=track.times[rows[0]]))
-    times = np.where(intervals > 0, intervals, track.step or _USUAL_STEP).cumsum()
-    return replace(track[rows], times=times - times[0], frames=np.arange(len(rows)))
-
-
-MOST_FOLDS = 50  # up to this many people, each is a fold of their own
+_PADDING_SECONDS, _LONG_REST_SECONDS = 1.0, 15.0
+_DEFAULT_FRAME_SECONDS = 1 / 30  # for a single picture, which has no frame rate
+MAX_FOLDS = 50  # up to this many people, each is a fold of their own
 _NO_TRACK = Verdict(np.nan, "no face was tracked")
 
 
@@ -78,7 +38,7 @@ class Corpus:
 
 
 def open_corpus(manifest: Path, cache: Path | None, jobs: int = -1, progress: bool = False) -> Corpus:
-    """The manifest is checked whole before anything is tracked."""
+    """Read a manifest and track its recordings. The whole manifest is checked before anything is tracked."""
     clips = read_manifest(manifest)
     check_trainable(clips, manifest)
     found = corpus_tracks(clips, cache, jobs, progress)
@@ -109,7 +69,7 @@ def cross_validate(
     described : mapping
         By recording, what `recipe.describe` gave.
     recut : mapping of str to Track, optional
-        These recordings are also judged under each of `recuts.RECUTS`, and measured afresh for that.
+        These recordings are also judged under each of `RECUTS`, and measured afresh for that.
     folds : int, optional
         By default one for each person, up to 50.
     jobs : int
@@ -120,13 +80,13 @@ def cross_validate(
     DataFrame
         A row for each `recording` and `cut`, with `p_spontaneous` (NaN where there is none), `verdict` and `reason`.
     """
-    clips = clips.assign(fold=folds_by_person(clips["subject"], folds or MOST_FOLDS))
+    clips = clips.assign(fold=folds_by_person(clips["subject"], folds or MAX_FOLDS))
     usable, tracks = clips[clips["recording"].isin(described)], recut or {}
     with parallel_config(backend="loky", inner_max_num_threads=1):
-        # The workers get the folds in as few parcels as there are workers: each parcel carries the whole corpus.
-        parcels = np.array_split(usable["fold"].unique(), effective_n_jobs(jobs))
-        done = Parallel(jobs)(delayed(_judge_folds)(recipe, usable, described, tracks, parcel) for parcel in parcels)
-    judged = {key: verdict for parcel in done for key, verdict in parcel.items()}
+        # Each worker gets one batch of folds, because every batch carries a copy of the whole corpus.
+        batches = np.array_split(usable["fold"].unique(), effective_n_jobs(jobs))
+        done = Parallel(jobs)(delayed(_judge_folds)(recipe, usable, described, tracks, batch) for batch in batches)
+    judged = {key: verdict for batch in done for key, verdict in batch.items()}
     untracked = set(clips["recording"]) - set(described)
     judged |= {(name, cut): _NO_TRACK for name in untracked for cut in [AS_CUT, *(RECUTS if tracks else ())]}
     rows = [(*key, round(verdict.p_spontaneous, 4), verdict.label, verdict.reason) for key, verdict in judged.items()]
@@ -137,6 +97,19 @@ def cross_validate(
 def as_cut(predictions: pd.DataFrame) -> pd.DataFrame:
     """A row for each recording: its verdict as it was cut."""
     return predictions[predictions["cut"] == AS_CUT].drop(columns="cut").reset_index(drop=True)
+
+
+def standardise_within_people(clips: pd.DataFrame, described: Mapping[str, Description]) -> dict[str, Description]:
+    """Turn the measures into z-scores within each person. This uses no label, but needs the person's other clips."""
+    standard = dict(described)
+    for _, names in clips[clips["recording"].isin(described)].groupby("subject")["recording"]:
+        if moving := [name for name in names if described[name].movements]:
+            scaler = StandardScaler().fit(np.vstack([described[name].measures for name in moving]))
+            for name in moving:
+                description = described[name]
+                measures, copies = scaler.transform(description.measures), scaler.transform(description.disturbed)
+                standard[name] = replace(description, measures=measures, disturbed=copies)
+    return standard
 
 
 def _judge_folds(
@@ -158,14 +131,43 @@ def _judge_folds(
     return judged
 
 
-def standardise_within_people(clips: pd.DataFrame, described: Mapping[str, Description]) -> dict[str, Description]:
-    """Each movement's measures against the same person's others. No label is used, but no clip is judged alone."""
-    standard = dict(described)
-    for _, names in clips[clips["recording"].isin(described)].groupby("subject")["recording"]:
-        if moving := [name for name in names if described[name].movements]:
-            scaler = StandardScaler().fit(np.vstack([described[name].measures for name in moving]))
-            for name in moving:
-                own = described[name]
-                measures, copies = scaler.transform(own.measures), scaler.transform(own.disturbed)
-                standard[name] = replace(own, measures=measures, disturbed=copies)
-    return standard
+def with_rest_in_front(track: Track) -> Track:
+    """The first frame with a face is shown for a second more."""
+    rows = _tracked_span(track)
+    return _replayed(track, np.r_[_repeated(track, rows[0], _PADDING_SECONDS), rows])
+
+
+def held_at_the_end(track: Track) -> Track:
+    """The last frame with a face is shown for a second more."""
+    rows = _tracked_span(track)
+    return _replayed(track, np.r_[rows, _repeated(track, rows[-1], _PADDING_SECONDS)])
+
+
+def within_rest(track: Track) -> Track:
+    """The face returns the way that it came, and its first frame fills 15 s around that."""
+    rows = _tracked_span(track)
+    rest = _repeated(track, rows[0], _LONG_REST_SECONDS / 2)
+    return _replayed(track, np.r_[rest, rows, rows[::-1], rest])
+
+
+RECUTS: dict[str, Callable[[Track], Track]] = {
+    "1 s of rest in front": with_rest_in_front,
+    "1 s held at the end": held_at_the_end,
+    "within 15 s of rest": within_rest,
+}
+
+
+def _tracked_span(track: Track) -> np.ndarray:
+    first, last = np.flatnonzero(track.tracked)[[0, -1]]
+    return np.arange(first, last + 1)
+
+
+def _repeated(track: Track, row: int, seconds: float) -> np.ndarray:
+    return np.full(round(seconds / (track.step or _DEFAULT_FRAME_SECONDS)), row)
+
+
+def _replayed(track: Track, rows: np.ndarray) -> Track:
+    """A track of these rows in turn, at their original intervals. A repeated row lasts one usual frame."""
+    intervals = np.abs(np.diff(track.times[rows], prepend=track.times[rows[0]]))
+    times = np.where(intervals > 0, intervals, track.step or _DEFAULT_FRAME_SECONDS).cumsum()
+    return replace(track[rows], times=times - times[0], frames=np.arange(len(rows)))

@@ -1,4 +1,8 @@
-"""`evaluate`: a recipe's cross-validated accuracy on a manifest under each cut, beside what shortcuts would score."""
+"""`evaluate`: a recipe's cross-validated accuracy on a manifest, and the report of it.
+
+The accuracy is given for each way of trimming the clips, beside what the shortcuts of `audit` would score. Where the
+manifest has annotations, the detection of action units is scored against them too.
+"""
 
 import base64
 import io
@@ -39,7 +43,8 @@ from brow_lib.tracking.sources import CACHE
 from brow_lib.verdicts.model_files import model_class
 from brow_lib.verdicts.paper_models import coded_clips, coded_detectors
 
-_FILES = ("summary.json", "predictions.csv", "report.html")
+_OUTPUT_FILES = ("summary.json", "predictions.csv", "report.html")
+_AU_DETECTION_FOLDS = 5
 
 
 @dataclass(frozen=True)
@@ -81,14 +86,14 @@ def evaluate(
     -------
     Evaluation
         The figures, as shares from 0 to 1, and each recording's held-out probability and verdict. The figures
-        are for the recordings as cut; `cuts` has those for each re-cutting, and `conclusion` the finding in words.
+        are for the recordings as given; `cuts` has those for each trimming, and `conclusion` the finding in words.
     """
     kind, folder = model_class(recipe), OutputFolder(Path(output)) if output else None
     if within_person and recipe != RECIPES[0]:
         raise BrowError(f"standardising within each person is for the {RECIPES[0]} recipe only")
     manifest = Path(manifest).expanduser()
     if folder:
-        folder.require(_FILES, folder.owner_for("evaluate", manifest))
+        folder.require(_OUTPUT_FILES, folder.owner_for("evaluate", manifest))
     corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
     clips = corpus.clips
     described = kind.describe(clips, corpus.tracks, jobs)
@@ -103,9 +108,9 @@ def evaluate(
             plain = json.loads(
                 json.dumps(summary), parse_constant=lambda _: None, parse_float=lambda text: round(float(text), 4)
             )
-            (stage / _FILES[0]).write_text(json.dumps(plain, indent=1))
-            write_table(predictions, stage / _FILES[1])
-            write_evaluation_report(stage / _FILES[2], summary, predictions)
+            (stage / _OUTPUT_FILES[0]).write_text(json.dumps(plain, indent=1))
+            write_table(predictions, stage / _OUTPUT_FILES[1])
+            write_evaluation_report(stage / _OUTPUT_FILES[2], summary, predictions)
             folder.publish(stage, folder.owner_for("evaluate", manifest))
         folder.report_left()
     return Evaluation(summary, predictions)
@@ -129,30 +134,27 @@ def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-_FOLDS = 5
-
-
 def score_au_detection(corpus: Corpus) -> dict[str, dict[str, float]]:
-    """On the annotated clips: the brow paper's detector, trained without each fold's people, and our own."""
+    """Score two detectors on the annotated clips: ours, and the brow paper's, trained without each fold's people."""
     coded = coded_clips(corpus.clips, corpus.tracks)
     if not coded:
         return {}
     clips, unphased = list(coded.values()), [_marked_without_phases(corpus, name) for name in coded]
-    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), _FOLDS)
+    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), _AU_DETECTION_FOLDS)
     trained = {
-        number: coded_detectors([clip for clip, own in zip(clips, fold, strict=True) if own != number])
+        number: coded_detectors([clip for clip, clip_fold in zip(clips, fold, strict=True) if clip_fold != number])
         for number in set(fold)
     }
-    papers = [
-        detect_segments(trained[own], clip.times, clip.features, 1 / BROW_RATE)
-        for clip, own in zip(clips, fold, strict=True)
+    by_paper = [
+        detect_segments(trained[clip_fold], clip.times, clip.features, 1 / BROW_RATE)
+        for clip, clip_fold in zip(clips, fold, strict=True)
     ]
     ours = [measure(corpus.tracks[name]).segments for name in coded]
     trainable = [action for action in ACTIONS if all(action in detectors for detectors in trained.values())]
     marked = [action for action in ACTIONS if any((clip.segments["action"] == action).any() for clip in clips)]
-    detectors = {"valstar2006, trained on these": (papers, trainable), "ours": (ours, marked)}
+    detectors = {"valstar2006, trained on these": (by_paper, trainable), "ours": (ours, marked)}
     return {
-        f"{action}: {name}": _scored(found, clips, action, unphased)
+        f"{action}: {name}": _score_action(found, clips, action, unphased)
         for name, (found, actions) in detectors.items()
         for action in actions
     }
@@ -163,7 +165,7 @@ def _marked_without_phases(corpus: Corpus, name: str) -> set[str]:
     return {mark.action for mark in read_annotations(Path(path), corpus.tracks[name], ACTIONS) if not mark.phases}
 
 
-def _scored(
+def _score_action(
     found: list[pd.DataFrame], clips: list[CodedClip], action: str, unphased: list[set[str]]
 ) -> dict[str, float]:
     """Phases are scored only where a person marked them: elsewhere the known ones are our own detector's."""
@@ -171,18 +173,19 @@ def _scored(
     phased = [number for number, actions in enumerate(unphased) if action not in actions]
     if not phased:
         return row | {"phase_accuracy": np.nan}
-    again = score_segments([found[number] for number in phased], [clips[number] for number in phased], [action])
-    return row | {"phase_accuracy": again.loc[action, "phase_accuracy"]}
+    phased_scores = score_segments([found[number] for number in phased], [clips[number] for number in phased], [action])
+    return row | {"phase_accuracy": phased_scores.loc[action, "phase_accuracy"]}
 
 
 def draw_roc_and_calibration(figure: Figure, predictions: pd.DataFrame) -> None:
-    """Draw two panels.
+    """Draw the ROC curve and the calibration curve side by side.
 
     Parameters
     ----------
     figure : Figure
     predictions : DataFrame
-        `label` and `p_spontaneous`. No probability is a half in the ROC curve, and is left out of the calibration.
+        `label` and `p_spontaneous`. A clip without a probability counts as 0.5 in the ROC curve, and is left out of
+        the calibration.
     """
     roc, curve = figure.subplots(1, 2)
     colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions.dropna(subset="p_spontaneous"))

@@ -47,7 +47,8 @@ def train(
     Returns
     -------
     Model
-        For `analyze`. Its `cards` hold its cross-validated accuracy under its worst cut.
+        For `analyze`. Its `cards` hold its cross-validated accuracy under the worst of several ways of trimming
+        the clips.
     """
     kind, target = model_class(recipe), Path(output).expanduser() if output else None
     manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
@@ -66,6 +67,7 @@ def train(
 
 
 def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int) -> Model:
+    """Fit to every tracked clip, and attach the cross-validated figures as the model's `cards`."""
     clips = corpus.clips[corpus.clips["recording"].isin(corpus.tracks)]
     about = {
         "datasets": ", ".join(clips["dataset"].unique()),
@@ -88,6 +90,6 @@ def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int)
     for tier in shared_tiers(corpus.tracks.values()):
         described = WholeFaceModel.describe(clips, corpus.tracks, jobs, tier)
         ours.heads |= WholeFaceModel.fit(clips, described).heads
-        # Re-cutting is most of the work, so it is done for the tier that these recordings themselves are judged in.
+        # Trimming the clips anew is most of the work, so it is done only for the tier that judges these recordings.
         ours.cards[tier] = card(tier, described, None if ours.cards else corpus.tracks)
     return ours

@@ -1,4 +1,7 @@
-"""`brow manifest`: the rows of the corpora that we know, from their folders as they are distributed."""
+"""`brow manifest`: listing a known corpus from its folder as it is distributed, and writing the rows to a manifest.
+
+Rows can also be added to a manifest that people have edited.
+"""
 
 import csv
 import io
@@ -22,10 +25,11 @@ from brow_lib.io.points_files import write_points
 from brow_lib.io.sheets import locate_cell, with_portable_paths
 from brow_lib.io.tables import as_typed, open_table, write_table
 
-_CK_RATE, _DISFA_RATE = 30, 20
+FrameSpan = tuple[str, str, int, int]  # an action, its phase or "", and its first and last frame, counted from 0
+
+_CK_RATE, _DISFA_RATE = 30, 20  # frames a second
 _DISFA_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those that the two papers study
-_DISFA_MARGIN = 10  # frames of rest on either side of an episode
-Mark = tuple[str, str, int, int]  # action, phase or nothing, and first and last frame from 0
+_DISFA_MARGIN_FRAMES = 10  # of rest on either side of an episode
 
 _PEDFE_NAME = re.compile(r"(\d+)_([fsrtpd])([gs])_\d+")
 _PEDFE_EMOTIONS = {
@@ -36,6 +40,47 @@ _PEDFE_EMOTIONS = {
     "p": "fear",
     "d": "disgust",
 }
+
+
+def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
+    """Return the rows that were written. Converted annotations and landmarks go in a folder beside the manifest."""
+    home, folder = OutputFolder(output.parent), folder.expanduser()
+    output, owner = home.path / output.name, home.owner_for(f"manifest {corpus}", folder)
+    appends = append and output.exists()
+    if not appends and not home.may_replace(output.name, owner):
+        raise InputError(output, "it holds other work, and is kept. Add to it with --append, or choose another name")
+    with home.staging() as stage:
+        rows = list_corpus(corpus, folder, stage / f"{output.stem}_files" / corpus)
+        rows = with_portable_paths(rows, stage, home.path)
+        listed_file, listed = home.records / "listed" / f"{output.name}.json", set(rows["path"])
+        earlier = set(json.loads(listed_file.read_bytes())) if appends and listed_file.exists() else set()
+        if appends:
+            home.publish(stage, owner, beside=False)
+            rows = _append(rows, earlier, output)
+        else:
+            write_table(rows, stage / output.name)
+            home.publish(stage, owner)
+        write_json(listed_file, sorted(listed | earlier))
+    home.report_left()
+    return rows
+
+
+def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
+    """A corpus's manifest rows. Its annotations and landmarks are converted into the folder `extras`."""
+    if not folder.is_dir():
+        raise InputError(folder, "no such folder")
+    readers: dict[str, Callable[[Path, Path], pd.DataFrame]] = {"mmi": mmi, "ck": ck, "disfa": disfa}
+    try:
+        rows = (
+            readers[corpus](folder, extras)
+            if corpus in readers
+            else {"pedfe": pedfe, "uva-nemo": uva_nemo}[corpus](folder)
+        )
+    except (ValueError, KeyError, IndexError) as error:
+        raise InputError(folder, f"a label file is not laid out as {corpus} lays them out ({error})") from error
+    if rows.empty:
+        raise InputError(folder, f"no recordings of {corpus} are in it. docs/inputs.md gives the layout expected")
+    return rows.assign(dataset=corpus, path=[str(path.absolute()) for path in rows["path"]])
 
 
 def pedfe(folder: Path) -> pd.DataFrame:
@@ -71,32 +116,14 @@ def mmi(folder: Path, extras: Path) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def _mmi_marks(coding: Path) -> list[Mark]:
-    """A marker opens a phase, which lasts until the next. The last, if it is not neutral, lasts to the clip's end."""
-    marks = []
-    for unit in read_xml(coding).iter("ActionUnit"):
-        action = "AU" + re.sub(r"\D", "", unit.get("Number", ""))  # a number may carry a side, as in 2L
-        if action == "AU":
-            continue
-        markers = sorted(
-            (int(marker.attrib["Frame"]) - 1, int(marker.attrib["Type"])) for marker in unit.iter("Marker")
-        )
-        stops = [frame for frame, _ in markers[1:]] + [10**6]
-        marks += [
-            (action, PHASES[kind], first, stop - 1)
-            for (first, kind), stop in zip(markers, stops, strict=False)
-            if kind and stop > first
-        ]
-    return marks
-
-
 def ck(folder: Path, extras: Path) -> pd.DataFrame:
     """A sequence's frames or, without them, its landmarks. Its AUs are coded only for the last frame, the apex."""
     files = sorted(folder.rglob("S[0-9]*_[0-9]*_[0-9]*"), key=natural_order)
     rows = []
-    for sequence, own in pd.Series(files, dtype=object).groupby(["_".join(file.name.split("_")[:2]) for file in files]):
-        frames = [file for file in own if file.suffix.lower() == ".png"]
-        landmarks = [file for file in own if file.name.endswith("_landmarks.txt")]
+    sequences = ["_".join(file.name.split("_")[:2]) for file in files]
+    for sequence, sequence_files in pd.Series(files, dtype=object).groupby(sequences):
+        frames = [file for file in sequence_files if file.suffix.lower() == ".png"]
+        landmarks = [file for file in sequence_files if file.name.endswith("_landmarks.txt")]
         if not frames and not landmarks:
             continue
         if frames and len(pictures_in(frames[0].parent)) > len(frames):
@@ -121,7 +148,7 @@ def ck(folder: Path, extras: Path) -> pd.DataFrame:
             "fps": _CK_RATE,
             "annotations": "",
         }
-        for coding in (file for file in own if file.name.endswith("_facs.txt")):
+        for coding in (file for file in sequence_files if file.name.endswith("_facs.txt")):
             numbers = coding.read_text().split()[::2]  # an intensity of 0 means present but ungraded
             marks = [(f"AU{float(number):.0f}", "", 0, len(frames or landmarks) - 1) for number in numbers]
             row["annotations"] = _save_marks(marks, extras / f"{sequence}.csv")
@@ -137,7 +164,7 @@ def disfa(folder: Path, extras: Path) -> pd.DataFrame:
         video = next((video for video in videos if subject in video.name), None)
         if video is None:
             raise InputError(folder, f"it has labels for {subject} but no video with {subject} in its name")
-        marks: list[Mark] = []
+        marks: list[FrameSpan] = []
         for action in _DISFA_ACTIONS:
             for file in folder.rglob(f"{subject}_{action.lower()}.txt"):
                 frame, intensity = np.loadtxt(file, delimiter=",", dtype=int, ndmin=2).T
@@ -153,16 +180,6 @@ def disfa(folder: Path, extras: Path) -> pd.DataFrame:
             row | {"start": first / _DISFA_RATE, "end": last / _DISFA_RATE} for first, last in _episodes(marks)
         ] or [row]
     return pd.DataFrame(rows)
-
-
-def _episodes(marks: list[Mark]) -> list[tuple[int, int]]:
-    episodes: list[tuple[int, int]] = []
-    for first, last in sorted((max(0, mark[2] - _DISFA_MARGIN), mark[3] + _DISFA_MARGIN) for mark in marks):
-        if episodes and first <= episodes[-1][1]:
-            first, earlier_last = episodes.pop()
-            last = max(last, earlier_last)
-        episodes.append((first, last))
-    return episodes
 
 
 def uva_nemo(folder: Path) -> pd.DataFrame:
@@ -183,55 +200,46 @@ def uva_nemo(folder: Path) -> pd.DataFrame:
     )
 
 
-def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
-    """Annotations and landmarks are converted into the folder `extras`."""
-    if not folder.is_dir():
-        raise InputError(folder, "no such folder")
-    readers: dict[str, Callable[[Path, Path], pd.DataFrame]] = {"mmi": mmi, "ck": ck, "disfa": disfa}
-    try:
-        rows = (
-            readers[corpus](folder, extras)
-            if corpus in readers
-            else {"pedfe": pedfe, "uva-nemo": uva_nemo}[corpus](folder)
+def _mmi_marks(coding: Path) -> list[FrameSpan]:
+    """A marker opens a phase, which lasts until the next. The last, if it is not neutral, lasts to the clip's end."""
+    marks = []
+    for unit in read_xml(coding).iter("ActionUnit"):
+        action = "AU" + re.sub(r"\D", "", unit.get("Number", ""))  # a number may carry a side, as in 2L
+        if action == "AU":
+            continue
+        markers = sorted(
+            (int(marker.attrib["Frame"]) - 1, int(marker.attrib["Type"])) for marker in unit.iter("Marker")
         )
-    except (ValueError, KeyError, IndexError) as error:
-        raise InputError(folder, f"a label file is not laid out as {corpus} lays them out ({error})") from error
-    if rows.empty:
-        raise InputError(folder, f"no recordings of {corpus} are in it. docs/inputs.md gives the layout expected")
-    return rows.assign(dataset=corpus, path=[str(path.absolute()) for path in rows["path"]])
+        stops = [frame for frame, _ in markers[1:]] + [10**6]
+        marks += [
+            (action, PHASES[kind], first, stop - 1)
+            for (first, kind), stop in zip(markers, stops, strict=False)
+            if kind and stop > first
+        ]
+    return marks
+
+
+def _episodes(marks: list[FrameSpan]) -> list[tuple[int, int]]:
+    """The first and last frame of each stretch of activity: the marks with their margins, joined where they meet."""
+    episodes: list[tuple[int, int]] = []
+    for first, last in sorted(
+        (max(0, mark[2] - _DISFA_MARGIN_FRAMES), mark[3] + _DISFA_MARGIN_FRAMES) for mark in marks
+    ):
+        if episodes and first <= episodes[-1][1]:
+            first, earlier_last = episodes.pop()
+            last = max(last, earlier_last)
+        episodes.append((first, last))
+    return episodes
 
 
 def _videos(folder: Path) -> list[Path]:
     return sorted((p for p in folder.rglob("[!.]*") if p.suffix.lower() in VIDEO_SUFFIXES), key=natural_order)
 
 
-def _save_marks(marks: list[Mark], path: Path) -> Path:
+def _save_marks(marks: list[FrameSpan], path: Path) -> Path:
     table = pd.DataFrame(marks, columns=["action", "phase", "first_frame", "last_frame"])
     write_table(table, path)
     return path
-
-
-def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
-    """Gives the rows that were written. Converted annotations and landmarks go in a folder beside the manifest."""
-    home, folder = OutputFolder(output.parent), folder.expanduser()
-    output, owner = home.path / output.name, home.owner_for(f"manifest {corpus}", folder)
-    appends = append and output.exists()
-    if not appends and not home.may_replace(output.name, owner):
-        raise InputError(output, "it holds other work, and is kept. Add to it with --append, or choose another name")
-    with home.staging() as stage:
-        rows = list_corpus(corpus, folder, stage / f"{output.stem}_files" / corpus)
-        rows = with_portable_paths(rows, stage, home.path)
-        memory, listed = home.records / "listed" / f"{output.name}.json", set(rows["path"])
-        earlier = set(json.loads(memory.read_bytes())) if appends and memory.exists() else set()
-        if appends:
-            home.publish(stage, owner, beside=False)
-            rows = _append(rows, earlier, output)
-        else:
-            write_table(rows, stage / output.name)
-            home.publish(stage, owner)
-        write_json(memory, sorted(listed | earlier))
-    home.report_left()
-    return rows
 
 
 def _append(rows: pd.DataFrame, listed_before: set[str], path: Path) -> pd.DataFrame:

@@ -1,4 +1,8 @@
-"""Decoding a video's stream into the pictures that a player shows, with their true times."""
+"""Decoding a video's stream into the pictures that a player shows, with their true times.
+
+`open_stream` opens the file, `Decoder` reads its pictures, `Clock` turns their time stamps (`pts`) into seconds, and
+`Screen` makes them frames: progressive, upright, with square pixels, and all of one size.
+"""
 
 import heapq
 import math
@@ -21,17 +25,26 @@ from brow_lib.io.frames import Frame
 RAW_STREAMS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "obu")
 _CONTAINERS = ("mov", "avi", "matroska", "mpeg", "mpegts", "mpegvideo", "flv", "asf", "nut", "ogg", "mxf", "dv")
 # Naming the formats shuts out playlists (HLS, concat, DASH), which would open other files or the network.
-_FORMATS = ",".join((*_CONTAINERS, *RAW_STREAMS, "gif", "ivf", "yuv4mpegpipe"))
+_ALLOWED_FORMATS = ",".join((*_CONTAINERS, *RAW_STREAMS, "gif", "ivf", "yuv4mpegpipe"))
+
+# Time stamps.
+_REORDER_DEPTH = 16  # H.264 holds back at most this many frames
+_MAX_SLIP_FRAMES = 5  # an MPEG file's stamps now and then go to a neighbouring picture
+
+# Display.
+_BLACK_YUV = (16, 128, 128)
+_ASPECT_TOLERANCE = 0.01  # ratios of width to height that differ by less are only rounded differently
 
 
 @contextmanager
 def open_stream(path: Path) -> Iterator[Any]:
+    """The file's first video stream, other than cover art."""
     if path.stat().st_size == 0:
         raise InputError(path, "the file is empty. Copy or export it again")
     try:
         container = av.open(
             f"file:{path.resolve()}",
-            container_options={"format_whitelist": _FORMATS, "protocol_whitelist": "file"},
+            container_options={"format_whitelist": _ALLOWED_FORMATS, "protocol_whitelist": "file"},
             metadata_errors="replace",
         )
     except PermissionError as error:
@@ -67,7 +80,7 @@ def stated_duration(stream: Any) -> float | None:
         return float(stream.frames * stream.time_base)
     if stream.duration and format_of(stream) != "asf":
         return float(stream.duration * stream.time_base)
-    # What is left tells the clock at the end, and the clock need not start at 0.
+    # The remaining sources give the time of the end, not a length, and the clock need not start at 0.
     if tag := stream.metadata.get("DURATION"):
         end = sum(float(part) * 60**power for power, part in enumerate(reversed(tag.split(":"))))
     elif container.duration and not container.streams.audio:
@@ -94,7 +107,7 @@ class Decoder:
             self.damaged = True
 
     def pictures(self, packets: Iterable[Any]) -> Iterator[Any]:
-        """In display order. Each has the `pts` of the packet that held it."""
+        """The pictures in display order. Each has the `pts` of the packet that held it."""
         for packet in chain(packets, [None]):  # None brings out the pictures that the decoder holds back
             try:
                 yield from self.stream.codec_context.decode(packet)
@@ -102,12 +115,8 @@ class Decoder:
                 self.damaged = True
 
 
-_REORDER_DEPTH = 16  # H.264 holds back at most this many frames
-_SLIP = 5  # frames; an MPEG file's stamps now and then go to a neighbouring picture
-
-
 class Clock:
-    """Tell it each frame's stamp, in display order, for times that start with the container and always increase."""
+    """Turns each frame's stamp, given in display order, into seconds from the container's start, always increasing."""
 
     def __init__(self, stream: Any, fps: float | None) -> None:
         self._stream = stream
@@ -131,7 +140,7 @@ class Clock:
             self.time += self.step
         elif stamp - self._origin > self.time:
             self.time = stamp - self._origin
-        elif stamp - self._origin > self.time - _SLIP * self.step:
+        elif stamp - self._origin > self.time - _MAX_SLIP_FRAMES * self.step:
             self.time += self.step / 2  # until the stamps catch up
         else:
             # Joined files start their clock again; the recording's goes on.
@@ -164,10 +173,6 @@ def stamped(pictures: Iterator[Any], stream: Any) -> Iterator[tuple[int | None, 
         yield (heapq.heappop(stamps) if stamps else None), waiting.popleft()
 
 
-_BLACK = (16, 128, 128)  # in the three planes
-_SAME_SHAPE = 0.01  # ratios of width to height that differ by less are only rounded differently
-
-
 class Decoded(NamedTuple):
     number: int
     time: float
@@ -175,11 +180,11 @@ class Decoded(NamedTuple):
 
 
 class Screen:
-    """The window that the first picture opens. A later one of another shape is fitted in, between black bars."""
+    """Makes frames of the first picture's size. A later picture of another shape is fitted in between black bars."""
 
     def __init__(self, path: Path, stream: Any) -> None:
         self._path = path
-        # A container's word on the pixels' shape overrules the codec's.
+        # The pixel aspect ratio that the container states overrules the codec's.
         stated, coded = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
         self._stated_aspect = stated if stated != coded else None
         self._aspects: dict[tuple[int, int], Fraction] = {}
@@ -187,7 +192,7 @@ class Screen:
         self._matrix: np.ndarray = np.eye(2)
 
     def frames(self, decoded: Iterable[Decoded], stream: Any) -> Iterator[Frame]:
-        for _, alike in groupby(decoded, lambda own: self._layout(own.picture, stream.codec_context)):
+        for _, alike in groupby(decoded, lambda item: self._layout(item.picture, stream.codec_context)):
             for number, time, picture in _deinterlace(alike):
                 yield Frame(number, time, *(self._upright(plane) for plane in self._fitted(picture)))
 
@@ -208,17 +213,17 @@ class Screen:
 
     def _fitted(self, picture: Any) -> list[np.ndarray]:
         assert self._size is not None
-        own = self._square_size(picture)
-        scales = self._size[0] / own[0], self._size[1] / own[1]
-        if max(scales) / min(scales) < 1 + _SAME_SHAPE:
+        square_size = self._square_size(picture)
+        scales = self._size[0] / square_size[0], self._size[1] / square_size[1]
+        if max(scales) / min(scales) < 1 + _ASPECT_TOLERANCE:
             return _planes(picture, *self._size)
-        width, height = (max(2, int(side * min(scales)) // 2 * 2) for side in own)
+        width, height = (max(2, int(side * min(scales)) // 2 * 2) for side in square_size)
         left, top = (self._size[0] - width) // 4 * 2, (self._size[1] - height) // 4 * 2
         bars = np.array([[top, self._size[1] - height - top], [left, self._size[0] - width - left]])
         return [
             np.pad(plane, margins, constant_values=black)
             for plane, margins, black in zip(
-                _planes(picture, width, height), (bars, (bars + 1) // 2, (bars + 1) // 2), _BLACK, strict=True
+                _planes(picture, width, height), (bars, (bars + 1) // 2, (bars + 1) // 2), _BLACK_YUV, strict=True
             )
         ]
 
@@ -242,11 +247,11 @@ def _planes(picture: Any, width: int, height: int) -> list[np.ndarray]:
 
 
 def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:
-    """For pictures of one size and format. The filter gives one for one, a picture late."""
+    """Deinterlace pictures of one size and format. The filter returns one picture for each, but one picture late."""
     graph = None
     waiting: deque[Decoded] = deque()
-    for own in alike:
-        picture = own.picture
+    for decoded in alike:
+        picture = decoded.picture
         if graph is None and picture.interlaced_frame:
             graph = av.filter.Graph()
             source = graph.add_buffer(
@@ -254,10 +259,10 @@ def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:
             )
             graph.link_nodes(source, graph.add("yadif", "deint=interlaced"), graph.add("buffersink")).configure()
         if graph is None:
-            yield own
+            yield decoded
         else:
-            waiting.append(own)
-            picture.pts = own.number  # the filter drops a first picture that has no stamp
+            waiting.append(decoded)
+            picture.pts = decoded.number  # the filter drops a first picture that has no stamp
             graph.push(picture)
             yield from _drain(graph, waiting)
     if graph is not None:

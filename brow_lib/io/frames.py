@@ -64,17 +64,8 @@ def read_picture(path: Path) -> np.ndarray:
         raise InputError(path, "not a picture that can be read. Copy or export it again") from error
 
 
-def _sequences(files: list[Path]) -> list[str]:
-    """The names under which frames are counted from the start, as S005_001 is in S005_001_00000001.png."""
-    numbers = defaultdict(set)
-    for file in files:
-        if parts := re.fullmatch(r"(.*[a-z].*?)[-_. ]*(?<!\d)(\d+)", file.stem, re.IGNORECASE):
-            numbers[parts[1]].add(int(parts[2]))
-    return [name for name, own in numbers.items() if {1, 2} <= own]
-
-
 class Pictures:
-    """Iterate for the frames, as with a `Video`."""
+    """A picture, or a folder of numbered pictures, read as a recording. Iterate for its frames, as with a `Video`."""
 
     def __init__(self, path: Path, fps: float | None = None) -> None:
         self.files = pictures_in(path) if path.is_dir() else [path]
@@ -97,3 +88,12 @@ class Pictures:
     def __iter__(self) -> Iterator[Frame]:
         for number, file in enumerate(self.files):
             yield Frame.from_rgb(number, number / self.fps, read_picture(file))
+
+
+def _sequences(files: list[Path]) -> list[str]:
+    """The names under which frames are counted from the start, as S005_001 is in S005_001_00000001.png."""
+    numbers = defaultdict(set)
+    for file in files:
+        if parts := re.fullmatch(r"(.*[a-z].*?)[-_. ]*(?<!\d)(\d+)", file.stem, re.IGNORECASE):
+            numbers[parts[1]].add(int(parts[2]))
+    return [name for name, frame_numbers in numbers.items() if {1, 2} <= frame_numbers]

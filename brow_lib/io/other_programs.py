@@ -1,4 +1,8 @@
-"""The tables of OpenFace, py-feat and LibreFace, which have a row for each face in each frame."""
+"""The tables of OpenFace, py-feat and LibreFace, which have a row for each face in each frame.
+
+`read_people` reads a table's numbered landmarks as our named points or, if it has none, the program's own AU
+intensities. It tells people apart by where they are, since the programs reuse and reorder their face numbers.
+"""
 
 import json
 import re
@@ -14,10 +18,44 @@ from brow_lib.core.tracks import INTENSITY, Source, Track
 from brow_lib.io.points_files import times_of
 from brow_lib.io.tables import Table
 
+# Landmarks.
+LANDMARK_COLUMNS = ("x_0", "x_1", "X_0", "X_1")
+_FOCAL_LENGTH = 500.0  # pixels; for files with only 3D points, where any value gives the same measures
+
+# AU intensities.
+_AU_COLUMN = {
+    Source.OPENFACE: re.compile(r"au(\d\d)_r"),
+    Source.LIBREFACE: re.compile(r"au_(\d+)_intensity"),
+    Source.PY_FEAT: re.compile(r"au(\d\d)"),
+}
+_OPENFACE_3_AUS = (1, 2, 4, 6, 9, 12, 25, 26)  # it names none; these are the eight of DISFA, on which it learnt
+_PY_FEAT_BOX = ["facerectx", "facerecty", "facerectwidth", "facerectheight"]
+_OPENFACE_PLACE = ["pose_tx", "pose_ty"]  # millimetres
+_FACE_WIDTH = 140.0  # millimetres
+
+# A header with two of these names is taken as one of these programs'.
+OTHERS_COLUMNS = frozenset(
+    {
+        *LANDMARK_COLUMNS,
+        *("timestamp", "success", "face_id", "frame_index", "action_units"),
+        *("facerectx", "facescore", "frame_idx", "frame_time_in_ms"),
+        *(name for unit in range(1, 46) for name in (f"au{unit:02}_r", f"au{unit:02}_c", f"au_{unit}_intensity")),
+        *(f"au{unit:02}" for unit in range(1, 46)),
+    }
+)
+_FRAME_COLUMNS = ("frame", "frame_idx", "frame_index")
+_NUMERIC_COLUMNS = (*_FRAME_COLUMNS, "timestamp", "frame_time_in_ms", "face_id", "success", "confidence", "facescore")
+_MIN_OPENFACE_CONFIDENCE = 0.7  # below this, OpenFace still writes numbers, but they are not the face's
+
+# Telling people apart.
+_MAX_UNSEEN_SECONDS = 0.5  # after longer, a person may come back anywhere in the picture
+# A face is a false detection if it is seen for under this long, and in under this share of the commonest face's rows.
+_MIN_SEEN_SECONDS, _MIN_SEEN_SHARE = 0.5, 0.1
+
 
 @dataclass(frozen=True)
 class Faces:
-    """Each array has an entry for every row of the table."""
+    """What a table says of its faces, whichever program wrote it. Each array has an entry for every row."""
 
     source: Source
     seen: np.ndarray
@@ -27,12 +65,10 @@ class Faces:
     signals: dict[str, np.ndarray] = field(default_factory=dict)
 
 
-_AWAY = 0.5  # seconds unseen, after which a person may come back anywhere in the picture
-_FLEETING = (0.5, 0.1)  # a face seen for under so many seconds, and this share of the commonest one's, is a false find
-
-
 @dataclass(frozen=True)
 class FaceTable:
+    """A table's faces, each assigned to a frame and a person."""
+
     faces: Faces
     # For each frame:
     times: np.ndarray
@@ -55,9 +91,9 @@ class FaceTable:
         return int(self.persons[rows[self.faces.boxes[rows, 2].argmax()]])
 
     def track_of(self, person: int) -> Track:
-        own = self.persons == person
+        is_person = self.persons == person
         row_of = np.full(len(self.times), -1)
-        row_of[self.moments[own]] = np.flatnonzero(own)
+        row_of[self.moments[is_person]] = np.flatnonzero(is_person)
 
         def placed(values: np.ndarray, absent: float = np.nan) -> np.ndarray:
             values = values[row_of].astype(np.float32, copy=False)
@@ -78,188 +114,9 @@ class FaceTable:
         )
 
 
-def tell_apart(times: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Each row's person, numbered from 1 as they appear, and from the left where they appear together.
-
-    A face is the person last seen within its width of there. Failing that, it is one who has been away and had the
-    same label, which is the program's own number for the face. Failing that, it is someone new.
-    """
-    order = np.lexsort((boxes[:, 0], times))
-    leaps = np.linalg.norm(np.diff(boxes[order, :2], axis=0), axis=1) >= boxes[order[1:], 2]
-    if not leaps.any() and (np.diff(times[order]) > 0).all():
-        return np.ones(len(times), int)
-    persons = np.zeros(len(times), int)
-    places = boxes[:, 0] + 1j * boxes[:, 1]
-    last: dict[int, int] = {}  # each person's latest row
-    for together in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
-        rows = list({places[row]: row for row in together}.values())  # a row that is there twice counts once
-        pairs = sorted((abs(places[row] - places[seen]), row, person) for row in rows for person, seen in last.items())
-        for distance, row, person in pairs:
-            seen = last[person]
-            is_back = times[row] - times[seen] > _AWAY and labels[row] == labels[seen]
-            if not persons[row] and times[seen] < times[row] and (distance < boxes[row, 2] or is_back):
-                persons[row], last[person] = person, row
-        for row in rows:
-            if not persons[row]:
-                persons[row] = len(last) + 1
-                last[len(last) + 1] = row
-    return _without_false_finds(persons, times)
-
-
-def _without_false_finds(persons: np.ndarray, times: np.ndarray) -> np.ndarray:
-    counts, steps = np.bincount(persons)[1:], np.diff(np.unique(times))
-    step = np.median(steps) if len(steps) else 0.0
-    real = (counts * step >= _FLEETING[0]) | (counts >= _FLEETING[1] * counts.max())
-    return np.append(0, np.cumsum(real) * real)[persons]
-
-
-LANDMARK_COLUMNS = ("x_0", "x_1", "X_0", "X_1")
-_FOCAL_LENGTH = 500.0  # pixels; for files with only 3D points, where any value gives the same measures
-
-
-def read_landmarks(table: Table, also: list[str]) -> tuple[Faces, pd.DataFrame]:
-    """The faces, and the numbers in the columns `also`."""
-    table = replace(table, columns=_in_own_case(table.columns))
-    source, scheme = (Source.MESH, MESH_VERTICES) if "x_467" in table.columns else (Source.LANDMARKS_68, LANDMARKS_68)
-    numbers = sorted({number for group in scheme.values() for number in group})
-    axes = [axis for axis in "xyXYZ" if all(f"{axis}_{number}" in table.columns for number in numbers)]
-    if not ({"x", "y"} <= set(axes) or {"X", "Y", "Z"} <= set(axes)):
-        raise InputError(table.path, "some landmark columns are missing. Export all 68 points")
-    points = np.empty((table.count_lines(), len(scheme), 3 if {"X", "Y", "Z"} <= set(axes) else 2), np.float32)
-    others, count = [], 0
-    for block in table.blocks([*also, *(f"{axis}_{number}" for axis in axes for number in numbers)]):
-        points[count : count + len(block)] = _points({axis: _named(block, axis, scheme) for axis in axes})
-        others.append(block[also].copy())
-        count += len(block)
-    points = points[:count]
-    boxes = np.column_stack([points[..., :2].mean(axis=1), np.ptp(points[..., 0], axis=1)])
-    seen = np.isfinite(points).all(axis=(1, 2)) & (boxes[:, 2] > 0)
-    return Faces(source, seen, boxes, tuple(scheme), points), pd.concat(others)
-
-
-def _in_own_case(columns: tuple[str, ...]) -> tuple[str, ...]:
-    """OpenFace writes pixels under x_0 and then millimetres under X_0. Their order outlasts a change of case."""
-    lower = [name.lower() for name in columns]
-    if "z_0" not in lower or "x_467" in lower or not {"Z_0", "timestamp", "success"} & set(columns):
-        return tuple(lower)
-    if {"X_0", "Y_0", "Z_0"} <= set(columns) and columns.count("X_0") == 1:
-        return columns
-    last = {name: place for place, name in enumerate(lower) if re.fullmatch(r"[xyz]_\d+", name)}
-    return tuple(name.upper() if last.get(name) == place else name for place, name in enumerate(lower))
-
-
-def _named(rows: pd.DataFrame, axis: str, scheme: Mapping[str, tuple[int, ...]]) -> np.ndarray:
-    means = [rows[[f"{axis}_{number}" for number in group]].to_numpy().mean(axis=1) for group in scheme.values()]
-    return np.column_stack(means)
-
-
-def _points(axes: dict[str, np.ndarray]) -> np.ndarray:
-    """Pixels, with depth in pixels where there is 3D. OpenFace's 3D points project exactly onto its 2D ones."""
-    if not {"X", "Y", "Z"} <= set(axes):
-        return np.stack([axes["x"], axes["y"]], axis=2)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        distance = np.where(axes["Z"] > 0, axes["Z"], np.nan)
-        rays = np.stack([axes["X"] / distance, axes["Y"] / distance], axis=2)
-        flat = np.stack([axes["x"], axes["y"]], axis=2) if {"x", "y"} <= set(axes) else _FOCAL_LENGTH * rays
-        focal_length = flat[..., 0].std(axis=1, keepdims=True) / rays[..., 0].std(axis=1, keepdims=True)
-        return np.dstack([flat, focal_length * (distance / distance.mean(axis=1, keepdims=True) - 1)])
-
-
-_AU_COLUMN = {
-    Source.OPENFACE: re.compile(r"au(\d\d)_r"),
-    Source.LIBREFACE: re.compile(r"au_(\d+)_intensity"),
-    Source.PY_FEAT: re.compile(r"au(\d\d)"),
-}
-_OPENFACE_3_AUS = (1, 2, 4, 6, 9, 12, 25, 26)  # it names none; these are the eight of DISFA, on which it learnt
-_PY_FEAT_BOX = ["facerectx", "facerecty", "facerectwidth", "facerectheight"]
-_OPENFACE_PLACE = ["pose_tx", "pose_ty"]  # millimetres
-_FACE_WIDTH = 140.0  # millimetres
-
-
-def read_intensities(table: Table, also: list[str]) -> tuple[Faces, pd.DataFrame]:
-    """The faces, and the numbers in the columns `also`."""
-    if "action_units" in table.columns:
-        return _read_openface_3(table, also)
-    source, units = _units_in(table)
-    placing = next((own for own in (_PY_FEAT_BOX, _OPENFACE_PLACE) if set(own) <= set(table.columns)), [])
-    rows = table.numbers([*also, *placing, *units])
-    if source == Source.PY_FEAT and (beyond := (rows[list(units)] > 1).any(axis=1)).any():
-        raise InputError(
-            table.path,
-            f"line {beyond.idxmax()} has an AU above 1, but columns such as AU12 are py-feat's probabilities. "
-            "Name intensities from 0 to 5 as OpenFace does: AU12_r",
-        )
-    boxes = None
-    if placing == _PY_FEAT_BOX:
-        left, top, width, height = rows[placing].to_numpy().T
-        boxes = np.column_stack([left + width / 2, top + height / 2, width])
-    elif placing:
-        boxes = np.column_stack([rows[placing], np.full(len(rows), _FACE_WIDTH)])
-    return _faces(source, rows[list(units)].to_numpy(), list(units.values()), boxes), rows[also]
-
-
-def _units_in(table: Table) -> tuple[Source, dict[str, int]]:
-    """The program, and the AU that each of its columns holds."""
-    for source, pattern in _AU_COLUMN.items():
-        if units := {name: int(found[1]) for name in table.columns if (found := pattern.fullmatch(name))}:
-            return source, units
-    raise InputError(
-        table.path,
-        "it has neither landmarks (x_0) nor AU intensities (AU01_r, AU01 or au_1_intensity). Export it with either",
-    )
-
-
-def _read_openface_3(table: Table, also: list[str]) -> tuple[Faces, pd.DataFrame]:
-    """It writes a whole list in a cell. It may give every face of a frame the first one's AUs, which are not theirs."""
-    rows = pd.concat(table.blocks(also, [name for name in ("action_units", "face_detection") if name in table.columns]))
-    if "frame_index" in rows:
-        rows.loc[rows.duplicated(["frame_index", "action_units"]), "action_units"] = np.nan
-    values = _lists(table, rows["action_units"], len(_OPENFACE_3_AUS), exact=True)
-    boxes = None
-    if "face_detection" in rows:
-        left, top, right, bottom = _lists(table, rows["face_detection"], 4, exact=False).T
-        boxes = np.column_stack([(left + right) / 2, (top + bottom) / 2, right - left])
-    return _faces(Source.OPENFACE_3, values, list(_OPENFACE_3_AUS), boxes), rows[also]
-
-
-def _lists(table: Table, cells: pd.Series, count: int, exact: bool) -> np.ndarray:
-    """The first `count` numbers in each cell."""
-    values = np.full((len(cells), count), np.nan)
-    for row in np.flatnonzero(cells.notna()):
-        try:
-            numbers = np.ravel(json.loads(cells.iloc[row]))
-            values[row] = (numbers if exact else numbers[:count]).reshape(count)
-        except (ValueError, TypeError) as error:
-            raise InputError(
-                table.path, f"line {cells.index[row]}: {cells.name} is not OpenFace 3's list of {count} numbers"
-            ) from error
-    return values
-
-
-def _faces(source: Source, values: np.ndarray, units: list[int], boxes: np.ndarray | None) -> Faces:
-    seen = np.isfinite(values).any(axis=1) & (True if boxes is None else np.isfinite(boxes).all(axis=1))
-    signals = {f"AU{unit}{INTENSITY}": own for unit, own in zip(units, values.T.astype(np.float32), strict=True)}
-    return Faces(source, seen, boxes, (), np.empty((len(values), 0, 2), np.float32), signals)
-
-
-# Two of these make a header one of theirs.
-OTHERS_COLUMNS = frozenset(
-    {
-        *LANDMARK_COLUMNS,
-        *("timestamp", "success", "face_id", "frame_index", "action_units"),
-        *("facerectx", "facescore", "frame_idx", "frame_time_in_ms"),
-        *(name for unit in range(1, 46) for name in (f"au{unit:02}_r", f"au{unit:02}_c", f"au_{unit}_intensity")),
-        *(f"au{unit:02}" for unit in range(1, 46)),
-    }
-)
-_FRAMES = ("frame", "frame_idx", "frame_index")
-_NUMBERS = (*_FRAMES, "timestamp", "frame_time_in_ms", "face_id", "success", "confidence", "facescore")
-_OPENFACE_SURE = 0.7  # below this confidence OpenFace still writes numbers, but they are not the face's
-
-
 def read_people(table: Table, fps: float | None, mirrored: bool) -> FaceTable:
-    """Where the picture is `mirrored`, people are numbered from the left of the true one."""
-    numbers = [name for name in _NUMBERS if name in table.columns]
+    """Read a table, and find whose each row is. If it is `mirrored`, people are numbered from the true left."""
+    numbers = [name for name in _NUMERIC_COLUMNS if name in table.columns]
     if "action_units" in table.columns and "timestamp" in numbers:
         numbers.remove("timestamp")  # OpenFace 3 writes the date and hour at which it ran
     faces, rows = (read_landmarks if set(LANDMARK_COLUMNS) & set(table.columns) else read_intensities)(table, numbers)
@@ -272,11 +129,11 @@ def read_people(table: Table, fps: float | None, mirrored: bool) -> FaceTable:
     if "success" in rows:
         seen &= rows["success"].to_numpy() != 0
     if "confidence" in rows:
-        seen &= confidence >= _OPENFACE_SURE
+        seen &= confidence >= _MIN_OPENFACE_CONFIDENCE
     if not seen.any():
         raise InputError(table.path, "no row holds a face that was tracked with confidence")
 
-    frames = next((rows[name] for name in _FRAMES if name in rows), None)
+    frames = next((rows[name] for name in _FRAME_COLUMNS if name in rows), None)
     if "frame" in rows and ("timestamp" in rows or "success" in rows):
         frames = rows["frame"] - 1  # OpenFace counts from 1
     stamps = times_of(table.path, _stamps(rows), frames, rows.index, fps)
@@ -311,10 +168,161 @@ def _refuse_several_videos(table: Table, rows: pd.DataFrame) -> None:
 
 
 def _refuse_unplaced_faces(table: Table, rows: pd.DataFrame) -> None:
-    """Rows of one frame, with one face number, that differ."""
+    """Without positions, two different rows with the same frame and face number cannot be told apart."""
     if (another := rows.drop_duplicates().duplicated(["moment", "label"])).any():
         raise InputError(
             table.path,
             f"line {another.idxmax()} is a second face in its frame, and nothing tells the two apart. "
             "Keep the face_id or FaceRect columns",
         )
+
+
+def tell_apart(times: np.ndarray, boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each row's person, numbered from 1 as they appear, and from the left where they appear together.
+
+    A face is the person last seen within its width of there. Failing that, it is one who has been away and had the
+    same label, which is the program's own number for the face. Failing that, it is someone new.
+    """
+    order = np.lexsort((boxes[:, 0], times))
+    leaps = np.linalg.norm(np.diff(boxes[order, :2], axis=0), axis=1) >= boxes[order[1:], 2]
+    if not leaps.any() and (np.diff(times[order]) > 0).all():
+        return np.ones(len(times), int)
+    persons = np.zeros(len(times), int)
+    places = boxes[:, 0] + 1j * boxes[:, 1]
+    last: dict[int, int] = {}  # each person's latest row
+    for together in np.split(order, np.flatnonzero(np.diff(times[order])) + 1):
+        rows = list({places[row]: row for row in together}.values())  # a row that is there twice counts once
+        pairs = sorted((abs(places[row] - places[seen]), row, person) for row in rows for person, seen in last.items())
+        for distance, row, person in pairs:
+            seen = last[person]
+            is_back = times[row] - times[seen] > _MAX_UNSEEN_SECONDS and labels[row] == labels[seen]
+            if not persons[row] and times[seen] < times[row] and (distance < boxes[row, 2] or is_back):
+                persons[row], last[person] = person, row
+        for row in rows:
+            if not persons[row]:
+                persons[row] = len(last) + 1
+                last[len(last) + 1] = row
+    return _without_false_detections(persons, times)
+
+
+def _without_false_detections(persons: np.ndarray, times: np.ndarray) -> np.ndarray:
+    counts, steps = np.bincount(persons)[1:], np.diff(np.unique(times))
+    step = np.median(steps) if len(steps) else 0.0
+    real = (counts * step >= _MIN_SEEN_SECONDS) | (counts >= _MIN_SEEN_SHARE * counts.max())
+    return np.append(0, np.cumsum(real) * real)[persons]
+
+
+def read_landmarks(table: Table, extra_columns: list[str]) -> tuple[Faces, pd.DataFrame]:
+    """The faces with their landmarks as our named points, and the numbers in `extra_columns`."""
+    table = replace(table, columns=_with_openface_case(table.columns))
+    source, scheme = (Source.MESH, MESH_VERTICES) if "x_467" in table.columns else (Source.LANDMARKS_68, LANDMARKS_68)
+    numbers = sorted({number for group in scheme.values() for number in group})
+    axes = [axis for axis in "xyXYZ" if all(f"{axis}_{number}" in table.columns for number in numbers)]
+    if not ({"x", "y"} <= set(axes) or {"X", "Y", "Z"} <= set(axes)):
+        raise InputError(table.path, "some landmark columns are missing. Export all 68 points")
+    points = np.empty((table.count_lines(), len(scheme), 3 if {"X", "Y", "Z"} <= set(axes) else 2), np.float32)
+    others, count = [], 0
+    for block in table.blocks([*extra_columns, *(f"{axis}_{number}" for axis in axes for number in numbers)]):
+        points[count : count + len(block)] = _points({axis: _named_points(block, axis, scheme) for axis in axes})
+        others.append(block[extra_columns].copy())
+        count += len(block)
+    points = points[:count]
+    boxes = np.column_stack([points[..., :2].mean(axis=1), np.ptp(points[..., 0], axis=1)])
+    seen = np.isfinite(points).all(axis=(1, 2)) & (boxes[:, 2] > 0)
+    return Faces(source, seen, boxes, tuple(scheme), points), pd.concat(others)
+
+
+def _with_openface_case(columns: tuple[str, ...]) -> tuple[str, ...]:
+    """OpenFace writes pixels under x_0 and then millimetres under X_0. Their order outlasts a change of case."""
+    lower = [name.lower() for name in columns]
+    if "z_0" not in lower or "x_467" in lower or not {"Z_0", "timestamp", "success"} & set(columns):
+        return tuple(lower)
+    if {"X_0", "Y_0", "Z_0"} <= set(columns) and columns.count("X_0") == 1:
+        return columns
+    last = {name: place for place, name in enumerate(lower) if re.fullmatch(r"[xyz]_\d+", name)}
+    return tuple(name.upper() if last.get(name) == place else name for place, name in enumerate(lower))
+
+
+def _named_points(rows: pd.DataFrame, axis: str, scheme: Mapping[str, tuple[int, ...]]) -> np.ndarray:
+    means = [rows[[f"{axis}_{number}" for number in group]].to_numpy().mean(axis=1) for group in scheme.values()]
+    return np.column_stack(means)
+
+
+def _points(axes: dict[str, np.ndarray]) -> np.ndarray:
+    """Pixels, with depth in pixels where there is 3D. OpenFace's 3D points project exactly onto its 2D ones."""
+    if not {"X", "Y", "Z"} <= set(axes):
+        return np.stack([axes["x"], axes["y"]], axis=2)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        distance = np.where(axes["Z"] > 0, axes["Z"], np.nan)
+        rays = np.stack([axes["X"] / distance, axes["Y"] / distance], axis=2)
+        flat = np.stack([axes["x"], axes["y"]], axis=2) if {"x", "y"} <= set(axes) else _FOCAL_LENGTH * rays
+        focal_length = flat[..., 0].std(axis=1, keepdims=True) / rays[..., 0].std(axis=1, keepdims=True)
+        return np.dstack([flat, focal_length * (distance / distance.mean(axis=1, keepdims=True) - 1)])
+
+
+def read_intensities(table: Table, extra_columns: list[str]) -> tuple[Faces, pd.DataFrame]:
+    """The faces with the program's own reading of each AU, and the numbers in `extra_columns`."""
+    if "action_units" in table.columns:
+        return _read_openface_3(table, extra_columns)
+    source, units = _units_in(table)
+    box_columns = next((names for names in (_PY_FEAT_BOX, _OPENFACE_PLACE) if set(names) <= set(table.columns)), [])
+    rows = table.numbers([*extra_columns, *box_columns, *units])
+    if source == Source.PY_FEAT and (beyond := (rows[list(units)] > 1).any(axis=1)).any():
+        raise InputError(
+            table.path,
+            f"line {beyond.idxmax()} has an AU above 1, but columns such as AU12 are py-feat's probabilities. "
+            "Name intensities from 0 to 5 as OpenFace does: AU12_r",
+        )
+    boxes = None
+    if box_columns == _PY_FEAT_BOX:
+        left, top, width, height = rows[box_columns].to_numpy().T
+        boxes = np.column_stack([left + width / 2, top + height / 2, width])
+    elif box_columns:
+        boxes = np.column_stack([rows[box_columns], np.full(len(rows), _FACE_WIDTH)])
+    return _faces(source, rows[list(units)].to_numpy(), list(units.values()), boxes), rows[extra_columns]
+
+
+def _units_in(table: Table) -> tuple[Source, dict[str, int]]:
+    """The program, and the AU that each of its columns holds."""
+    for source, pattern in _AU_COLUMN.items():
+        if units := {name: int(found[1]) for name in table.columns if (found := pattern.fullmatch(name))}:
+            return source, units
+    raise InputError(
+        table.path,
+        "it has neither landmarks (x_0) nor AU intensities (AU01_r, AU01 or au_1_intensity). Export it with either",
+    )
+
+
+def _read_openface_3(table: Table, extra_columns: list[str]) -> tuple[Faces, pd.DataFrame]:
+    """OpenFace 3 writes a list in a cell. It may copy a frame's first face's AUs to the others; copies are dropped."""
+    rows = pd.concat(
+        table.blocks(extra_columns, [name for name in ("action_units", "face_detection") if name in table.columns])
+    )
+    if "frame_index" in rows:
+        rows.loc[rows.duplicated(["frame_index", "action_units"]), "action_units"] = np.nan
+    values = _lists(table, rows["action_units"], len(_OPENFACE_3_AUS), exact=True)
+    boxes = None
+    if "face_detection" in rows:
+        left, top, right, bottom = _lists(table, rows["face_detection"], 4, exact=False).T
+        boxes = np.column_stack([(left + right) / 2, (top + bottom) / 2, right - left])
+    return _faces(Source.OPENFACE_3, values, list(_OPENFACE_3_AUS), boxes), rows[extra_columns]
+
+
+def _lists(table: Table, cells: pd.Series, count: int, exact: bool) -> np.ndarray:
+    """The first `count` numbers in each cell."""
+    values = np.full((len(cells), count), np.nan)
+    for row in np.flatnonzero(cells.notna()):
+        try:
+            numbers = np.ravel(json.loads(cells.iloc[row]))
+            values[row] = (numbers if exact else numbers[:count]).reshape(count)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                table.path, f"line {cells.index[row]}: {cells.name} is not OpenFace 3's list of {count} numbers"
+            ) from error
+    return values
+
+
+def _faces(source: Source, values: np.ndarray, units: list[int], boxes: np.ndarray | None) -> Faces:
+    seen = np.isfinite(values).any(axis=1) & (True if boxes is None else np.isfinite(boxes).all(axis=1))
+    signals = {f"AU{unit}{INTENSITY}": column for unit, column in zip(units, values.T.astype(np.float32), strict=True)}
+    return Faces(source, seen, boxes, (), np.empty((len(values), 0, 2), np.float32), signals)

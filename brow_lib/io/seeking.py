@@ -16,12 +16,12 @@ import numpy as np
 
 from brow_lib.io.decoding import RAW_STREAMS, Clock, Decoded, Decoder, format_of, has_storage_stamps, open_stream
 
-_SMALLEST_GROUP = 16  # packets; where every frame is a key frame, several make a group
-_NOT_CODED = 10  # bytes; a smaller MPEG-4 packet stands for a dropped frame, and gives no picture
+_MIN_GROUP_PACKETS = 16  # where every frame is a key frame, several make a group
+_MIN_CODED_BYTES = 10  # a smaller MPEG-4 packet stands for a dropped frame, and gives no picture
 _SOUGHT_BY_BYTE = ("mpeg", "mpegts", "mpegvideo", *RAW_STREAMS)  # they have no index, and their clocks may jump
-_RUN_UP = 100_000  # bytes in which the parser finds the packets' bounds again
-_UNEVEN = 1.6  # longest step over shortest in an MPEG file: film on DVD has 1.5, and a slipped stamp more
-_MOST_TRIES = 4  # groups to go back by, for a decoder that needs more than a key frame
+_RESYNC_BYTES = 100_000  # read before the target, so that the parser finds the packets' bounds again
+_MAX_STEP_RATIO = 1.6  # longest step over shortest in an MPEG file: film on DVD has 1.5, and a slipped stamp more
+_MAX_LEAD_IN_GROUPS = 4  # how far to go back, for a decoder that needs more than a key frame
 
 
 class Anchor(NamedTuple):
@@ -60,13 +60,13 @@ class Index:
     def decode_from(self, stream: Any, place: int) -> Iterator[Decoded] | None:
         """The pictures from this group on, or None if decoding cannot be taken up there."""
         group, decoder = self._groups[place], Decoder(stream)
-        for lead_in in range(place if group.closed else place - 1, max(0, place - _MOST_TRIES), -1):
+        for lead_in in range(place if group.closed else place - 1, max(0, place - _MAX_LEAD_IN_GROUPS), -1):
             packets = self._packets_from(decoder, lead_in)
             pictures = decoder.pictures(_numbered(packets, self._groups[lead_in].first_packet))
             first = next(pictures, None)
             if first is not None and first.pts is not None and first.pts <= group.first_packet:
                 return self.timed(
-                    dropwhile(lambda own: (own.pts or 0) < group.first_packet, chain([first], pictures)), place
+                    dropwhile(lambda picture: (picture.pts or 0) < group.first_packet, chain([first], pictures)), place
                 )
         return None
 
@@ -90,7 +90,7 @@ class Index:
             return iter(())
         try:
             if format_of(stream) in _SOUGHT_BY_BYTE:
-                stream.container.seek(max(0, anchor.position - _RUN_UP), unsupported_byte_offset=True)
+                stream.container.seek(max(0, anchor.position - _RESYNC_BYTES), unsupported_byte_offset=True)
             else:
                 stream.container.seek(group.stamp, stream=stream)
         except av.FFmpegError:
@@ -104,7 +104,7 @@ class Index:
 
 
 def _numbered(packets: Iterable[Any], first: int) -> Iterator[Any]:
-    """While it is decoded, a packet's number stands in for its stamps, so that its picture tells it."""
+    """Replace each packet's stamps by its number while it is decoded, so that its picture carries that number."""
     for number, packet in enumerate(packets, first):
         stamps = packet.pts, packet.dts
         packet.pts = packet.dts = number
@@ -113,7 +113,10 @@ def _numbered(packets: Iterable[Any], first: int) -> Iterator[Any]:
 
 
 def _list_groups(path: Path, fps: float | None) -> Iterator[tuple[Group, list[float]]]:
-    """Groups are decoded until one shows how its packets foretell its frames, and after that only if irregular."""
+    """Each group, with the times of its frames.
+
+    Groups are decoded until one shows how many packets make a frame. After that, only irregular ones are.
+    """
     with open_stream(path) as stream:
         decoder, clock = Decoder(stream), Clock(stream, fps)
         frame_count = packet_count = 0
@@ -144,7 +147,7 @@ def _last_anchor(packets: list[Any], first: int) -> Anchor | None:
 def _grouped(packets: Iterable[Any]) -> Iterator[list[Any]]:
     group: list[Any] = []
     for packet in packets:
-        if packet.is_keyframe and len(group) >= _SMALLEST_GROUP:
+        if packet.is_keyframe and len(group) >= _MIN_GROUP_PACKETS:
             yield group
             group = []
         group.append(packet)
@@ -157,7 +160,7 @@ def _is_regular(before: list[Any], packets: list[Any], stream: Any, packets_a_fr
     if len(packets) % packets_a_frame or any(packet.is_corrupt or packet.is_discard for packet in packets):
         return False
     codec = stream.codec_context
-    if codec.name == "mpeg4" and not codec.has_b_frames and any(packet.size < _NOT_CODED for packet in packets):
+    if codec.name == "mpeg4" and not codec.has_b_frames and any(packet.size < _MIN_CODED_BYTES for packet in packets):
         return False
     if format_of(stream) in RAW_STREAMS:
         return True
@@ -167,7 +170,7 @@ def _is_regular(before: list[Any], packets: list[Any], stream: Any, packets_a_fr
     steps = np.diff([packet.dts for packet in stored if packet.dts is not None])
     if format_of(stream) == "mpeg":
         steps = np.append(steps, np.diff(sorted(packet.pts for packet in stored[1:])))
-        return len(steps) > 0 and bool(steps.max() <= _UNEVEN * steps.min())
+        return len(steps) > 0 and bool(steps.max() <= _MAX_STEP_RATIO * steps.min())
     return bool((steps >= 0).all())
 
 

@@ -15,8 +15,8 @@ from brow_lib.core.errors import InputError
 from brow_lib.io.files import replacing
 
 _DELIMITERS = ",;\t|"
-_BLOCK = 2000  # rows
-_MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
+_BLOCK_ROWS = 2000
+_MISSING_VALUES = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -42,7 +42,7 @@ class Table:
 
     def blocks(self, numbers: Collection[str], texts: Collection[str] = ()) -> Iterator[pd.DataFrame]:
         """Some rows at a time, so that a long table is never held whole. An empty cell is NaN."""
-        for cells in self._read([*numbers, *texts], na_values=_MISSING, dtype=dict.fromkeys(texts, str)):
+        for cells in self._read([*numbers, *texts], na_values=_MISSING_VALUES, dtype=dict.fromkeys(texts, str)):
             for name in cells.select_dtypes(exclude="number").columns.difference(list(texts), sort=False):
                 cells[name] = to_numbers(self.path, cells[name])
             values = cells[list(numbers)].to_numpy(float)
@@ -71,7 +71,7 @@ class Table:
                     index_col=False,
                     skipinitialspace=self.delimiter != " ",
                     skip_blank_lines=False,
-                    chunksize=_BLOCK,
+                    chunksize=_BLOCK_ROWS,
                     low_memory=False,
                     **options,
                 ):
@@ -95,7 +95,8 @@ def open_table(path: Path, known: Collection[str], expected: str) -> Table:
     if not sample.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):  # space and byte-order marks
         raise InputError(path, "the file is empty")
     is_whole = len(sample) < limits.TABLE_LINE_BYTES
-    text, encoding = decode_text(sample if is_whole else sample.rstrip(bytes(range(128, 256))))  # no half letter
+    # A partial sample may end within a multi-byte letter, which is stripped.
+    text, encoding = decode_text(sample if is_whole else sample.rstrip(bytes(range(128, 256))))
     if "\0" in text[:1000]:
         raise InputError(path, "not a text table. Save it as CSV (UTF-8)")
     lines = re.split(r"\r\n|\r|\n", text)
@@ -151,7 +152,8 @@ def to_numbers(path: Path, cells: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(cells):
         return cells.astype(float).replace([np.inf, -np.inf], np.nan)
     text = cells.fillna("").astype(str).str.replace(r"[\s'’]", "", regex=True).str.replace("−", "-").str.lower()
-    text = text.replace({"true": "1", "false": "0"} | dict.fromkeys(_MISSING, ""))
+    text = text.replace({"true": "1", "false": "0"} | dict.fromkeys(_MISSING_VALUES, ""))
+    # A number with a thousands separator, and perhaps a decimal mark; the two are filled in below.
     grouped = r"-?[1-9]\d{{0,2}}(?:\{}\d{{3}})+(?:\{}\d*)?"
     commas, points = text[text.str.contains(",")], text[text.str.contains(".", regex=False)]
     if len(points) and commas.str.fullmatch(grouped.format(",", ".")).all():
@@ -169,9 +171,11 @@ def to_numbers(path: Path, cells: pd.Series) -> pd.Series:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """Write CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    inert = table.apply(lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(_inert))
+    escaped = table.apply(
+        lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(_escape_formula)
+    )
     with replacing(path) as draft:
-        inert.to_csv(draft, index=False, lineterminator="\n", errors="backslashreplace")
+        escaped.to_csv(draft, index=False, lineterminator="\n", errors="backslashreplace")
 
 
 def as_typed(cell: str) -> str:
@@ -179,5 +183,5 @@ def as_typed(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell
 
 
-def _inert(cell: object) -> object:
+def _escape_formula(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell

@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from brow_lib.learn.two_class import TwoClassClassifier
 
-_RETRY_GAIN = 0.5  # in log evidence: after a step this large, the steps refused before it are worth another try
+_MIN_RETRY_GAIN = 0.5  # in log evidence: after a step this large, the steps refused before it are worth another try
 
 
 class RVMClassifier(TwoClassClassifier):
@@ -91,15 +91,15 @@ class _Posterior:
 def _maximise_evidence(
     basis: np.ndarray, target: np.ndarray, max_iter: int, tol: float
 ) -> tuple[np.ndarray, _Posterior, int]:
-    """Starting from no basis function (one a row), take the best single step until none is worth taking."""
-    single = basis.astype(np.float32)  # ranking the steps needs little precision and most of the time
-    squared = single**2
+    """Start with no basis function (a row of `basis`), and take the best single step until none gains `tol`."""
+    single_precision = basis.astype(np.float32)  # enough for ranking the steps, which takes most of the time
+    squared = single_precision**2
     precision = np.full(len(basis), np.inf)
     active = np.array([], int)
     posterior = _laplace(basis[active], target, precision[active], np.array([]))
     refused = np.zeros(len(basis), bool)
     for step in range(1, max_iter + 1):  # noqa: B007
-        gain, proposed = _steps(single, squared, target, active, precision, posterior)
+        gain, proposed = _steps(single_precision, squared, target, active, precision, posterior)
         gain[refused] = 0.0
         best = int(gain.argmax())
         if gain[best] < tol:
@@ -110,7 +110,7 @@ def _maximise_evidence(
         trial = _laplace(basis[trial_active], target, trial_precision[trial_active], start[trial_active])
         # The gain holds only to second order. Refusing steps that truly lose rules out cycles.
         if trial.evidence > posterior.evidence:
-            refused &= trial.evidence < posterior.evidence + _RETRY_GAIN
+            refused &= trial.evidence < posterior.evidence + _MIN_RETRY_GAIN
             precision, active, posterior = trial_precision, trial_active, trial
         else:
             refused[best] = True

@@ -1,4 +1,7 @@
-"""Folds that keep each person on one side, and scores with intervals over people, whose clips are not independent."""
+"""Cross-validation folds by person, and scores of verdicts with their intervals.
+
+One person's clips are not independent, so a fold holds all of them, and intervals come from resampling people.
+"""
 
 from collections.abc import Callable, Iterator
 
@@ -7,6 +10,8 @@ import pandas as pd
 from scipy.stats import rankdata
 
 from brow_lib.core.verdicts import LABELS, UNDETERMINED
+
+Statistic = Callable[[pd.DataFrame], float]
 
 
 def folds_by_person(subjects: pd.Series, folds: int | None = None, seed: int = 0) -> np.ndarray:
@@ -30,11 +35,8 @@ def folds_by_person(subjects: pd.Series, folds: int | None = None, seed: int = 0
     return fold_of_person[person]
 
 
-Statistic = Callable[[pd.DataFrame], float]
-
-
 def accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
-    """Among the rows that were given a verdict."""
+    """The share of correct verdicts, among the rows that were given one."""
     decided = rows[column].to_numpy() != UNDETERMINED
     return float((rows[column].to_numpy() == rows["label"].to_numpy())[decided].mean()) if decided.any() else np.nan
 
@@ -47,7 +49,10 @@ def balanced_accuracy(rows: pd.DataFrame, column: str = "verdict") -> float:
 
 
 def forced_balanced_accuracy(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
-    """Over all rows, each called by its side of a half. A half, or no probability, counts as a coin toss."""
+    """Balanced accuracy when every row must be called: spontaneous if its probability is above 0.5, posed if below.
+
+    A row at exactly 0.5, or without a probability, is scored as a guess, which is half right.
+    """
     spontaneous = rows["label"].to_numpy() == "spontaneous"
     if not 0 < spontaneous.sum() < len(rows):
         return np.nan
@@ -56,6 +61,7 @@ def forced_balanced_accuracy(rows: pd.DataFrame, column: str = "p_spontaneous") 
 
 
 def coverage(rows: pd.DataFrame, column: str = "verdict") -> float:
+    """The share of rows that were given a verdict."""
     return float((rows[column] != UNDETERMINED).mean())
 
 
@@ -82,6 +88,7 @@ def calibration(rows: pd.DataFrame, column: str = "p_spontaneous") -> pd.DataFra
 
 
 def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> float:
+    """The weighted mean gap between the predicted and the observed share, over the bins of `calibration`."""
     if rows.empty:
         return np.nan
     bins = calibration(rows, column)
@@ -89,6 +96,7 @@ def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> floa
 
 
 def resample_people(rows: pd.DataFrame, draws: int = 1000, seed: int = 0) -> Iterator[pd.DataFrame]:
+    """Bootstrap samples: people are drawn with replacement, each with all of their rows."""
     people = list(rows.groupby("subject").indices.values())
     plain = rows.astype(dict.fromkeys(rows.select_dtypes(exclude=["number", "bool"]), object))
     for draw in np.random.default_rng(seed).integers(len(people), size=(draws, len(people))):
@@ -113,8 +121,8 @@ def summarise(rows: pd.DataFrame, column: str = "verdict", seed: int = 0) -> dic
     return summary
 
 
-def finding(low: float, high: float, count: int, fewest: int = 30) -> str:
+def finding(low: float, high: float, count: int, min_count: int = 30) -> str:
     """What an interval says of a claim that an effect is above zero."""
-    if count < fewest or np.isnan(low):
+    if count < min_count or np.isnan(low):
         return "too few samples to test here"
     return "holds" if low > 0 else "reversed" if high < 0 else "not shown"

@@ -1,4 +1,7 @@
-"""Each paper's method under several designs, beside its published figure."""
+"""Each paper's method under several designs, beside its published figure.
+
+A design says which clips are compared, such as both kinds from the same people, or each kind from its own source.
+"""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,8 +14,8 @@ from brow_lib.core.verdicts import LABELS, UNDETERMINED
 from brow_lib.learn.validation import balanced_accuracy, estimate
 
 _KIND_COLOURS = {"published": "black", "simulated": "#009E73", "measured": "#0072B2"}
-_BACKING = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the lines behind a number
-_ENDS = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
+_LABEL_BOX = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the lines behind a number
+_SCORE_COLUMNS = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
 
 
 def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) -> dict[str, object]:
@@ -33,7 +36,7 @@ def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) 
         numbers of `posed` and `spontaneous` ones and of `people`.
     """
     judged = verdicts.loc[verdicts["verdict"] != UNDETERMINED, ["subject", "label", "verdict"]]
-    scores = dict(zip(_ENDS, estimate(judged, balanced_accuracy, seed), strict=True))
+    scores = dict(zip(_SCORE_COLUMNS, estimate(judged, balanced_accuracy, seed), strict=True))
     counts = {label: int((judged["label"] == label).sum()) for label in LABELS}
     return {"kind": kind, **scores, "clips": len(verdicts), **counts, "people": judged["subject"].nunique()}
 
@@ -54,10 +57,10 @@ def table_of_designs(rows: Mapping[str, Mapping[str, object]], two_sources: str 
     DataFrame
         A row a `design`.
     """
-    measured_apart = pd.read_csv(two_sources)
-    own = pd.DataFrame([{"design": design, **row} for design, row in rows.items()])
-    table = pd.concat([own, measured_apart[measured_apart["paper"] == paper]], ignore_index=True)
-    return table[list(measured_apart.columns.drop("paper"))].astype({"people": "Int64"}).round(3)
+    two_source_rows = pd.read_csv(two_sources)
+    given_rows = pd.DataFrame([{"design": design, **row} for design, row in rows.items()])
+    table = pd.concat([given_rows, two_source_rows[two_source_rows["paper"] == paper]], ignore_index=True)
+    return table[list(two_source_rows.columns.drop("paper"))].astype({"people": "Int64"}).round(3)
 
 
 def table_of_contrasts(planted: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
@@ -82,7 +85,9 @@ def table_of_contrasts(planted: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         rows.append(
             {"contrast": contrast, "amplitude_d": amplitude, "onset_d": onset, **score_design(clips, "simulated", seed)}
         )
-    table = pd.DataFrame(rows, columns=["contrast", "amplitude_d", "onset_d", *_ENDS, "clips", *LABELS, "people"])
+    table = pd.DataFrame(
+        rows, columns=["contrast", "amplitude_d", "onset_d", *_SCORE_COLUMNS, "clips", *LABELS, "people"]
+    )
     return table.assign(found=table["balanced_accuracy_low"] > 0.5).round(3)
 
 
@@ -97,7 +102,7 @@ def draw_designs(axes: Axes, designs: pd.DataFrame, title: str) -> None:
     title : str
     """
     for place, row in enumerate(designs.itertuples()):
-        colour, (value, low, high) = _KIND_COLOURS[row.kind], (100 * getattr(row, end) for end in _ENDS)
+        colour, (value, low, high) = _KIND_COLOURS[row.kind], (100 * getattr(row, name) for name in _SCORE_COLUMNS)
         axes.hlines(place, low, high, color=colour)
         axes.plot(value, place, "D" if row.kind == "published" else "o", color=colour)
         axes.annotate(
@@ -107,7 +112,7 @@ def draw_designs(axes: Axes, designs: pd.DataFrame, title: str) -> None:
             textcoords="offset points",
             ha="center",
             color=colour,
-            bbox=_BACKING,
+            bbox=_LABEL_BOX,
         )
         if row.kind == "published":
             axes.axvline(value, color="grey", linestyle="--", linewidth=0.8, zorder=0, ymax=1 - 1 / len(designs))
@@ -129,9 +134,9 @@ def draw_contrasts(axes: Axes, contrasts: pd.DataFrame, real: pd.Series) -> None
     real : Series
         The row of the design "same people".
     """
-    value, low, high = (100 * contrasts[end] for end in _ENDS)
+    value, low, high = (100 * contrasts[name] for name in _SCORE_COLUMNS)
     axes.axhspan(
-        *(100 * real[end] for end in _ENDS[1:]),
+        *(100 * real[name] for name in _SCORE_COLUMNS[1:]),
         color=_KIND_COLOURS["measured"],
         alpha=0.2,
         linewidth=0,

@@ -10,18 +10,21 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from brow_lib import __version__
 from brow_lib.io.files import replacing
 
+# From Okabe and Ito's palette, which colour-blind readers can tell apart.
 PHASE_COLOURS = {"onset": "#009E73", "apex": "#E69F00", "offset": "#56B4E9"}
 LABEL_COLOURS = {"posed": "#D55E00", "spontaneous": "#0072B2"}
 CONDITION_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 
 
 def clock(seconds: float, places: int = 1) -> str:
-    """Seconds up to a minute, and then minutes and seconds, with a fraction only if `places` asks for more than one."""
+    """A time as text: "4.5 s" under a minute, and then "1:05", which has decimals only if `places` is above 1."""
     if seconds < 60:
         return f"{round(seconds, places):g} s"
     minutes, rest = divmod(round(seconds, places if places > 1 else 0), 60)
     hours, minutes = divmod(int(minutes), 60)
-    return f"{f'{hours}:{minutes:02}' if hours else minutes}:{'0' * int(rest < 10)}{round(rest, places):g}"
+    whole_minutes = f"{hours}:{minutes:02}" if hours else str(minutes)
+    leading_zero = "0" if rest < 10 else ""
+    return f"{whole_minutes}:{leading_zero}{round(rest, places):g}"
 
 
 def write_page(path: Path, template: str, **values: Any) -> None:

@@ -12,6 +12,8 @@ from matplotlib.patches import Patch
 
 from brow_lib.show.pages import CONDITION_COLOURS, PHASE_COLOURS
 
+_MIN_P_SHOWN = 0.001  # a table prints a smaller p value as "< 0.001"
+
 
 def use_style() -> None:
     """Set matplotlib's and pandas' defaults for a notebook."""
@@ -125,9 +127,6 @@ def draw_time_courses(axes: Axes, time_courses: pd.DataFrame, action: str) -> No
     axes.legend()
 
 
-_P_FLOOR = 0.001
-
-
 def as_in_a_paper(table: pd.DataFrame, digits: int = 3, by_row: bool = False) -> pd.DataFrame:
     """A table as text: counts without decimals, intervals beside their values, and blanks for what is missing.
 
@@ -170,8 +169,8 @@ def _as_text(values: Sequence[object], name: str, digits: int) -> list[str]:
             return ""
         if isinstance(value, bool) or not isinstance(value, Real):
             return str(value)
-        if is_p and float(value) < _P_FLOOR:
-            return f"< {_P_FLOOR}"
+        if is_p and float(value) < _MIN_P_SHOWN:
+            return f"< {_MIN_P_SHOWN}"
         return f"{float(value):,.0f}" if are_counts else f"{float(value):z.{digits}f}"
 
     return [cell(value) for value in values]

@@ -14,8 +14,8 @@ from brow_lib.simulate.tracks import INNER_EYE_SPAN, pulse, random_brow_actions
 AMPLITUDES = {"posed": (0.09, 0.15), "spontaneous": (0.05, 0.10)}  # eye distances
 ONSETS = {"posed": (0.2, 0.45), "spontaneous": (0.4, 0.8)}  # seconds
 CONTRASTS = (1, 0.5, 0.25, 0.125, 0)  # shares of that difference
-_START, _HOLD = (0.2, 0.5), (0.4, 1.5)  # seconds, in both classes
-SHORTEST_TRACK = 1.4  # seconds, so that the latest and slowest onset ends within it
+_START_SECONDS, _APEX_SECONDS = (0.2, 0.5), (0.4, 1.5)  # ranges, the same in both classes
+MIN_TRACK_SECONDS = 1.4  # so that the latest and slowest onset ends within it
 
 # Where each point moves, for one unit of amplitude. x runs to the subject's left and y down.
 MOVEMENTS = {
@@ -88,7 +88,7 @@ def plant_difference(
     Parameters
     ----------
     clips : DataFrame
-        `recording` and `subject` of clips without such a movement of their own. Those under `SHORTEST_TRACK` are
+        `recording` and `subject` of clips without such a movement of their own. Those under `MIN_TRACK_SECONDS` are
         left out.
     tracks : mapping of str to Track
         By recording.
@@ -108,13 +108,13 @@ def plant_difference(
     tracks : dict of str to Track
     """
     rng = np.random.default_rng(seed)
-    long_enough = [name for name, track in tracks.items() if track.duration >= SHORTEST_TRACK]
+    long_enough = [name for name, track in tracks.items() if track.duration >= MIN_TRACK_SECONDS]
     clips = clips[clips["recording"].isin(long_enough)].sample(frac=1, random_state=rng).head(count)
     labels = np.resize(LABELS, len(clips))
     planted = {}
     amplitudes, onsets = (_spread_over(ranges, labels, contrast, rng) for ranges in (AMPLITUDES, ONSETS))
     for name, amplitude, onset in zip(clips["recording"], amplitudes, onsets, strict=True):
-        start, hold = tracks[name].times[0] + rng.uniform(*_START), rng.uniform(*_HOLD)
+        start, hold = tracks[name].times[0] + rng.uniform(*_START_SECONDS), rng.uniform(*_APEX_SECONDS)
         strength = amplitude * pulse(tracks[name].times, *np.cumsum([start, onset, hold, onset]))
         shape = MOVEMENTS[rng.choice(movements)]
         planted[name] = add_motion(tracks[name], list(shape), np.multiply.outer(strength, list(shape.values())))
@@ -127,7 +127,7 @@ def _spread_over(
 ) -> np.ndarray:
     """Each class's values fill its range evenly, in random order, so that chance adds no difference of its own."""
     middle, values = np.mean(list(ranges.values()), axis=0), np.zeros(len(labels))
-    for label, own in ranges.items():
-        low, high = middle + contrast * (np.array(own) - middle)
+    for label, full_range in ranges.items():
+        low, high = middle + contrast * (np.array(full_range) - middle)
         values[labels == label] = rng.permutation(np.linspace(low, high, (labels == label).sum()))
     return values

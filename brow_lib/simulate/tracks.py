@@ -1,4 +1,9 @@
-"""Tracks whose truth is known: brow actions on the average face, and smiles with their EMG."""
+"""Tracks whose truth is known: brow actions with their phases, and smiles with the EMG that drives them.
+
+The brow paper's AU detector learns from the brow actions what stills cannot teach. The simulator knows nothing of posed
+and spontaneous, and no verdict is learned from it. Lengths are in eye distances and times in seconds. A pair of numbers
+is the range from which a value is drawn.
+"""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -20,8 +25,10 @@ from brow_lib.core.points import (
 from brow_lib.core.tracks import Track
 
 INNER_EYE_SPAN = 0.55  # between the inner eye corners of the London Set's average face
-_RATE = 25  # frames a second
-_PIXELS = 100  # to an eye distance
+
+# A clip of brow actions.
+_BROW_FRAME_RATE = 25  # frames a second
+_BROW_EYE_PIXELS = 100  # to an eye distance
 _CLIP_SECONDS = (2, 5)
 _COMBINATIONS = {  # and the share of clips with each
     (): 0.25,
@@ -33,17 +40,17 @@ _COMBINATIONS = {  # and the share of clips with each
     ("AU1", "AU2", "AU4"): 0.05,
 }
 
-# An action's course.
-_START = (0.05, 2.0)  # but within the clip's first half
-_RAMP, _HOLD = (0.2, 0.6), (0.2, 3.0)
-_STAGGER = (0, 0.08)  # between the AUs of one expression
+# A brow action's time course. A ramp is an onset or an offset.
+_START_SECONDS = (0.05, 2.0)  # but within the clip's first half
+_RAMP_SECONDS, _APEX_SECONDS = (0.2, 0.6), (0.2, 3.0)
+_STAGGER_SECONDS = (0, 0.08)  # between the AUs of one expression
 _SECOND_APEX_SHARE, _DIP = 0.05, (0.1, 0.4)  # the dip between two apexes, as a share of their strength
-_WOBBLE = (0, 0.25)  # a real apex is not flat: its standard deviation, as a share of the strength
-_WANDER_SECONDS = 0.3  # the width of the Gaussian that smooths every slow noise
+_APEX_VARIATION = (0, 0.25)  # a real apex is not flat: its standard deviation, as a share of the strength
+_SLOW_NOISE_SECONDS = 0.3  # the width of the Gaussian that smooths every slow noise
 
-# An action's shape. The sizes span those of PEDFE's coded stills.
-_SIZE = (0.05, 0.22)
-_SPILL = (0, 0.3)  # the share of a lift that the brow's other end follows
+# A brow action's shape. The sizes span those of PEDFE's coded stills.
+_BROW_AMPLITUDES = (0.05, 0.22)
+_OTHER_END_SHARE = (0, 0.3)  # the share of a lift that the brow's other end follows
 _OUTWARDS = (-0.1, 0.4)  # a lifted end moves outwards by this share of its lift
 _DRAWN_IN, _LOWERED, _OUTER_SHARE = (0.02, 0.1), (0.2, 0.7), (0.1, 0.7)  # AU4; lowering is a share of the size
 _WEAKER_SIDE, _ONE_SIDED, _ONE_SIDED_SHARE = (0.7, 1), (0, 0.3), 0.15  # only AU2 is ever one-sided
@@ -53,6 +60,15 @@ _SMILE_SHARE, _NOSTRIL_LIFT, _NOSTRIL_SPREAD = 0.5, (0, 0.12), (0.3, 1)  # PEDFE
 _NOD_SHARE, _NOD_DEGREES = 0.3, (-15, 15)
 _POSE_DEGREES, _SWAY_DEGREES = (8, 12, 4), (0, 3)  # standard deviations; the pose's are of pitch, yaw and roll
 _NOISE_SPREAD = 0.5  # between clips, in the logarithm of the tracker's noise
+
+# A smile with its EMG.
+_SMILE_FRAME_RATE, _EMG_SAMPLE_RATE = 30, 1000  # Hz
+_SMILE_EYE_PIXELS = 100  # to an eye distance
+_SMILE_ONSET_SECONDS = (0.3, 0.8)  # about the smile paper's mean onset of 0.5 s
+_SMILE_AMPLITUDES = (0.05, 0.15)
+_SMILE_JITTER = 0.0005  # about the flow tracker's
+_LIP_CORNER_DIRECTIONS = np.array([[-0.8, -0.6], [0.8, -0.6]])  # the right and the left move out and up
+_EMG_BURST_HEIGHTS = (4, 12)  # times the resting noise
 
 
 @dataclass(frozen=True)
@@ -108,16 +124,18 @@ def simulate_brows(count: int, noise: TrackerNoise, seed: int = 0) -> Iterator[t
     shapes = mean_face()["resting_shapes"][:, [list(MESH_VERTICES).index(name) for name in PAPER_POINTS]]
     for _ in range(count):
         person = rng.integers(len(shapes))
-        times = np.arange(0, rng.uniform(*_CLIP_SECONDS), 1 / _RATE)
+        times = np.arange(0, rng.uniform(*_CLIP_SECONDS), 1 / _BROW_FRAME_RATE)
         points = np.tile(shapes[person].astype(float), (len(times), 1, 1))
         motion, segments = random_brow_actions(times, rng)
         points[:, :4, :2] += motion
         if rng.random() < _SMILE_SHARE:
             points[:, 6:, :2] += _smiling_nostrils(times, rng)
         flat = _turn_head(times, points, rng)[..., :2]
-        error = noise.jitter * rng.normal(size=flat.shape) + noise.drift * _wander(flat.shape, _RATE, rng)
+        error = noise.jitter * rng.normal(size=flat.shape) + noise.drift * _slow_noise(
+            flat.shape, _BROW_FRAME_RATE, rng
+        )
         flat += rng.lognormal(0, _NOISE_SPREAD) * error
-        yield f"london {person}", Track.from_points(times, _PIXELS * flat, PAPER_POINTS), segments
+        yield f"london {person}", Track.from_points(times, _BROW_EYE_PIXELS * flat, PAPER_POINTS), segments
 
 
 def random_brow_actions(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, pd.DataFrame]:
@@ -125,70 +143,13 @@ def random_brow_actions(times: np.ndarray, rng: np.random.Generator) -> tuple[np
     motion, segments = np.zeros((len(times), 4, 2)), []
     knots, levels = _course(times, rng)
     for action in list(_COMBINATIONS)[rng.choice(len(_COMBINATIONS), p=list(_COMBINATIONS.values()))]:
-        own_knots = knots + rng.uniform(*_STAGGER)
-        wobble = rng.uniform(*_WOBBLE) * _wander((len(times),), 1 / np.diff(times).mean(), rng)
-        motion += np.multiply.outer(_strength(times, own_knots, levels) * (1 + wobble), _shape(action, rng))
-        for start, end, change in zip(own_knots[:-1], own_knots[1:], np.diff(levels), strict=True):
+        action_knots = knots + rng.uniform(*_STAGGER_SECONDS)
+        wobble = rng.uniform(*_APEX_VARIATION) * _slow_noise((len(times),), 1 / np.diff(times).mean(), rng)
+        motion += np.multiply.outer(_strength(times, action_knots, levels) * (1 + wobble), _shape(action, rng))
+        for start, end, change in zip(action_knots[:-1], action_knots[1:], np.diff(levels), strict=True):
             if start < times[-1]:
                 segments.append((action, "onset" if change > 0 else "offset" if change < 0 else "apex", start, end))
     return motion, pd.DataFrame(segments, columns=MARK_COLUMNS)
-
-
-def _course(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The times at which phases change, and the strength there."""
-    second_apex = [rng.uniform(*_DIP), 1, 1] if rng.random() < _SECOND_APEX_SHARE else []
-    levels = np.array([0.0, 1, 1, *second_apex, 0])
-    lengths = [rng.uniform(*(_RAMP if change else _HOLD)) for change in np.diff(levels)]
-    start = rng.uniform(_START[0], np.clip(np.ptp(times) / 2, *_START))
-    return times[0] + start + np.cumsum([0, *lengths]), levels
-
-
-def _strength(times: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> np.ndarray:
-    return ease((times[:, None] - knots[:-1]) / np.diff(knots)) @ np.diff(levels)
-
-
-def _shape(action: str, rng: np.random.Generator) -> np.ndarray:
-    """The (4, 2) displacement of P1-P4 at full strength, as FACS describes it. `inner` and `outer` are the right's."""
-    size = rng.uniform(*_SIZE)
-    if action == "AU4":  # lowers the brows and draws them together, the inner ends most
-        inner = np.array([rng.uniform(*_DRAWN_IN), size * rng.uniform(*_LOWERED)])
-        outer = inner * rng.uniform(*_OUTER_SHARE)
-    else:  # AU1 lifts the inner end and AU2 the outer
-        lifted = -size * np.array([rng.uniform(*_OUTWARDS), 1])
-        following = rng.uniform(*_SPILL) * lifted
-        inner, outer = (lifted, following) if action == "AU1" else (following, lifted)
-    one_sided = action == "AU2" and rng.random() < _ONE_SIDED_SHARE
-    right, left = rng.permutation([1, rng.uniform(*(_ONE_SIDED if one_sided else _WEAKER_SIDE))])
-    return np.array([right * outer, right * inner, left * inner * (-1, 1), left * outer * (-1, 1)])
-
-
-def _smiling_nostrils(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """A smile lifts and spreads P7 and P8, which registration takes as fixed, and so seems to lift the brows."""
-    right_spread, left_spread = rng.uniform(*_NOSTRIL_SPREAD, 2)
-    shape = rng.uniform(*_NOSTRIL_LIFT) * np.array([[-right_spread, -1], [left_spread, -1]])
-    return np.multiply.outer(_strength(times, *_course(times, rng)), shape)
-
-
-def _turn_head(times: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    degrees = rng.normal(0, _POSE_DEGREES) + rng.uniform(*_SWAY_DEGREES) * _wander((len(times), 3), _RATE, rng)
-    if rng.random() < _NOD_SHARE:
-        degrees[:, 0] += rng.uniform(*_NOD_DEGREES) * _strength(times, *_course(times, rng))
-    return points @ Rotation.from_euler("xyz", degrees, degrees=True).as_matrix().transpose(0, 2, 1)
-
-
-def _wander(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> np.ndarray:
-    """Noise of unit spread that changes over about a second, at `rate` frames a second."""
-    sigma = _WANDER_SECONDS * rate
-    return gaussian_filter1d(rng.normal(size=shape), sigma, axis=0, mode="wrap") * np.sqrt(2 * np.sqrt(np.pi) * sigma)
-
-
-_FRAME_RATE, _SAMPLE_RATE = 30, 1000  # a second
-_EYE_DISTANCE = 100  # pixels
-_RISE_SECONDS = (0.3, 0.8)  # about the paper's mean onset of 0.5 s
-_AMPLITUDES = (0.05, 0.15)  # eye distances
-_JITTER = 0.0005  # eye distances, about the flow tracker's
-_OUT_AND_UP = np.array([[-0.8, -0.6], [0.8, -0.6]])  # the directions of the right and the left lip corner
-_BURSTS = (4, 12)  # times the resting noise
 
 
 def simulate_smile_with_emg(onset: float, lag: float, rng: np.random.Generator) -> tuple[Track, np.ndarray, np.ndarray]:
@@ -209,13 +170,13 @@ def simulate_smile_with_emg(onset: float, lag: float, rng: np.random.Generator) 
     times, values : ndarray
         The EMG at 1 kHz: seconds, and standard deviations of its noise at rest.
     """
-    frames, samples = np.arange(0, onset + 4, 1 / _FRAME_RATE), np.arange(0, onset + 4, 1 / _SAMPLE_RATE)
-    rise = rng.uniform(*_RISE_SECONDS)
+    frames, samples = np.arange(0, onset + 4, 1 / _SMILE_FRAME_RATE), np.arange(0, onset + 4, 1 / _EMG_SAMPLE_RATE)
+    rise = rng.uniform(*_SMILE_ONSET_SECONDS)
     points = np.tile(mean_shape(TEN_POINTS)[:, :2], (len(frames), 1, 1))
-    smile = rng.uniform(*_AMPLITUDES) * pulse(frames - lag, onset, onset + rise, onset + 2, onset + 2.8)
-    points[:, 8:] += smile[:, None, None] * _OUT_AND_UP
-    activity = 1 + rng.uniform(*_BURSTS) * pulse(samples, onset, onset + 0.1, onset + 2, onset + 2.5)
-    track = Track.from_points(frames, _EYE_DISTANCE * (points + rng.normal(0, _JITTER, points.shape)))
+    smile = rng.uniform(*_SMILE_AMPLITUDES) * pulse(frames - lag, onset, onset + rise, onset + 2, onset + 2.8)
+    points[:, 8:] += smile[:, None, None] * _LIP_CORNER_DIRECTIONS
+    activity = 1 + rng.uniform(*_EMG_BURST_HEIGHTS) * pulse(samples, onset, onset + 0.1, onset + 2, onset + 2.5)
+    track = Track.from_points(frames, _SMILE_EYE_PIXELS * (points + rng.normal(0, _SMILE_JITTER, points.shape)))
     return track, samples, activity * rng.normal(size=len(samples))
 
 
@@ -227,3 +188,53 @@ def ease(share: np.ndarray) -> np.ndarray:
 def pulse(times: np.ndarray, start: float, apex_start: float, apex_end: float, end: float) -> np.ndarray:
     """An action that rises from 0 to 1, holds, and falls back."""
     return ease((times - start) / (apex_start - start)) * ease((end - times) / (end - apex_end))
+
+
+def _course(times: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The times at which phases change, and the strength there."""
+    second_apex = [rng.uniform(*_DIP), 1, 1] if rng.random() < _SECOND_APEX_SHARE else []
+    levels = np.array([0.0, 1, 1, *second_apex, 0])
+    lengths = [rng.uniform(*(_RAMP_SECONDS if change else _APEX_SECONDS)) for change in np.diff(levels)]
+    start = rng.uniform(_START_SECONDS[0], np.clip(np.ptp(times) / 2, *_START_SECONDS))
+    return times[0] + start + np.cumsum([0, *lengths]), levels
+
+
+def _strength(times: np.ndarray, knots: np.ndarray, levels: np.ndarray) -> np.ndarray:
+    return ease((times[:, None] - knots[:-1]) / np.diff(knots)) @ np.diff(levels)
+
+
+def _shape(action: str, rng: np.random.Generator) -> np.ndarray:
+    """The (4, 2) displacement of P1-P4 at full strength, as FACS describes it. `inner` and `outer` are the right's."""
+    size = rng.uniform(*_BROW_AMPLITUDES)
+    if action == "AU4":  # lowers the brows and draws them together, the inner ends most
+        inner = np.array([rng.uniform(*_DRAWN_IN), size * rng.uniform(*_LOWERED)])
+        outer = inner * rng.uniform(*_OUTER_SHARE)
+    else:  # AU1 lifts the inner end and AU2 the outer
+        lifted = -size * np.array([rng.uniform(*_OUTWARDS), 1])
+        following = rng.uniform(*_OTHER_END_SHARE) * lifted
+        inner, outer = (lifted, following) if action == "AU1" else (following, lifted)
+    one_sided = action == "AU2" and rng.random() < _ONE_SIDED_SHARE
+    right, left = rng.permutation([1, rng.uniform(*(_ONE_SIDED if one_sided else _WEAKER_SIDE))])
+    return np.array([right * outer, right * inner, left * inner * (-1, 1), left * outer * (-1, 1)])
+
+
+def _smiling_nostrils(times: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A smile lifts and spreads P7 and P8, which registration takes as fixed, and so seems to lift the brows."""
+    right_spread, left_spread = rng.uniform(*_NOSTRIL_SPREAD, 2)
+    shape = rng.uniform(*_NOSTRIL_LIFT) * np.array([[-right_spread, -1], [left_spread, -1]])
+    return np.multiply.outer(_strength(times, *_course(times, rng)), shape)
+
+
+def _turn_head(times: np.ndarray, points: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    degrees = rng.normal(0, _POSE_DEGREES) + rng.uniform(*_SWAY_DEGREES) * _slow_noise(
+        (len(times), 3), _BROW_FRAME_RATE, rng
+    )
+    if rng.random() < _NOD_SHARE:
+        degrees[:, 0] += rng.uniform(*_NOD_DEGREES) * _strength(times, *_course(times, rng))
+    return points @ Rotation.from_euler("xyz", degrees, degrees=True).as_matrix().transpose(0, 2, 1)
+
+
+def _slow_noise(shape: tuple[int, ...], rate: float, rng: np.random.Generator) -> np.ndarray:
+    """Noise of unit spread that changes over about a second, at `rate` frames a second."""
+    sigma = _SLOW_NOISE_SECONDS * rate
+    return gaussian_filter1d(rng.normal(size=shape), sigma, axis=0, mode="wrap") * np.sqrt(2 * np.sqrt(np.pi) * sigma)

@@ -1,4 +1,7 @@
-"""Videos of known facial motion, made by warping a neutral photo. The eyelids stay put."""
+"""Videos of known facial motion, made by warping a neutral photo. The eyelids stay put.
+
+`WarpedFace` moves one face, and `write_scene` writes a video of several side by side.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
@@ -21,16 +24,20 @@ _EYE_DISTANCE = 85  # pixels; about the London photos'
 _LIP_CORNERS = [TEN_POINTS.index(name) for name in both("lip_corner")]
 _UPPER_LIDS = mesh_vertices(*both("upper_lid"))
 _BROW_EDGE = [46, 53, 52, 65, 55, 285, 295, 282, 283, 276]  # the mesh's lower edge of the brows, from the left
-# Drawn by eye, in eye distances. A pair is where a movement begins to fade and where it ends.
+
+# The warps, set by their look, in eye distances. A pair is where a movement begins to fade and where it ends.
 _FOREHEAD, _TEMPLES, _OUTER_BROWS = (0.7, 1.3), (1.05, 1.35), (0.45, 0.95)
 _ABOUT_LIPS, _PAST_CORNERS = (0.175, 0.525), (0.2, 0.6)
-_MIDLINE, _THINNEST_FOLD = 0.1, 0.08  # a thinner fold would turn over in a frown
+_MIDLINE, _MIN_LID_FOLD = 0.1, 0.08  # a thinner fold would turn over in a frown
 _LIP_STRETCH = 0.6  # the share of the lips' width that stretches
 _SMILE_OUT, _SMILE_UP = 0.8, 0.6  # the lip corner's direction
 
-
-def _fading(place: np.ndarray, whole: float, none: float) -> np.ndarray:
-    return ease((none - place) / (none - whole))
+# A scene.
+Script = Mapping[str, Sequence[float]]  # by action of `WarpedFace`, the times in seconds at which it starts
+_SCENE_FRAME_RATE = 30
+ACTION_SECONDS = 1.4
+_PHASE_ENDS = (0.3, 1.0, ACTION_SECONDS)  # seconds from an action's start
+_SCENE_AMPLITUDES = {"raise": 0.1, "smile": 0.14}  # eye distances: clear, and well within what faces do
 
 
 class WarpedFace:
@@ -58,15 +65,15 @@ class WarpedFace:
             return self._in_picture(_SMILE_OUT * sideways, -_SMILE_UP * np.abs(sideways))
         # The skin stretches evenly from the lid to the brow's lower edge, and moves as one above it.
         lid, edge = self._vertices[_UPPER_LIDS, 1].mean(), np.interp(x, *self._vertices[_BROW_EDGE].T)
-        stretch = np.clip((lid - y) / np.maximum(lid - edge, _THINNEST_FOLD), 0, 1)
+        stretch = np.clip((lid - y) / np.maximum(lid - edge, _MIN_LID_FOLD), 0, 1)
         reach = stretch * _fading(-y, *_FOREHEAD) * _fading(np.abs(x), *_TEMPLES)
         inner = reach * _fading(np.abs(x), *_OUTER_BROWS)
-        none = np.zeros_like(x)
+        zero = np.zeros_like(x)
         motions = {
-            "raise": (none, -reach),
-            "raise_right": (none, -reach * _fading(x, -_MIDLINE, _MIDLINE)),
-            "draw": (-inner * np.clip(x / _MIDLINE, -1, 1), none),
-            "lower": (none, inner),
+            "raise": (zero, -reach),
+            "raise_right": (zero, -reach * _fading(x, -_MIDLINE, _MIDLINE)),
+            "draw": (-inner * np.clip(x / _MIDLINE, -1, 1), zero),
+            "lower": (zero, inner),
         }
         return self._in_picture(*motions[action])
 
@@ -84,7 +91,7 @@ class WarpedFace:
             amounts = [float(values[number]) for values in actions.values()]
             if amounts != shown:
                 field = np.sum([a * motion for a, motion in zip(amounts, fields.values(), strict=True)], axis=0)
-                shown, warped = amounts, cv2.remap(self.photo, *_sources(grid, field), cv2.INTER_CUBIC)
+                shown, warped = amounts, cv2.remap(self.photo, *_inverse_warp(grid, field), cv2.INTER_CUBIC)
             top = rng.integers(height)
             yield Frame.from_rgb(number, float(time), cv2.add(warped, grain[top : top + height], dtype=cv2.CV_8U))
 
@@ -97,14 +104,6 @@ class WarpedFace:
     def _axes(self) -> np.ndarray:
         x, y = self.pupils[1] - self.pupils[0]
         return np.array([[x, y], [-y, x]])
-
-
-def _sources(grid: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each pixel's skin came from. Steps are damped because the skin above the lids stretches severalfold."""
-    source = grid - field
-    for _ in range(8):
-        source += 0.5 * (grid - cv2.remap(field, source[..., 0], source[..., 1], cv2.INTER_LINEAR) - source)
-    return source[..., 0], source[..., 1]
 
 
 def warped_face(photo: np.ndarray) -> WarpedFace:
@@ -131,13 +130,6 @@ def london_faces(folder: Path, every: int = 1) -> Iterator[WarpedFace]:
         )
 
 
-Script = Mapping[str, Sequence[float]]  # by action of `WarpedFace`, the times in seconds at which it starts
-_RATE = 30
-ACTION_SECONDS = 1.4
-_PHASE_ENDS = (0.3, 1.0, ACTION_SECONDS)  # seconds from an action's start
-_SIZES = {"raise": 0.1, "smile": 0.14}  # eye distances: clear, and well within what faces do
-
-
 def write_scene(path: Path, people: Sequence[tuple[WarpedFace, Script]], seconds: float, seed: int = 0) -> Path:
     """Write a video in which each person, from the left, follows a script.
 
@@ -152,18 +144,19 @@ def write_scene(path: Path, people: Sequence[tuple[WarpedFace, Script]], seconds
     seed
         Of the camera's noise.
     """
-    times = np.arange(round(seconds * _RATE)) / _RATE
+    times = np.arange(round(seconds * _SCENE_FRAME_RATE)) / _SCENE_FRAME_RATE
 
     def amounts(script: Script) -> dict[str, np.ndarray]:
         return {
-            action: _SIZES[action] * sum((pulse(times, t, *np.add(t, _PHASE_ENDS)) for t in starts), 0 * times)
+            action: _SCENE_AMPLITUDES[action]
+            * sum((pulse(times, t, *np.add(t, _PHASE_ENDS)) for t in starts), 0 * times)
             for action, starts in script.items()
         }
 
     tiles = [face.frames(times, amounts(script), seed=seed + place) for place, (face, script) in enumerate(people)]
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(f"file:{path}", "w") as container:
-        stream = container.add_stream("libx264", _RATE, {"preset": "ultrafast", "crf": "20"})
+        stream = container.add_stream("libx264", _SCENE_FRAME_RATE, {"preset": "ultrafast", "crf": "20"})
         stream.codec_context.thread_count = 1  # so that the same scene gives the same file
         for number, frames in enumerate(zip(*tiles, strict=True)):
             picture = np.hstack([frame.rgb() for frame in frames])
@@ -172,3 +165,16 @@ def write_scene(path: Path, people: Sequence[tuple[WarpedFace, Script]], seconds
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
         container.mux(stream.encode())
     return path
+
+
+def _inverse_warp(grid: np.ndarray, field: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Where each pixel's skin came from. Steps are damped because the skin above the lids stretches severalfold."""
+    source = grid - field
+    for _ in range(8):
+        source += 0.5 * (grid - cv2.remap(field, source[..., 0], source[..., 1], cv2.INTER_LINEAR) - source)
+    return source[..., 0], source[..., 1]
+
+
+def _fading(place: np.ndarray, fade_start: float, fade_end: float) -> np.ndarray:
+    """A weight that falls smoothly from 1 at `fade_start` to 0 at `fade_end`."""
+    return ease((fade_end - place) / (fade_end - fade_start))

@@ -1,6 +1,7 @@
 """The series that our model reads: the face's parts with the sides averaged, the head, the eyes and the actions.
 
-Nothing here is a brightness, or the head's place, size or roll.
+Each series is a channel. None is a brightness, or the head's place, size or roll. Which channels a track gives depends
+on its tier, the kind of input that it is. Each tier has a classifier of its own.
 """
 
 from collections.abc import Iterable
@@ -13,7 +14,7 @@ from brow_lib.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, TEN_POINTS, both
 from brow_lib.core.tracks import Source, Track, interpolate, steady_times
 
-_SCORED = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
+_APPEARANCE_AUS = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
 
 # By part, each channel with roughly how much it varies within a PEDFE clip: in eye distances, degrees or logits.
 PARTS = {
@@ -41,16 +42,22 @@ PARTS = {
     },
     "head": {"yaw": 2.2, "pitch": 2.2},
     "gaze": {"gaze_x": 0.013, "gaze_y": 0.013, "look_x": 0.013, "look_y": 0.013},
-    "actions": dict.fromkeys(_SCORED, 1.0),
+    "actions": dict.fromkeys(_APPEARANCE_AUS, 1.0),
 }
 UNITS = {name: unit for channels in PARTS.values() for name, unit in channels.items()}
 SIDEWAYS = (*PARTS["asymmetry"], "yaw", "gaze_x", "look_x")  # these change sign in a mirror
 # The parts whose motion makes a movement. A blink, a glance or a nod only goes with one.
 EXPRESSIVE = (*PARTS["brows"], *PARTS["cheeks and nose"], *PARTS["lip corners"], *PARTS["lips and jaw"])
-_GAZE_A_DEGREE = (1 / 200, -1 / 300)  # eye distances that the iris moves as the head turns and the look stays
-_ABSENT = -4.0  # the logit below which an action is no more absent
-_PIECE = 120.0  # seconds measured at once
-_SETTLING = 0.2  # seconds that smoothing reads on either side
+_GAZE_PER_DEGREE = (1 / 200, -1 / 300)  # eye distances that the iris moves as the head turns and the look stays
+_MIN_LOGIT = -4.0  # a soft floor: lower logits all mean that the action is absent
+_PIECE_SECONDS = 120.0  # measured at once
+_SMOOTHING_SECONDS = 0.2  # how far smoothing reads on either side
+
+# The tiers and their points, from the richest to the poorest.
+WHOLE_FACE = "whole face"
+TIERS = {WHOLE_FACE: tuple(MESH_VERTICES), "68 landmarks": tuple(LANDMARKS_68), "ten points": TEN_POINTS}
+_TIER_CHECK_FRAMES = 10_000  # frames at a time, so that hours of them are never in memory together
+_WHOLE_FACE_SIGNALS = ("gaze_x", "gaze_y", "AU12_appearance")
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,8 @@ class Face:
     tier: str
 
     def course(self, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
-        """Through the whole stretch. Only changes are true: each piece goes on from where the last ended."""
-        times, count = steady_times(self.track.times[self.rows], SIGNAL_RATE), round(_PIECE * SIGNAL_RATE)
+        """The whole stretch's channels. Only changes count: each piece is shifted to start where the last ended."""
+        times, count = steady_times(self.track.times[self.rows], SIGNAL_RATE), round(_PIECE_SECONDS * SIGNAL_RATE)
         pieces: list[np.ndarray] = []
         for first in range(0, len(times), count):
             piece = self.at(times[max(first - 1, 0) : first + count], wanted)
@@ -89,16 +96,41 @@ class Face:
 
     def at(self, times: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
         """The channels that the tier has, measured on the frames at these times alone."""
-        part = as_tier(_excerpt(self.track, self.rows, times[0] - _SETTLING, times[-1] + _SETTLING), self.tier)
+        part = as_tier(
+            _excerpt(self.track, self.rows, times[0] - _SMOOTHING_SECONDS, times[-1] + _SMOOTHING_SECONDS), self.tier
+        )
         gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
         [table] = face_signals(replace(part, signals=gaze))
         signals = interpolate(table.index.to_numpy(), table.to_numpy(), times)
-        series = _shapes(dict(zip(table.columns, signals.T, strict=True)))
-        for code in (code for code in _SCORED if code in wanted and f"{code}_appearance" in part.signals):
-            series[code] = np.logaddexp(_ABSENT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
+        series = _derive_channels(dict(zip(table.columns, signals.T, strict=True)))
+        for code in (code for code in _APPEARANCE_AUS if code in wanted and f"{code}_appearance" in part.signals):
+            series[code] = np.logaddexp(_MIN_LOGIT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
         names = tuple(name for name in UNITS if name in series and name in wanted)
         values = np.column_stack([series[name] / UNITS[name] for name in names]).astype(np.float32)
         return Channels(names, times, np.nan_to_num(values, copy=False))
+
+
+def tiers_of(track: Track, from_video: Iterable[str] = _WHOLE_FACE_SIGNALS) -> list[str]:
+    """The tiers whose points the track has. The whole face also needs our own tracker, with these signals."""
+    pieces = (track[first : first + _TIER_CHECK_FRAMES] for first in range(0, len(track), _TIER_CHECK_FRAMES))
+    counts = [np.isfinite(piece.points[piece.tracked, :, 0]).sum(axis=0) for piece in pieces]
+    present = np.sum(counts, axis=0) > track.tracked.sum() / 2
+    names = {name for name, there in zip(track.names, present, strict=True) if there}
+    is_ours = track.source is Source.FLOW and track.depth is not None and set(from_video) <= set(track.signals)
+    return [tier for tier, needed in TIERS.items() if names >= set(needed) and (is_ours or tier != WHOLE_FACE)]
+
+
+def shared_tiers(tracks: Iterable[Track]) -> list[str]:
+    """The tiers that every one of the tracks has."""
+    tiers_by_track = [tiers_of(track) for track in tracks]
+    return [tier for tier in TIERS if all(tier in tiers for tiers in tiers_by_track)]
+
+
+def as_tier(track: Track, tier: str) -> Track:
+    """The track as a tracker of that tier would give it."""
+    if tier == WHOLE_FACE:
+        return track
+    return track.only(TIERS[tier], Source.LANDMARKS_68 if tier == "68 landmarks" else Source.UNKNOWN)
 
 
 def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
@@ -112,7 +144,8 @@ def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
     return replace(track[rows[0] : rows[-1] + 1][held], times=np.concatenate([before, times, after]))
 
 
-def _shapes(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+def _derive_channels(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Add each part's mean and asymmetry over the two sides, and the channels that combine several signals."""
     series = dict(signals)
     for name in UNITS:
         right, left = both(name.removesuffix("_asymmetry"))
@@ -126,34 +159,6 @@ def _shapes(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
         series["lip_thickness"] = series["upper_lip_height"] - series["lower_lip_height"] - (upper - lower)
         series["lip_corner_curve"] = series["lip_corner_height"] - (upper + lower) / 2
     if "gaze_x" in series:
-        series["look_x"] = series["gaze_x"] + _GAZE_A_DEGREE[0] * series["yaw"]
-        series["look_y"] = series["gaze_y"] + _GAZE_A_DEGREE[1] * series["pitch"]
+        series["look_x"] = series["gaze_x"] + _GAZE_PER_DEGREE[0] * series["yaw"]
+        series["look_y"] = series["gaze_y"] + _GAZE_PER_DEGREE[1] * series["pitch"]
     return series
-
-
-WHOLE_FACE = "whole face"
-TIERS = {WHOLE_FACE: tuple(MESH_VERTICES), "68 landmarks": tuple(LANDMARKS_68), "ten points": TEN_POINTS}
-_FRAMES_AT_ONCE = 10_000  # frames at a time, so that hours of them are never in memory together
-_FROM_VIDEO = ("gaze_x", "gaze_y", "AU12_appearance")
-
-
-def tiers_of(track: Track, from_video: Iterable[str] = _FROM_VIDEO) -> list[str]:
-    """The tiers whose points the track has. The whole face also needs our own tracker, with these signals."""
-    pieces = (track[first : first + _FRAMES_AT_ONCE] for first in range(0, len(track), _FRAMES_AT_ONCE))
-    counts = [np.isfinite(piece.points[piece.tracked, :, 0]).sum(axis=0) for piece in pieces]
-    present = np.sum(counts, axis=0) > track.tracked.sum() / 2
-    names = {name for name, there in zip(track.names, present, strict=True) if there}
-    is_ours = track.source is Source.FLOW and track.depth is not None and set(from_video) <= set(track.signals)
-    return [tier for tier, needed in TIERS.items() if names >= set(needed) and (is_ours or tier != WHOLE_FACE)]
-
-
-def shared_tiers(tracks: Iterable[Track]) -> list[str]:
-    owned = [tiers_of(track) for track in tracks]
-    return [tier for tier in TIERS if all(tier in tiers for tiers in owned)]
-
-
-def as_tier(track: Track, tier: str) -> Track:
-    """The track as a tracker of that tier would give it."""
-    if tier == WHOLE_FACE:
-        return track
-    return track.only(TIERS[tier], Source.LANDMARKS_68 if tier == "68 landmarks" else Source.UNKNOWN)

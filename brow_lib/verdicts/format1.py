@@ -1,6 +1,7 @@
-"""A `wholeface` model that version 0.1.0 trained.
+"""A `wholeface` model that version 0.1.0 trained, and the measures that it reads.
 
-Its classifiers of whole clips read where a clip was cut, so only those of events are used.
+Its classifiers of whole clips depend on how a clip was trimmed, so only those of events are used. Stored models depend
+on every number in the measures, so none may change.
 """
 
 from collections.abc import Mapping
@@ -23,20 +24,41 @@ from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.wholeface import NO_ACTION, UNFAMILIAR
 
 _BEFORE_ONSET, _AFTER_ONSET = 0.5, 0.3  # seconds
-_FROM_VIDEO = ("gaze_x", "gaze_y", "chin_shade")
+_WHOLE_FACE_SIGNALS = ("gaze_x", "gaze_y", "chin_shade")
+
+# The measures: each is one statistic of one channel, over the window around an onset.
+_SKIN_SUFFIXES = ("wrinkling", "shade")
+_STATISTICS_BY_KIND = {
+    "posture": ("mean", "first", "last"),
+    "amplitude": ("rise", "fall", "net", "mean_change", "spread"),
+    "speed": ("rise_speed", "fall_speed", "mean_speed", "median_speed", "relative_speed"),
+    "smoothness": ("acceleration", "directness"),
+    "timing": ("when", "how_long", "held", "early_speed", "late_speed", "early_trend", "late_trend"),
+}
+_STATISTICS = [name for names in _STATISTICS_BY_KIND.values() for name in names]
+_ASYMMETRIC = ("brow_inner_height", "brow_outer_height", "lip_corner_height", "lip_corner_spread")
+# Roughly how much each channel varies within a PEDFE clip, by a word in its name. Other lengths vary by 0.018.
+_UNITS = {
+    **dict.fromkeys(("yaw", "pitch"), 2.2),
+    **dict.fromkeys(("wrinkling", "shade"), 0.04),
+    **dict.fromkeys(("gaze", "look"), 0.013),
+    **dict.fromkeys(("asymmetry", "lower_lid", "cheek", "nostril", "brow_inner_spread", "thickness"), 0.01),
+    **dict.fromkeys(("lower_lip", "mouth", "chin"), 0.033),
+}
+_EDGE_FRAMES = round(0.25 * SIGNAL_RATE)  # at each end of the window, for the early and late statistics
 
 
 @dataclass
 class Format1Model(Model):
     recipe = "wholeface"
     notes = ("the model is of version 0.1.0, so only its classifiers of single events are used; train it again",)
-    about: dict[str, dict[str, Any]]  # by classifier: its `features` and its `reach`
+    about: dict[str, dict[str, Any]]  # by classifier: `features`, and `reach`, the largest familiar squared distance
     machines: dict[str, KernelMachine]
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         """A recording gets the mean log-odds of its events."""
-        tier = next(tier for tier in tiers_of(track, _FROM_VIDEO) if _classifier_for(tier, self.machines))
+        tier = next(tier for tier in tiers_of(track, _WHOLE_FACE_SIGNALS) if _classifier_for(tier, self.machines))
         name, tables = _classifier_for(tier, self.machines), face_signals(as_tier(track, tier))
         events = []
         for event in measured.events.itertuples():
@@ -45,7 +67,9 @@ class Format1Model(Model):
             elif event.cut_off in ("start", "both"):
                 events.append(Verdict(np.nan, "its onset was not seen", name))
             else:
-                measures = describe_window(_onset(tables, event.start, event.apex_start), posture=tier == WHOLE_FACE)
+                measures = describe_window(
+                    _onset_window(tables, event.start, event.apex_start), posture=tier == WHOLE_FACE
+                )
                 events.append(self._judge_window(name, measures))
         if not any(np.isfinite(event.p_spontaneous) for event in events):
             return Verdict(np.nan, NO_ACTION, name), events
@@ -61,7 +85,9 @@ class Format1Model(Model):
         return replace(verdict, reason=UNFAMILIAR) if distances.min() > self.about[name]["reach"] else verdict
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {key: value for name, own in self.machines.items() for key, value in own.to_arrays(name).items()}
+        arrays = {
+            key: value for name, machine in self.machines.items() for key, value in machine.to_arrays(name).items()
+        }
         return {"heads": self.about}, arrays
 
     @classmethod
@@ -79,72 +105,63 @@ class Format1Model(Model):
         )
 
 
+def describe_window(signals: pd.DataFrame, posture: bool = True) -> dict[str, float]:
+    """`channel:statistic` values. Without `posture`, only changes count, and not where a tracker puts its points."""
+    channels = _channels(signals)
+    statistics = _statistics(np.column_stack(list(channels.values())))
+    return {
+        f"{channel}:{name}": value
+        for channel, column in zip(
+            channels, np.array([statistics[name] for name in _STATISTICS]).T.tolist(), strict=True
+        )
+        for name, value in zip(_STATISTICS, column, strict=True)
+        if (posture or name not in _STATISTICS_BY_KIND["posture"])
+        and (
+            not channel.endswith(_SKIN_SUFFIXES)
+            or name in _STATISTICS_BY_KIND["posture"] + _STATISTICS_BY_KIND["amplitude"]
+        )
+    }
+
+
 def _classifier_for(tier: str, stored: Mapping[str, object]) -> str:
-    """Where a corpus had too few events, its classifier of clips judged them."""
+    """The name of the tier's classifier of events, or of clips where the corpus had too few events; or empty."""
     return next((name for name in (f"{tier}, events", tier) if name in stored), "")
 
 
-def _onset(tables: list[pd.DataFrame], start: float, apex_start: float) -> pd.DataFrame:
-    signals = max(tables, key=lambda own: min(apex_start, own.index[-1]) - max(start, own.index[0]))
+def _onset_window(tables: list[pd.DataFrame], start: float, apex_start: float) -> pd.DataFrame:
+    signals = max(tables, key=lambda table: min(apex_start, table.index[-1]) - max(start, table.index[0]))
     first, last = signals.index.searchsorted([start - _BEFORE_ONSET, apex_start + _AFTER_ONSET])
     return signals.iloc[min(first, len(signals) - 1) : last + 1]
-
-
-_SKIN = ("wrinkling", "shade")
-_KINDS = {
-    "posture": ("mean", "first", "last"),
-    "amplitude": ("rise", "fall", "net", "mean_change", "spread"),
-    "speed": ("rise_speed", "fall_speed", "mean_speed", "median_speed", "relative_speed"),
-    "smoothness": ("acceleration", "directness"),
-    "timing": ("when", "how_long", "held", "early_speed", "late_speed", "early_trend", "late_trend"),
-}
-_STATISTICS = [name for names in _KINDS.values() for name in names]
-_ASYMMETRIC = ("brow_inner_height", "brow_outer_height", "lip_corner_height", "lip_corner_spread")
-# Roughly how much each channel varies within a PEDFE clip, by a word in its name. Other lengths vary by 0.018.
-_UNITS = {
-    **dict.fromkeys(("yaw", "pitch"), 2.2),
-    **dict.fromkeys(("wrinkling", "shade"), 0.04),
-    **dict.fromkeys(("gaze", "look"), 0.013),
-    **dict.fromkeys(("asymmetry", "lower_lid", "cheek", "nostril", "brow_inner_spread", "thickness"), 0.01),
-    **dict.fromkeys(("lower_lip", "mouth", "chin"), 0.033),
-}
-_EDGE = round(0.25 * SIGNAL_RATE)
 
 
 def _channels(signals: pd.DataFrame) -> dict[str, np.ndarray]:
     """One window's signals with the sides averaged, each in units of an ordinary movement."""
     given = dict(zip(signals.columns, signals.to_numpy(float).T, strict=True))
-    made = {name.removeprefix("left_"): values for name, values in given.items() if not name.startswith("right_")}
-    made |= {name: (values + given[f"right_{name}"]) / 2 for name, values in made.items() if f"right_{name}" in given}
+    channels = {name.removeprefix("left_"): values for name, values in given.items() if not name.startswith("right_")}
+    channels |= {
+        name: (values + given[f"right_{name}"]) / 2 for name, values in channels.items() if f"right_{name}" in given
+    }
     for name in _ASYMMETRIC:
         difference = given[f"left_{name}"] - given[f"right_{name}"]
-        made[f"{name}_asymmetry"] = np.abs(difference - difference[0])
-    if "upper_lid_height" in made:
-        made["eye_opening"] = made["upper_lid_height"] - made["lower_lid_height"]
-        made["mouth_opening"] = made["upper_lip_inner_height"] - made["lower_lip_inner_height"]
-        made["lip_thickness"] = made["upper_lip_height"] - made["lower_lip_height"] - made["mouth_opening"]
-        made["lip_corner_curve"] = (
-            made["lip_corner_height"] - made["lower_lip_inner_height"] - made["mouth_opening"] / 2
+        channels[f"{name}_asymmetry"] = np.abs(difference - difference[0])
+    if "upper_lid_height" in channels:
+        channels["eye_opening"] = channels["upper_lid_height"] - channels["lower_lid_height"]
+        channels["mouth_opening"] = channels["upper_lip_inner_height"] - channels["lower_lip_inner_height"]
+        channels["lip_thickness"] = (
+            channels["upper_lip_height"] - channels["lower_lip_height"] - channels["mouth_opening"]
         )
-    away = np.tanh(made["yaw"].mean() / 3)  # sideways is measured away from the camera, not to the left
-    made["yaw"] = made["yaw"] * away
-    if "gaze_x" in made:
-        made["gaze_x"] = made["gaze_x"] * away
-        made["look_x"], made["look_y"] = made["gaze_x"] + made["yaw"] / 200, made["gaze_y"] - made["pitch"] / 300
-    return {name: values / _unit(name) for name, values in made.items()}
-
-
-def describe_window(signals: pd.DataFrame, posture: bool = True) -> dict[str, float]:
-    """`channel:statistic` values. Without `posture`, only changes count, and not where a tracker puts its points."""
-    made = _channels(signals)
-    statistics = _statistics(np.column_stack(list(made.values())))
-    return {
-        f"{channel}:{name}": value
-        for channel, column in zip(made, np.array([statistics[name] for name in _STATISTICS]).T.tolist(), strict=True)
-        for name, value in zip(_STATISTICS, column, strict=True)
-        if (posture or name not in _KINDS["posture"])
-        and (not channel.endswith(_SKIN) or name in _KINDS["posture"] + _KINDS["amplitude"])
-    }
+        channels["lip_corner_curve"] = (
+            channels["lip_corner_height"] - channels["lower_lip_inner_height"] - channels["mouth_opening"] / 2
+        )
+    away = np.tanh(channels["yaw"].mean() / 3)  # sideways is measured away from the camera, not to the left
+    channels["yaw"] = channels["yaw"] * away
+    if "gaze_x" in channels:
+        channels["gaze_x"] = channels["gaze_x"] * away
+        channels["look_x"], channels["look_y"] = (
+            channels["gaze_x"] + channels["yaw"] / 200,
+            channels["gaze_y"] - channels["pitch"] / 300,
+        )
+    return {name: values / _unit(name) for name, values in channels.items()}
 
 
 @cache
@@ -153,7 +170,7 @@ def _unit(channel: str) -> float:
 
 
 def _statistics(level: np.ndarray) -> dict[str, np.ndarray]:
-    """Of each column. Logarithms and roots keep a few large movements from drowning the many small."""
+    """Each column's statistics. Logarithms and roots keep a few large movements from drowning the many small."""
     level = level.repeat(3, axis=0) if len(level) < 3 else level
     change, velocity = level - level[0], np.gradient(level, axis=0) * SIGNAL_RATE
     speed, share = np.abs(velocity), np.linspace(0, 1, len(level))[:, None]
@@ -178,8 +195,8 @@ def _statistics(level: np.ndarray) -> dict[str, np.ndarray]:
         "when": when,  # as a share of the window; the differences between parts are their lags
         "how_long": np.sqrt((energy * (share - when) ** 2).sum(axis=0)),
         "held": np.abs(change).mean(axis=0) / (np.abs(change).max(axis=0) + 0.1),
-        "early_speed": np.log(speed[:_EDGE].mean(axis=0) + 0.3),
-        "late_speed": np.log(speed[-_EDGE:].mean(axis=0) + 0.3),
-        "early_trend": np.arcsinh(velocity[:_EDGE].mean(axis=0)),
-        "late_trend": np.arcsinh(velocity[-_EDGE:].mean(axis=0)),
+        "early_speed": np.log(speed[:_EDGE_FRAMES].mean(axis=0) + 0.3),
+        "late_speed": np.log(speed[-_EDGE_FRAMES:].mean(axis=0) + 0.3),
+        "early_trend": np.arcsinh(velocity[:_EDGE_FRAMES].mean(axis=0)),
+        "late_trend": np.arcsinh(velocity[-_EDGE_FRAMES:].mean(axis=0)),
     }

@@ -31,8 +31,8 @@ from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
 from brow_lib.papers.valstar2006.training import train_detector, train_on_simulated
 from brow_lib.verdicts.model import Recipe
 
-_MARGIN = 0.5  # seconds of rest round an event, since both papers measure from the first frame
-_FEWEST_CODED_PEOPLE = 3  # one for each of the folds that set the adaptive threshold
+_REST_MARGIN_SECONDS = 0.5  # kept around an event, since both papers measure from the first frame
+_MIN_CODED_PEOPLE = 3  # one for each of the folds that set the adaptive threshold
 
 
 class _ClipModel(Recipe):
@@ -42,7 +42,7 @@ class _ClipModel(Recipe):
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         def judged(action: str, start: float, end: float) -> Verdict:
-            clip = track.between(start - _MARGIN, end + _MARGIN)
+            clip = track.between(start - _REST_MARGIN_SECONDS, end + _REST_MARGIN_SECONDS)
             if action not in self.actions or not clip.tracked.any():
                 return Verdict(np.nan, f"{self.recipe} does not judge this {action}", self.recipe)
             return self.judge_track(clip)
@@ -66,7 +66,7 @@ def coded_detectors(coded: list[CodedClip]) -> Detectors:
         action: {clip.subject for clip in coded if (clip.segments["action"] == action).any()} for action in BROW_ACTIONS
     }
     return {
-        action: train_detector(coded, action) for action in BROW_ACTIONS if len(showing[action]) >= _FEWEST_CODED_PEOPLE
+        action: train_detector(coded, action) for action in BROW_ACTIONS if len(showing[action]) >= _MIN_CODED_PEOPLE
     }
 
 
@@ -96,10 +96,12 @@ class ValstarModel(_ClipModel):
 
     @classmethod
     def fit(cls, clips: pd.DataFrame, described: Mapping[str, _BrowClip]) -> Self:
-        own = [described[name] for name in clips["recording"]]
-        trained = coded_detectors([clip.coded for clip in own if clip.coded])
-        model = cls(own[0].simulated | trained if trained else own[0].simulated, {})
-        segments = [model._segments(clip).assign(label=label) for clip, label in zip(own, clips["label"], strict=True)]
+        brow_clips = [described[name] for name in clips["recording"]]
+        trained = coded_detectors([clip.coded for clip in brow_clips if clip.coded])
+        model = cls(brow_clips[0].simulated | trained if trained else brow_clips[0].simulated, {})
+        segments = [
+            model._segments(clip).assign(label=label) for clip, label in zip(brow_clips, clips["label"], strict=True)
+        ]
         return replace(model, segment_models=fit_segment_models(pd.concat(segments, ignore_index=True)))
 
     def judge_described(self, described: _BrowClip) -> Verdict:

@@ -1,4 +1,7 @@
-"""Section 3.1, Fig. 3: the onset of a muscle's activity, and how it compares with the visible onset."""
+"""Section 3.1, Fig. 3: the onset of a muscle's activity, and how it compares with the visible onset.
+
+`check_against_emg` repeats the paper's check on a user's own recordings and EMG files.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -18,13 +21,13 @@ from brow_lib.io.tables import open_table, write_table
 from brow_lib.papers.cohn2004.radius import describe_smile, radius_of
 from brow_lib.tracking.sources import read_track
 
-# The paper gives none of these.
+# The paper gives none of these settings.
 _ENVELOPE_SECONDS = 0.05  # over which the rectified signal is averaged
-_EVEN_SWING = 0.7  # the downward swing over the upward: 1 for Gaussian noise, and 0.45 once it is rectified
-_REST_SECONDS = 0.25  # the shortest rest from which its level and spread are measured
-_REST_SHARE = 0.25  # of the way from the quietest stretch to the peak, below which a stretch is at rest
-_DISTINCT_SPREADS = 8.0  # the least height of a burst, in standard deviations of the resting envelope
-_ONSET_SPREADS = 2.5  # a burst starts where it passes this many,
+_MIN_RAW_SYMMETRY = 0.7  # the downward swing over the upward: 1 for Gaussian noise, and 0.45 once it is rectified
+_MIN_REST_SECONDS = 0.25  # the shortest rest from which its level and spread are measured
+_MAX_REST_SHARE = 0.25  # of the way from the quietest stretch to the peak, below which a stretch is at rest
+_MIN_BURST_SDS = 8.0  # the least height of a burst, in standard deviations of the resting envelope
+_ONSET_SDS = 2.5  # a burst starts where it passes this many standard deviations,
 _ONSET_SHARE = 0.03  # or this share of its height, whichever is more
 AGREEING_LAGS = (-0.1, 1.0)  # seconds from the muscle's onset to the visible one
 
@@ -49,7 +52,7 @@ def emg_envelope(times: np.ndarray, values: np.ndarray) -> np.ndarray:
     swing = values - level
     # Raw EMG swings evenly about a level that is only the amplifier's. In rectified EMG the level is the signal.
     down, up = np.abs(np.percentile(swing, [1, 99]))
-    is_raw = swing.std() > 2 * level.std() and down > _EVEN_SWING * up
+    is_raw = swing.std() > 2 * level.std() and down > _MIN_RAW_SYMMETRY * up
     return uniform_filter1d(np.abs(swing) if is_raw else values, width)
 
 
@@ -69,13 +72,13 @@ def emg_onset(times: np.ndarray, envelope: np.ndarray) -> float:
         Seconds. NaN if no burst is distinct, or the strongest does not start from rest.
     """
     # Rest is told by its level and not by its share of the time, since a burst may fill nearly all of a recording.
-    level = uniform_filter1d(envelope, _samples_in(_REST_SECONDS, times))
-    resting = envelope[level <= level.min() + _REST_SHARE * max(envelope.max() - level.min(), 0)]
+    level = uniform_filter1d(envelope, _samples_in(_MIN_REST_SECONDS, times))
+    resting = envelope[level <= level.min() + _MAX_REST_SHARE * max(envelope.max() - level.min(), 0)]
     rest, spread = np.median(resting), median_abs_deviation(resting, scale="normal")
     height = envelope.max() - rest
-    if not height > _DISTINCT_SPREADS * spread:
+    if not height > _MIN_BURST_SDS * spread:
         return np.nan
-    threshold = rest + max(_ONSET_SPREADS * spread, _ONSET_SHARE * height)
+    threshold = rest + max(_ONSET_SDS * spread, _ONSET_SHARE * height)
     quiet = np.flatnonzero(envelope[: envelope.argmax()] <= threshold)
     return float(times[quiet[-1]]) if len(quiet) else np.nan
 
@@ -105,12 +108,8 @@ def compare_onsets(onsets: pd.DataFrame) -> dict[str, float]:
     }
 
 
-def _samples_in(seconds: float, times: np.ndarray) -> int:
-    return max(1, round(seconds / np.median(np.diff(times))))
-
-
 def read_emg(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Times in seconds on the video's clock, and values in any unit, raw or already rectified."""
+    """From a CSV of `time` and `value`: seconds on the video's clock, and EMG in any unit, raw or rectified."""
     if not path.is_file():
         raise InputError(path, "no such file")
     rows = open_table(path, ("time", "value"), "the columns time (in seconds) and value").numbers(["time", "value"])
@@ -167,11 +166,15 @@ def draw_emg(
         `emg_onset` and `visible_onset`, in seconds.
     """
     lip_axes = axes.twinx()
-    for own, (times, values), onset, label, colour in (
+    for panel, (times, values), onset, label, colour in (
         (axes, emg, onsets["emg_onset"], "zygomaticus major EMG", "tab:grey"),
         (lip_axes, radius, onsets["visible_onset"], "lip corner radius", "tab:blue"),
     ):
-        own.plot(times, values, color=colour)
-        own.axvline(onset, color=colour, linestyle="--")
-        own.set_ylabel(label, color=colour)
+        panel.plot(times, values, color=colour)
+        panel.axvline(onset, color=colour, linestyle="--")
+        panel.set_ylabel(label, color=colour)
     axes.set_xlabel("time (s); dashed lines are the onsets")
+
+
+def _samples_in(seconds: float, times: np.ndarray) -> int:
+    return max(1, round(seconds / np.median(np.diff(times))))

@@ -15,8 +15,8 @@ from brow_lib.core.tracks import Track, longest_stretch, runs
 RADIUS_POINTS = both("eye_inner", "lip_corner")
 SMILE_RATE = 30.0  # frames a second, as in the paper; the smoother's reach is counted in frames
 AMPLITUDE_GATE = 0.01  # mouth widths; on still faces, noise makes rises of up to half of this
-_SLOWEST_RISE = 0.01  # mouth widths a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
-_DESCRIPTION = (
+_MIN_RISE_SPEED = 0.01  # mouth widths a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
+_SMILE_COLUMNS = (
     "onset_start",
     "onset_end",
     "offset_start",
@@ -26,6 +26,7 @@ _DESCRIPTION = (
     "peak_duration",
     "ratio",
 )
+_HANNING = np.array([0.25, 0.5, 0.25])  # the H of T4253H
 
 
 @dataclass(frozen=True)
@@ -116,8 +117,8 @@ def find_smile(times: np.ndarray, radius: np.ndarray) -> Smile | None:
 
 
 def _longest_rise(times: np.ndarray, values: np.ndarray) -> tuple[int, int] | None:
-    """Its first and last frame. Ties go to the larger rise."""
-    rises = runs(np.diff(values) > _SLOWEST_RISE * np.diff(times))
+    """The first and last frame of the longest unbroken increase. Ties go to the larger rise."""
+    rises = runs(np.diff(values) > _MIN_RISE_SPEED * np.diff(times))
     above_noise = [(first, last) for first, last in rises if values[last] - values[first] >= AMPLITUDE_GATE]
     return max(above_noise, key=lambda rise: (rise[1] - rise[0], values[rise[1]] - values[rise[0]]), default=None)
 
@@ -136,7 +137,7 @@ def describe_smile(track: Track) -> dict[str, float]:
         All are NaN where there is no onset.
     """
     smile = find_smile(*radius_of(track)) or Smile(np.nan, np.nan, np.nan, np.nan, np.nan)
-    return {name: getattr(smile, name) for name in _DESCRIPTION}
+    return {name: getattr(smile, name) for name in _SMILE_COLUMNS}
 
 
 def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.DataFrame:
@@ -156,7 +157,7 @@ def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.Data
     """
     tracked = clips[clips["recording"].isin(list(tracks))]
     rows = [describe_smile(tracks[name]) for name in tracked["recording"]]
-    return tracked.join(pd.DataFrame(rows, tracked.index, _DESCRIPTION, float))
+    return tracked.join(pd.DataFrame(rows, tracked.index, _SMILE_COLUMNS, float))
 
 
 def phases_of(smile: pd.Series) -> pd.DataFrame:
@@ -174,9 +175,6 @@ def phases_of(smile: pd.Series) -> pd.DataFrame:
     """
     bounds = smile[["onset_start", "onset_end", "offset_start", "offset_end"]].to_numpy(float)
     return pd.DataFrame({"phase": ["onset", "apex", "offset"], "start": bounds[:-1], "end": bounds[1:]}).dropna()
-
-
-_HANNING = np.array([0.25, 0.5, 0.25])
 
 
 def smooth_t4253h(values: ArrayLike) -> np.ndarray:

@@ -12,9 +12,9 @@ from brow_lib.core.tracks import Track, gaps
 from brow_lib.papers.cohn2004.radius import SMILE_RATE, radius_of
 
 # The rules for setting a clip aside, fixed before any result was seen.
-_TURNED = 30.0  # degrees of yaw or pitch from the camera, in the median
-_TURNING = 15.0  # degrees of yaw or pitch within the clip
-_MID_SMILE = 1.08  # the first frame's mouth width over the person's usual first-frame width
+_MAX_HEAD_ANGLE = 30.0  # degrees of yaw or pitch from the camera, in the median
+_MAX_HEAD_RANGE = 15.0  # degrees of yaw or pitch within the clip
+_MAX_START_WIDTH = 1.08  # the first frame's mouth width over the person's usual first-frame width
 
 
 def screen(clips: pd.DataFrame, tracks: dict[str, Track]) -> pd.DataFrame:
@@ -37,12 +37,14 @@ def screen(clips: pd.DataFrame, tracks: dict[str, Track]) -> pd.DataFrame:
         frontal = undo_pose(track[track.tracked])
         right, left = (frontal.points[0, track.names.index(corner)] for corner in both("lip_corner"))
         angles = frontal.angles[:, :2]
-        turned = np.abs(np.median(angles, axis=0)).max() > _TURNED or np.ptp(angles, axis=0).max() > _TURNING
+        turned = (
+            np.abs(np.median(angles, axis=0)).max() > _MAX_HEAD_ANGLE or np.ptp(angles, axis=0).max() > _MAX_HEAD_RANGE
+        )
         rows.append((name, bool(gaps(track)), turned, np.linalg.norm(left - right)))
     screened = clips.merge(pd.DataFrame(rows, columns=["recording", "covered", "turned", "width"]))
     width = screened.pop("width")
     usual_width = width.groupby(screened["subject"]).transform("median")
-    return screened.assign(mid_smile=width > _MID_SMILE * usual_width)
+    return screened.assign(mid_smile=width > _MAX_START_WIDTH * usual_width)
 
 
 def still_stretches(tracks: Mapping[str, Track], seconds: float, most_movement: float) -> dict[str, Track]:

@@ -20,7 +20,7 @@ Draws = Mapping[str, Sequence[pd.DataFrame]]
 Row = dict[str, float]
 
 GROUPS = {"spontaneous": "spontaneous", "deliberate": "posed"}  # the paper's names for the labels, in its order
-_FEWEST_PEOPLE = 10  # to test a claim
+_MIN_PEOPLE = 10  # to test a claim
 
 
 def table1(samples: Samples, draws: Draws) -> pd.DataFrame:
@@ -214,7 +214,7 @@ def claims(samples: Samples, seed: int = 0) -> pd.DataFrame:
         for claim, (unit, theirs, effect) in tests.items()
     ]
     table = pd.DataFrame(rows, columns=["claim", "sample", "unit", "published", "effect", "low", "high", "people"])
-    table["finding"] = [finding(row.low, row.high, row.people, _FEWEST_PEOPLE) for row in table.itertuples()]
+    table["finding"] = [finding(row.low, row.high, row.people, _MIN_PEOPLE) for row in table.itertuples()]
     negated = {"holds": "contradicted", "reversed": "contradicted", "not shown": "not contradicted"}
     table.loc[table["claim"] == "onset durations are alike", "finding"] = table["finding"].replace(negated)
     return table.round(3).set_index(["claim", "sample"])

@@ -1,4 +1,7 @@
-"""Sections 5 and 7: a GentleRVM for each AU and phase, equation 16, which joins them, and leaving one subject out."""
+"""Sections 5 and 7: a GentleRVM for each kind of segment (an AU and a phase), tested by leaving one subject out.
+
+Equation 16 fuses the probabilities of a clip's segments into one verdict.
+"""
 
 from collections.abc import Sequence
 
@@ -13,7 +16,7 @@ from brow_lib.learn.kernels import KernelMachine
 from brow_lib.learn.validation import folds_by_person
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES
 
-_FEWEST_OF_A_CLASS = 3  # segments, below which a kind gets no model
+_MIN_SEGMENTS_PER_CLASS = 3  # with fewer, that AU and phase gets no model
 
 SegmentModels = dict[tuple[str, str], KernelMachine]
 
@@ -35,7 +38,7 @@ def fit_segment_models(segments: pd.DataFrame, parameters: Sequence[str] = PARAM
     """
     models = {}
     for kind, rows in segments.groupby(["action", "phase"]):
-        if min((rows["label"] == label).sum() for label in LABELS) >= _FEWEST_OF_A_CLASS:
+        if min((rows["label"] == label).sum() for label in LABELS) >= _MIN_SEGMENTS_PER_CLASS:
             model = GentleRVM().fit(rows[list(parameters)].to_numpy(), (rows["label"] == "spontaneous").to_numpy())
             kept = model.selected_features_
             models[kind] = KernelMachine(

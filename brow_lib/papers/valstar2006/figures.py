@@ -13,7 +13,7 @@ from brow_lib.show.pages import LABEL_COLOURS
 from brow_lib.show.plots import shade_phases
 
 _MARKERS = {"posed": {"marker": "s", "fillstyle": "none"}, "spontaneous": {"marker": "x"}}  # as in the paper's Fig. 5
-_MOST_FRAMES = 40  # in the histogram of counts, whose last bar holds all above
+_MAX_FRAMES_SHOWN = 40  # in the histogram of counts, whose last bar holds all above
 
 
 def draw_detection(axes: Axes, times: np.ndarray, features: np.ndarray, segments: pd.DataFrame, title: str) -> None:
@@ -47,12 +47,12 @@ def draw_counts(axes: Axes, detector: ActionDetector, action: str) -> None:
     action : str
     """
     assert detector.counts is not None
-    shown, not_shown = (counts.clip(max=_MOST_FRAMES) for counts in detector.counts)
-    bins = np.arange(-0.5, _MOST_FRAMES + 1).tolist()
+    shown, not_shown = (counts.clip(max=_MAX_FRAMES_SHOWN) for counts in detector.counts)
+    bins = np.arange(-0.5, _MAX_FRAMES_SHOWN + 1).tolist()
     axes.hist(not_shown, bins, color="grey", alpha=0.6, label="Nn: clips without it")
     axes.hist(shown, bins, histtype="step", color="tab:red", label="Np: clips with it")
     axes.axvline(detector.threshold, color="black", linestyle="--", label="threshold")
-    axes.set(title=action, xlabel=f"frames found (the last bar is {_MOST_FRAMES} or more)", yscale="log")
+    axes.set(title=action, xlabel=f"frames found (the last bar is {_MAX_FRAMES_SHOWN} or more)", yscale="log")
 
 
 def draw_classes(axes: Axes, segments: pd.DataFrame, parameters: Sequence[str]) -> None:

@@ -9,7 +9,7 @@ from brow_lib.core.events import MARK_COLUMNS, PHASES
 from brow_lib.core.tracks import runs
 
 BROW_ACTIONS = ("AU1", "AU2", "AU4")
-_ROUNDING = 1e-4  # seconds by which a stored time may miss its frame
+_TIME_TOLERANCE = 1e-4  # seconds by which a stored time may miss its frame
 
 
 def segments_from_phases(phases: Mapping[str, np.ndarray], times: np.ndarray, step: float) -> pd.DataFrame:
@@ -86,4 +86,4 @@ def runs_in_order(segments: pd.DataFrame) -> pd.Series:
 
 def frames_of(start: float, end: float, times: np.ndarray) -> slice:
     """The frames from `start` up to but not including `end`, all in seconds."""
-    return slice(*np.searchsorted(times, [start - _ROUNDING, end - _ROUNDING]))
+    return slice(*np.searchsorted(times, [start - _TIME_TOLERANCE, end - _TIME_TOLERANCE]))

@@ -18,11 +18,11 @@ from brow_lib.papers.valstar2006.detector import CodedClip, Detectors, coded_cli
 from brow_lib.papers.valstar2006.registration import BROW_RATE, register
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
 from brow_lib.papers.valstar2006.training import ClipWithStills, train_detectors
-from brow_lib.simulate.planting import SHORTEST_TRACK, plant_brow_actions
+from brow_lib.simulate.planting import MIN_TRACK_SECONDS, plant_brow_actions
 from brow_lib.simulate.tracks import measure_noise, simulate_brows
 
 _SIMULATED_CLIPS, _PLANTED_CLIPS = 200, 400
-_LONGEST_PLANTED = 5.0  # seconds, as the simulator's own clips, so that rest does not outweigh the actions
+_MAX_PLANTED_SECONDS = 5.0  # as long as the simulator's clips, so that rest does not outweigh the actions
 
 
 def read_stills(path: str | Path, clips: pd.DataFrame) -> pd.DataFrame:
@@ -71,13 +71,13 @@ def training_clips(
         name
         for name, clip in with_stills.items()
         if all(clip.shows(action) is False for action in BROW_ACTIONS)
-        and tracks[name].duration >= SHORTEST_TRACK
+        and tracks[name].duration >= MIN_TRACK_SECONDS
         and tracks[name].tracked.all()
     ]
     rng = np.random.default_rng(seed)
     coded = [coded_clip(*clip) for clip in simulate_brows(_SIMULATED_CLIPS, measure_noise(tracks.values()), seed)]
     for name in np.resize(rng.permutation(quiet), _PLANTED_CLIPS):
-        background = tracks[name].between(None, tracks[name].times[0] + _LONGEST_PLANTED)
+        background = tracks[name].between(None, tracks[name].times[0] + _MAX_PLANTED_SECONDS)
         coded.append(coded_clip(with_stills[name].subject, *plant_brow_actions(background, rng)))
     return coded, list(with_stills.values())
 

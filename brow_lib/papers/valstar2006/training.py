@@ -20,8 +20,8 @@ from brow_lib.simulate.tracks import measure_noise, simulate_brows
 # The paper gives none of these. They were chosen on PEDFE's tracks and stills, without a look at posed and spontaneous.
 _BOOSTING_ROUNDS, _BOOSTING_BINS = 20, 64
 _SVM_C = 0.5
-_CODED_FRAMES = 2000  # to an SVM: neighbouring frames are near copies, and its cost grows with their square
-_QUIET_FRAMES = 1000  # more to the presence SVM, from real clips in which no still shows the AU
+_CODED_FRAMES = 2000  # for each SVM: neighbouring frames are near copies, and its cost grows with their square
+_QUIET_FRAMES = 1000  # added for the presence SVM, from real clips in which no still shows the AU
 _THRESHOLD_FOLDS = 3
 _SIMULATED_CLIPS = 500
 # The five-frame mean of section 2 spreads any movement over this many frames. So the phases' votes are pooled over
@@ -155,8 +155,8 @@ def _count_out_of_fold(
         (clip.subject, clip.features, bool(clip.shows(action))) for clip in stills if clip.shows(action) is not None
     ]
     # People are dealt in order of how often they show the AU, so that every training set has some who do.
-    often = pd.Series([shows for _, _, shows in known]).groupby([subject for subject, _, _ in known]).sum()
-    people = often.sort_values(kind="stable").index
+    clips_showing = pd.Series([shows for _, _, shows in known]).groupby([subject for subject, _, _ in known]).sum()
+    people = clips_showing.sort_values(kind="stable").index
     shown: list[int] = []
     not_shown: list[int] = []
     for fold in range(_THRESHOLD_FOLDS):
@@ -174,7 +174,7 @@ def _count_out_of_fold(
 
 
 def _fit_phase_pairs(clips: Sequence[_PhasedClip], rng: np.random.Generator) -> dict[tuple[int, int], KernelMachine]:
-    """From the clips with the AU alone, since those are all that these SVMs will be asked about."""
+    """An SVM for each pair of phases. Only clips with the AU train them, since they are asked about no others."""
     showing = [clip for clip in clips if clip.phases.any()]
     features, phases = np.vstack([clip.features for clip in showing]), np.concatenate([clip.phases for clip in showing])
     machines = {}
