@@ -1,40 +1,80 @@
-// The corrections, and undoing them.
+// The coder's corrections, and undoing them. First comes the dialog in which an action is chosen by number or name.
 
-import { Impossible, openFace } from "./faces.js";
+import { $, element, TIME_TOLERANCE } from "./helpers.js";
 import { isRejected, isSame, isUnchecked, overlaps, withEnds } from "./marks.js";
-import { pickAction } from "./picker.js";
-import { playhead, seek, snapped } from "./player.js";
-import { nextUnchecked, placeIn, selected, sequence } from "./selection.js";
-import { state, update } from "./state.js";
-import { SAME_TIME } from "./time.js";
+import { listEvents, nextUnchecked, openFace, selected, selectedIndex } from "./navigation.js";
+import { playhead, seek, snapToFrame } from "./player.js";
+import { actionLabel, InvalidEditError, state, update } from "./state.js";
 
-const NEW_SECONDS = 0.5;
+const [dialog, input, list] = ["#picker", "#picker input", "#picker div"].map($);
+let resolvePick = () => {};
+let lastChosen = ""; // listed first, since a coder often marks one action throughout
+
+/** Resolves to an action's code, or to "" if the coder chose none. */
+function pickAction() {
+  input.value = "";
+  listMatches();
+  dialog.showModal();
+  return new Promise((resolve) => (resolvePick = resolve));
+}
+
+function choose(code) {
+  lastChosen = code;
+  resolvePick(code);
+  dialog.close();
+}
+
+function listMatches() {
+  const typed = input.value.trim().toLowerCase();
+  const codes = state.study.actions.map(({ code }) => code);
+  const matches = codes.filter((code) => `${code} ${actionLabel(code)}`.toLowerCase().includes(typed));
+  const isBest = (code) =>
+    typed ? [typed, `au${typed}`].includes(code.toLowerCase()) : code === (state.filter || lastChosen);
+  matches.sort((one, other) => isBest(other) - isBest(one));
+  list.replaceChildren(...matches.map((code) => element("button", { onclick: () => choose(code) }, actionLabel(code))));
+}
+
+input.addEventListener("input", listMatches);
+input.addEventListener("keydown", (event) => {
+  if (event.key !== "Enter") return;
+  event.preventDefault();
+  event.stopPropagation();
+  list.firstChild?.click();
+});
+dialog.addEventListener("close", () => dialog.open || resolvePick(""));
+dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
+
+// The corrections.
+
+const NEW_EVENT_SECONDS = 0.5;
 const SIDES = ["both", "left", "right"];
 
-// A step is a list of edits, each { coding, remove, add }.
-const done = [];
-const undone = [];
+// The undo and redo stacks hold steps. A step is a list of edits, each { coding, remove, add }.
+const undoStack = [];
+const redoStack = [];
 
-export const frameStep = () => state.face.reel?.step ?? 1 / 30;
-export const canUndo = () => done.length > 0;
+export const frameDuration = () => state.face.frames?.frameDuration ?? 1 / 30;
+export const canUndo = () => undoStack.length > 0;
 
-function perform(step, history = done) {
-  if (state.isStopped) throw new Impossible("The review has stopped, so nothing can be saved. Run brow review again.");
+function perform(step, history = undoStack) {
+  if (state.isStopped)
+    throw new InvalidEditError("The review has stopped, so nothing can be saved. Run brow review again.");
   for (const edit of step) edit.coding.edit(edit);
   history.push(step);
 }
 
 function change(remove, add) {
   const { coding } = state.face;
-  const inTheWay = (mark) => !isRejected(mark) && !isSame(mark, remove[0]) && add.some((own) => overlaps(own, mark));
-  const obstacle = coding.marks.find(inTheWay);
-  if (obstacle) throw new Impossible(`Another ${obstacle.action} is already marked there.`);
+  const isInTheWay = (mark) =>
+    !isRejected(mark) && !isSame(mark, remove[0]) && add.some((added) => overlaps(added, mark));
+  const obstacle = coding.marks.find(isInTheWay);
+  if (obstacle) throw new InvalidEditError(`Another ${obstacle.action} is already marked there.`);
   perform([{ coding, remove: remove.filter((mark) => !isRejected(mark)), add }]);
-  undone.length = 0;
+  redoStack.length = 0;
   update({ selected: add[0] ?? state.selected });
 }
 
-/** Put a changed copy in the place of a mark. */
+/** Replaces a mark with a changed copy. */
 export function replace(mark, changed) {
   change([mark], [{ ...changed, origin: mark.origin === "added" ? "added" : "changed" }]);
 }
@@ -51,15 +91,15 @@ export async function reject() {
 }
 
 export async function acceptSoFar() {
-  const items = sequence();
-  const unchecked = items.slice(0, placeIn(items) + 1).filter(({ mark }) => isUnchecked(mark));
-  const step = [...Map.groupBy(unchecked, (item) => item.coding)].map(([coding, own]) => ({
+  const items = listEvents();
+  const unchecked = items.slice(0, selectedIndex(items) + 1).filter(({ mark }) => isUnchecked(mark));
+  const step = [...Map.groupBy(unchecked, (item) => item.coding)].map(([coding, group]) => ({
     coding,
-    remove: own.map(({ mark }) => mark),
-    add: own.map(({ mark }) => ({ ...mark, origin: "accepted" })),
+    remove: group.map(({ mark }) => mark),
+    add: group.map(({ mark }) => ({ ...mark, origin: "accepted" })),
   }));
   if (step.length) perform(step);
-  undone.length = 0;
+  redoStack.length = 0;
   update();
   await nextUnchecked();
 }
@@ -67,7 +107,8 @@ export async function acceptSoFar() {
 export async function changeAction() {
   const mark = selected();
   const action = await pickAction();
-  if (action && action !== mark.action) replace(selected(), { ...mark, action, phases: [] }); // it has its own phases
+  // The phases belong to the old action, so they are dropped.
+  if (action && action !== mark.action) replace(selected(), { ...mark, action, phases: [] });
 }
 
 export function changeSide() {
@@ -76,14 +117,14 @@ export function changeSide() {
 }
 
 export function startHere() {
-  const [mark, time] = [selected(), snapped(playhead.time)];
-  if (time > mark.end - 2 * SAME_TIME) throw new Impossible("An event must start before it ends.");
+  const [mark, time] = [selected(), snapToFrame(playhead.time)];
+  if (time > mark.end - 2 * TIME_TOLERANCE) throw new InvalidEditError("An event must start before it ends.");
   replace(mark, withEnds(mark, time, mark.end));
 }
 
 export function endHere() {
-  const [mark, time] = [selected(), snapped(playhead.time)];
-  if (time < mark.start + 2 * SAME_TIME) throw new Impossible("An event must end after it starts.");
+  const [mark, time] = [selected(), snapToFrame(playhead.time)];
+  if (time < mark.start + 2 * TIME_TOLERANCE) throw new InvalidEditError("An event must end after it starts.");
   replace(mark, withEnds(mark, mark.start, time));
 }
 
@@ -92,12 +133,12 @@ export function addEvent(action, start, end) {
 }
 
 export async function addHere() {
-  const start = snapped(playhead.time);
+  const start = snapToFrame(playhead.time);
   seek(start);
   const action = await pickAction();
   if (!action) return;
-  const [, nextStart] = state.face.coding.roomAt(action, start);
-  const end = Math.max(snapped(start + NEW_SECONDS), start + frameStep());
+  const [, nextStart] = state.face.coding.freeTimeAt(action, start);
+  const end = Math.max(snapToFrame(start + NEW_EVENT_SECONDS), start + frameDuration());
   if (state.filter) state.filter = action;
   addEvent(action, start, Math.min(end, nextStart));
 }
@@ -108,8 +149,8 @@ export function saveNoEvents() {
   update();
 }
 
-export const undo = () => reverse(done, undone);
-export const redo = () => reverse(undone, done);
+export const undo = () => reverse(undoStack, redoStack);
+export const redo = () => reverse(redoStack, undoStack);
 
 async function reverse(from, to) {
   let step = [];

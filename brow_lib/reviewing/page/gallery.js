@@ -1,67 +1,127 @@
-// All events of one action side by side, the least sure first.
+// The gallery and its stills. A still is a small close-up of the neutral face or of an event's apex.
+// Stills are fetched only when they scroll into view.
 
-import { codingOf, codings } from "./coding.js";
-import { $, element, setText } from "./dom.js";
-import { report } from "./faces.js";
-import { isUnchecked } from "./marks.js";
-import { placeIn, select, sequence } from "./selection.js";
-import { faceLabel, onUpdate, state, update } from "./state.js";
-import { restAndApex } from "./stills.js";
-import { clock } from "./time.js";
+import { $, element, formatTime, request, setText } from "./helpers.js";
+import { codingOf, codings, isUnchecked } from "./marks.js";
+import { listEvents, select, selectedIndex } from "./navigation.js";
+import { drawFrame } from "./player.js";
+import { faceLabel, onUpdate, showError, state, update } from "./state.js";
 
-const READ_TOGETHER = 25; // recordings between redraws
+const MAX_CACHED_STILLS = 400;
+
+const stillCache = new Map();
+const pendingImages = new Set(); // visible images that are still blank
+let isFetching = false;
+
+const observer = new IntersectionObserver((changes) => {
+  for (const { target, isIntersecting } of changes) {
+    if (isIntersecting) pendingImages.add(target);
+    else pendingImages.delete(target);
+  }
+  loadStills();
+});
+
+/** Two figures: neutral face and apex. If the baseline is from the person's other recordings, the start stands in. */
+export function neutralAndApex(coding, mark) {
+  const before = coding.rest === null ? ["start", mark.start] : ["rest", coding.rest];
+  return [before, ["apex", coding.apexOf(mark)]].map(([caption, time]) => {
+    const image = element("img", { alt: `The face at ${caption}` });
+    image.dataset.path = `${coding.id}/still/${time.toFixed(4)}?${coding.analysis.slice(0, 8)}`;
+    observer.observe(image);
+    return element("figure", {}, image, element("figcaption", {}, caption));
+  });
+}
+
+async function loadStills() {
+  if (isFetching) return;
+  isFetching = true;
+  try {
+    for (const image of pendingImages) {
+      pendingImages.delete(image);
+      observer.unobserve(image);
+      const still = image.isConnected && (await stillAt(image.dataset.path));
+      if (!still) continue;
+      image.src = still.src;
+      image.dataset.frame = still.number;
+    }
+  } catch (error) {
+    showError(error);
+  } finally {
+    isFetching = false;
+  }
+}
+
+async function stillAt(path) {
+  if (!stillCache.has(path)) {
+    const still = await request(path);
+    stillCache.set(path, still.size && { number: still.number, src: still.picture ?? drawStill(still) });
+  }
+  if (stillCache.size > MAX_CACHED_STILLS) stillCache.delete(stillCache.keys().next().value);
+  return stillCache.get(path);
+}
+
+function drawStill(still) {
+  const [width, height] = still.size;
+  const canvas = element("canvas", { width, height });
+  drawFrame({ context: canvas.getContext("2d"), width, height }, still, still.names);
+  return canvas.toDataURL();
+}
+
+// The gallery shows all events of one action side by side, the lowest score first.
+
+const LOAD_BATCH_SIZE = 25; // how many recordings are loaded between redraws
 
 const gallery = $("#gallery");
 let cards = new Map();
-let current = null;
-let isReading = false;
+let highlighted = null;
+let isLoading = false;
 
-export const cardsInARow = () => getComputedStyle(gallery).gridTemplateColumns.split(" ").length;
+export const cardsPerRow = () => getComputedStyle(gallery).gridTemplateColumns.split(" ").length;
 
-/** The gallery needs an action: by default that of the event in hand, or else the face's first. */
+/** The gallery needs an action. The default is that of the selected event, or else of the face's first event. */
 export function showGallery() {
   const filter = state.filter || (state.selected ?? state.face.coding.marks[0])?.action || state.study.actions[0].code;
   update({ view: "gallery", filter, selected: null });
 }
 
-function unreadFaces() {
+function unloadedFaces() {
   const hasAction = (id) => state.counts[id]?.actions[state.filter];
   return state.scope === "study" ? state.study.faces.filter(({ id }) => hasAction(id) && !codings.has(id)) : [];
 }
 
-async function readSome(faces) {
-  isReading = true;
-  for (const { id } of faces.slice(0, READ_TOGETHER)) {
+async function loadBatch(faces) {
+  isLoading = true;
+  for (const { id } of faces.slice(0, LOAD_BATCH_SIZE)) {
     await codingOf(id).catch((error) => {
       delete state.counts[id];
-      report(error);
+      showError(error);
     });
   }
-  isReading = false;
+  isLoading = false;
   update();
 }
 
 function makeCard({ coding, mark }) {
-  const stills = element("div", { className: "stills" }, ...restAndApex(coding, mark));
+  const stills = element("div", { className: "stills" }, ...neutralAndApex(coding, mark));
   const caption = element("p", {}, element("span"), element("span", { className: "soft" }));
   return element("div", { className: "card" }, stills, caption);
 }
 
 function describe(card, { coding, mark, score }, names) {
-  const [where, standing] = card.lastChild.children;
+  const [where, status] = card.lastChild.children;
   const side = mark.side && mark.side !== "both" ? `, ${mark.side}` : "";
-  setText(where, `${state.scope === "study" ? `${names.get(coding.id)} ` : ""}${clock(mark.start)}${side}`);
-  setText(standing, isUnchecked(mark) && score <= 1 ? `score ${score.toFixed(2)}` : mark.origin);
+  setText(where, `${state.scope === "study" ? `${names.get(coding.id)} ` : ""}${formatTime(mark.start)}${side}`);
+  setText(status, isUnchecked(mark) && score <= 1 ? `score ${score.toFixed(2)}` : mark.origin);
   card.dataset.origin = mark.origin;
-  card.onclick = () => select({ coding, mark }).catch(report);
+  card.onclick = () => select({ coding, mark }).catch(showError);
 }
 
 onUpdate(() => {
   if (state.view !== "gallery" || !state.face) return;
-  const unread = unreadFaces();
-  if (unread.length && !isReading) readSome(unread);
+  const unloaded = unloadedFaces();
+  if (unloaded.length && !isLoading) loadBatch(unloaded);
 
-  const items = sequence();
+  const items = listEvents();
   const names = new Map(state.study.faces.map((face) => [face.id, faceLabel(face)]));
   const before = cards;
   cards = new Map();
@@ -76,17 +136,17 @@ onUpdate(() => {
     describe(cards.get(key), item, names);
   }
   const shown = [...cards.values()];
-  if (shown.length !== gallery.children.length || shown.some((card, place) => card !== gallery.children[place])) {
+  if (shown.length !== gallery.children.length || shown.some((card, index) => card !== gallery.children[index])) {
     gallery.replaceChildren(...shown);
   }
-  const inHand = shown[placeIn(items)];
-  if (inHand !== current) {
-    current?.removeAttribute("aria-current");
-    inHand?.setAttribute("aria-current", "true");
-    inHand?.scrollIntoView({ block: "nearest" });
-    current = inHand;
+  const selectedCard = shown[selectedIndex(items)];
+  if (selectedCard !== highlighted) {
+    highlighted?.removeAttribute("aria-current");
+    selectedCard?.setAttribute("aria-current", "true");
+    selectedCard?.scrollIntoView({ block: "nearest" });
+    highlighted = selectedCard;
   }
   const order = state.study.coder ? "" : ", the least sure first";
   const counted = `${items.length} event${items.length === 1 ? "" : "s"}${items.length > 1 ? order : ""}`;
-  setText($("#gallery-note"), unread.length ? `Reading ${unread.length} more recordings…` : counted);
+  setText($("#gallery-note"), unloaded.length ? `Reading ${unloaded.length} more recordings…` : counted);
 });

@@ -1,16 +1,13 @@
-// The header, the list of recordings, and the facts of the event in hand.
+// The header, the list of recordings, and the inspector, which describes the selected event.
 
-import { codings, isSaving } from "./coding.js";
-import { $, element, setText } from "./dom.js";
-import { openFace, report } from "./faces.js";
-import { isRejected, isUnchecked } from "./marks.js";
-import { selected, sequence } from "./selection.js";
-import { actionLabel, faceLabel, onUpdate, state, update } from "./state.js";
-import { restAndApex } from "./stills.js";
-import { clock } from "./time.js";
+import { neutralAndApex } from "./gallery.js";
+import { $, element, formatTime, setText } from "./helpers.js";
+import { codings, isRejected, isSaving, isUnchecked } from "./marks.js";
+import { listEvents, openFace, selected } from "./navigation.js";
+import { actionLabel, faceLabel, onUpdate, showError, state, update } from "./state.js";
 
-const listed = new Map(); // by face, its button
-let stillsOf = "";
+const faceButtons = new Map(); // by face id, its button in the list of recordings
+let shownStillsKey = "";
 
 export function setUpPanels() {
   const { name, coder, faces, actions, colours } = state.study;
@@ -22,21 +19,22 @@ export function setUpPanels() {
     Object.assign(button, { disabled: Boolean(face.failure), title: face.failure });
     button.onclick = () => {
       document.body.classList.remove("list-open");
-      openFace(face.id).catch(report);
+      openFace(face.id).catch(showError);
     };
-    listed.set(face.id, button);
+    faceButtons.set(face.id, button);
   }
-  $("#recordings").append(...listed.values());
+  $("#recordings").append(...faceButtons.values());
   $("#filter").append(new Option("All actions", ""), ...actions.map(({ code }) => new Option(actionLabel(code), code)));
 
   $("#search").oninput = ({ target }) => {
     const typed = target.value.toLowerCase();
-    for (const button of listed.values()) button.hidden = !button.firstChild.textContent.toLowerCase().includes(typed);
+    for (const button of faceButtons.values())
+      button.hidden = !button.firstChild.textContent.toLowerCase().includes(typed);
   };
   for (const [name, read] of Object.entries({ filter: String, scope: String, speed: Number })) {
     $(`#${name}`).onchange = ({ target }) => {
       update({ [name]: read(target.value), ...(name !== "speed" && { selected: null }) });
-      target.blur(); // or it would keep the keys
+      target.blur(); // a focused menu would take the key presses
     };
   }
 }
@@ -50,7 +48,7 @@ function drawHeader() {
   document.title = `${faceLabel(face)} · Review`;
   setText($("#title"), faceLabel(face));
 
-  const marks = sequence().map(({ mark }) => mark);
+  const marks = listEvents().map(({ mark }) => mark);
   const checked = marks.length - marks.filter(isUnchecked).length;
   Object.assign($("#checked progress"), { max: marks.length || 1, value: checked, hidden: Boolean(state.study.coder) });
   const share = state.study.coder ? `${marks.length} marked` : `${checked} of ${marks.length} checked`;
@@ -66,28 +64,31 @@ function drawHeader() {
 }
 
 function drawList() {
-  let left = 0;
+  let remaining = 0;
   for (const { id, failure } of state.study.faces) {
-    const [coding, counts, button] = [codings.get(id), state.counts[id], listed.get(id)];
+    const [coding, counts, button] = [codings.get(id), state.counts[id], faceButtons.get(id)];
     const unchecked = coding?.unchecked ?? counts?.unchecked;
-    const own = coding?.marks.length ?? Object.values(counts?.actions ?? {}).reduce((sum, count) => sum + count, 0);
-    const standing = state.study.coder ? own || "" : unchecked === 0 ? "✓" : (unchecked ?? "");
-    setText(button.lastChild, button.disabled && failure ? "failed" : String(standing));
+    const total = coding?.marks.length ?? Object.values(counts?.actions ?? {}).reduce((sum, count) => sum + count, 0);
+    const status = state.study.coder ? total || "" : unchecked === 0 ? "✓" : (unchecked ?? "");
+    setText(button.lastChild, button.disabled && failure ? "failed" : String(status));
     if (button.ariaCurrent !== String(id === state.face?.id)) button.ariaCurrent = id === state.face?.id;
-    left += unchecked ?? 0;
+    remaining += unchecked ?? 0;
   }
-  setText($("#study-left"), state.study.coder ? "Your marks alone" : `${left} event${left === 1 ? "" : "s"} to check`);
+  setText(
+    $("#study-left"),
+    state.study.coder ? "Your marks alone" : `${remaining} event${remaining === 1 ? "" : "s"} to check`,
+  );
 }
 
 function factsOf(mark, measures) {
   const side = { left: "left side", right: "right side" }[mark.side] ?? "both sides";
-  const times = `${clock(mark.start)}–${clock(mark.end)} (${(mark.end - mark.start).toFixed(2)} s), ${side}`;
+  const times = `${formatTime(mark.start)}–${formatTime(mark.end)} (${(mark.end - mark.start).toFixed(2)} s), ${side}`;
   const verdict = measures?.verdict && (measures.reason ? `no verdict: ${measures.reason}` : measures.verdict);
   const score = measures?.score != null && `score ${measures.score.toFixed(2)}`;
   return [times, [score, !isRejected(mark) && verdict].filter(Boolean).join(" · ")].join("\n");
 }
 
-function hint({ marks, unchecked }) {
+function instructions({ marks, unchecked }) {
   if (state.study.coder || !marks.length)
     return "Pause where an action starts and press E. Then press O where it ends.";
   return unchecked ? "Press N for the next unchecked event, or click one." : "Every event here is checked.";
@@ -98,10 +99,10 @@ function drawInspector() {
   setText($("#event-name"), mark ? actionLabel(mark.action) : "No event selected");
   setText($("#event-origin"), !mark ? "" : isUnchecked(mark) ? "unchecked" : mark.origin);
   $("#event-origin").className = `chip ${mark?.origin ?? ""}`;
-  setText($("#event-facts"), mark ? factsOf(mark, coding.measuresOf(mark)) : hint(coding));
-  const moment = mark ? `${coding.id} ${coding.apexOf(mark).toFixed(2)}` : "";
-  if (moment !== stillsOf) $("#event-stills").replaceChildren(...(mark ? restAndApex(coding, mark) : []));
-  stillsOf = moment;
+  setText($("#event-facts"), mark ? factsOf(mark, coding.measuresOf(mark)) : instructions(coding));
+  const stillsKey = mark ? `${coding.id} ${coding.apexOf(mark).toFixed(2)}` : "";
+  if (stillsKey !== shownStillsKey) $("#event-stills").replaceChildren(...(mark ? neutralAndApex(coding, mark) : []));
+  shownStillsKey = stillsKey;
   $("#no-events").hidden = !state.study.coder || Boolean(coding.saved.version) || coding.unsaved.length > 0;
 }
 

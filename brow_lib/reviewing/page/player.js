@@ -1,18 +1,199 @@
-// The playhead and the picture. Playing waits for frames that have not come, and never shows another in their place.
+// The player: fetching frames, drawing them, the sound, and the playhead that drives all three.
 
-import { $, freshCanvas, setText } from "./dom.js";
-import { report } from "./faces.js";
-import { drawFrame } from "./portrait.js";
-import { follow, hush } from "./sound.js";
-import { onUpdate, state } from "./state.js";
-import { clamp, clock } from "./time.js";
+import { $, clamp, clearCanvas, formatTime, fromBase64, request, rowAt, setText, TIME_TOLERANCE } from "./helpers.js";
+import { onUpdate, showError, state } from "./state.js";
 
-const LEAD = 0.4; // seconds that are played before and after an event
-const LONGEST_TICK = 0.2; // seconds; after a hitch, playing goes on from where it was
+const BATCH_SIZE = 10; // frames
+const MAX_CACHED_BATCHES = 30;
+
+/** Adds an `image` that is ready to be drawn, if the frame has a picture. */
+async function decodeFrame({ picture, ...frame }) {
+  if (!picture) return frame;
+  const image = Object.assign(new Image(), { src: picture });
+  await image.decode();
+  return { ...frame, image };
+}
+
+/** A face's frames, fetched in batches. The server decodes them, so each is exactly the frame that was measured. */
+export class FrameSource {
+  #batches = new Map();
+  #queue = [];
+  #isFetching = false;
+
+  static async open(id) {
+    const { times, names, note } = await request(`${id}/reel`);
+    return Object.assign(new FrameSource(), { id, names, note, times: fromBase64(times, Float64Array) });
+  }
+
+  rowAt(time) {
+    return rowAt(this.times, time + Math.min(TIME_TOLERANCE, this.frameDuration / 2));
+  }
+
+  /** The mean time between frames. */
+  get frameDuration() {
+    return this.times.length > 1 ? (this.times.at(-1) - this.times[0]) / (this.times.length - 1) : 1 / 30;
+  }
+
+  frame(row, isCloseUp) {
+    return this.#batches.get(this.#path(row, isCloseUp))?.[row % BATCH_SIZE];
+  }
+
+  /** Fetches the batch with this row and `ahead` more batches. They replace any batches still waiting to be fetched. */
+  async prefetch(row, isCloseUp, ahead, onArrival) {
+    const rows = Array.from({ length: 1 + ahead }, (_, index) => row + index * BATCH_SIZE);
+    this.#queue = rows.filter((next) => next < this.times.length).map((next) => this.#path(next, isCloseUp));
+    if (this.#isFetching) return;
+    this.#isFetching = true; // one request at a time, so that the server's decoder only moves forwards
+    try {
+      for (let path; (path = this.#queue.find((queued) => !this.#batches.has(queued))); onArrival()) {
+        this.#batches.set(path, await Promise.all((await request(path)).frames.map(decodeFrame)));
+        if (this.#batches.size > MAX_CACHED_BATCHES) this.#batches.delete(this.#batches.keys().next().value);
+      }
+    } finally {
+      this.#isFetching = false;
+    }
+  }
+
+  #path(row, isCloseUp) {
+    return `${this.id}/frames/${row - (row % BATCH_SIZE)}/${BATCH_SIZE}${isCloseUp ? "?close" : ""}`;
+  }
+}
+
+// Drawing a frame: its picture with the facial points or, without a picture, a line drawing through the points.
+
+const bothSides = (...parts) => ["right", "left"].map((side) => parts.map((part) => `${side}_${part}`));
+const STROKES = [
+  ...bothSides("brow_outer", "brow_middle", "brow_inner"),
+  ...bothSides("eye_outer", "upper_lid", "eye_inner"),
+  ...bothSides("eye_outer", "lower_lid", "eye_inner"),
+  ["nose_bridge", "nose_tip"],
+  ["right_nostril", "left_nostril"],
+  ...["upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip"].map((lip) => [
+    "right_lip_corner",
+    lip,
+    "left_lip_corner",
+  ]),
+];
+const JAW = ["right_temple", "chin", "left_temple"];
+
+/** Fits the frame into the given size. With `showsBox`, a box tells this face from others in the picture. */
+export function drawFrame({ context, width, height }, frame, names, { showsPoints = false, showsBox = false } = {}) {
+  const scale = Math.min(width / frame.size[0], height / frame.size[1]);
+  const [left, top] = [(width - scale * frame.size[0]) / 2, (height - scale * frame.size[1]) / 2];
+  const placed = frame.points.map((point) => point && [left + scale * point[0], top + scale * point[1]]);
+  const seen = placed.filter(Boolean);
+  if (frame.image) context.drawImage(frame.image, left, top, scale * frame.size[0], scale * frame.size[1]);
+  if (!seen.length) return;
+
+  const [xs, ys] = [0, 1].map((axis) => seen.map((point) => point[axis]));
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  const size = Math.max(Math.max(...xs) - x, Math.max(...ys) - y);
+  if (!frame.image) drawFace(context, (name) => placed[names.indexOf(name)], size);
+  if (frame.image && showsBox) {
+    Object.assign(context, { strokeStyle: "#ffd166", lineWidth: 1.5 });
+    context.strokeRect(x - 0.2 * size, y - 0.3 * size, Math.max(...xs) - x + 0.4 * size, 1.45 * size);
+  }
+  if (showsPoints) drawDots(context, seen, Math.max(1.2, size / 95));
+}
+
+function drawDots(context, points, radius) {
+  context.fillStyle = "#4dffb0";
+  for (const point of points) {
+    context.beginPath();
+    context.arc(...point, radius, 0, 2 * Math.PI);
+    context.fill();
+  }
+}
+
+function drawFace(context, pointOf, size) {
+  Object.assign(context, { strokeStyle: "#dfe6ee", lineCap: "round", lineJoin: "round" });
+  for (const stroke of STROKES) {
+    const points = stroke.map(pointOf).filter(Boolean);
+    if (!points.length) continue;
+    context.lineWidth = size / (stroke[0].includes("brow") || points.length === 1 ? 28 : 70);
+    context.beginPath();
+    context.moveTo(...points[0]);
+    if (points.length === 1) context.lineTo(points[0][0] + 0.1, points[0][1]);
+    else if (points.length === 2) context.lineTo(...points[1]);
+    else context.quadraticCurveTo(...controlPoint(...points), ...points[2]);
+    context.stroke();
+  }
+  const [right, chin, left] = JAW.map(pointOf);
+  if (right && chin && left) {
+    const drop = [0, 1].map((axis) => chin[axis] - (right[axis] + left[axis]) / 2);
+    const below = (point) => [point[0] + (4 / 3) * drop[0], point[1] + (4 / 3) * drop[1]];
+    Object.assign(context, { strokeStyle: "#66778c", lineWidth: size / 70 });
+    context.beginPath();
+    context.moveTo(...right);
+    context.bezierCurveTo(...below(right), ...below(left), ...left);
+    context.stroke();
+  }
+}
+
+/** The control point of the parabola that passes through the middle point. */
+const controlPoint = (first, middle, last) => [0, 1].map((axis) => 2 * middle[axis] - (first[axis] + last[axis]) / 2);
+
+// The recording's sound is fetched in chunks, and follows the playhead.
+
+const CHUNK_SECONDS = 10; // each chunk is fetched with one second more, which plays while the next one starts
+const MAX_DRIFT = 0.1; // seconds
+const MAX_CACHED_CHUNKS = 6;
+
+const audioChunks = new Map();
+let audioContext = null;
+let playing = null;
+
+function syncAudio(id, time) {
+  const start = Math.floor(time / CHUNK_SECONDS) * CHUNK_SECONDS;
+  const buffer = audioChunk(id, start);
+  if (!buffer) return stopAudio();
+  audioChunk(id, start + CHUNK_SECONDS);
+  audioContext ??= new AudioContext();
+  if (audioContext.state !== "running") return void audioContext.resume();
+  if (playing?.buffer === buffer && Math.abs(audioContext.currentTime - playing.origin - time) < MAX_DRIFT) return;
+  stopAudio();
+  const source = new AudioBufferSourceNode(audioContext, { buffer });
+  source.connect(audioContext.destination);
+  source.start(0, time - start);
+  playing = { source, buffer, origin: audioContext.currentTime - time };
+}
+
+function stopAudio() {
+  playing?.source.stop();
+  playing = null;
+}
+
+/** The chunk's audio buffer. It is null while it is being fetched, or if there is no sound. */
+function audioChunk(id, start) {
+  const path = `${id}/sound/${start}/${CHUNK_SECONDS + 1}`;
+  if (!audioChunks.has(path)) {
+    audioChunks.set(path, null);
+    if (audioChunks.size > MAX_CACHED_CHUNKS) audioChunks.delete(audioChunks.keys().next().value);
+    request(path).then(
+      ({ samples }) => samples && audioChunks.set(path, bufferOf(fromBase64(samples, Int16Array))),
+      () => {}, // fetching the frames reports any fault, so the sound need not
+    );
+  }
+  return audioChunks.get(path);
+}
+
+function bufferOf(samples) {
+  const buffer = new AudioBuffer({ length: samples.length, sampleRate: state.study.soundRate });
+  buffer.copyToChannel(
+    Float32Array.from(samples, (sample) => sample / 32768),
+    0,
+  );
+  return buffer;
+}
+
+// The playhead. Playback waits for a frame that has not arrived, and never shows another in its place.
+
+const EVENT_MARGIN = 0.4; // seconds that are played before and after an event
+const MAX_TICK = 0.2; // seconds; after a stall, playback continues from where it was
 const BATCHES_AHEAD = 3;
 
 export const playhead = { time: 0, onMove: () => {} };
-let run = null; // while playing: { until, restAt, lastTick }
+let playback = null; // while playing: { until, returnTo, lastTick }, all in seconds
 let shown = { face: null, frame: null };
 
 export function seek(time) {
@@ -20,85 +201,86 @@ export function seek(time) {
   moveTo(time);
 }
 
-export function step(frames) {
-  const { reel } = state.face;
-  if (reel?.times.length) seek(reel.times[clamp(reel.rowAt(playhead.time) + frames, 0, reel.times.length - 1)]);
+export function stepFrames(count) {
+  const { frames } = state.face;
+  if (frames?.times.length) seek(frames.times[clamp(frames.rowAt(playhead.time) + count, 0, frames.times.length - 1)]);
 }
 
-/** The start of the frame that is shown at this time. */
-export function snapped(time) {
-  const { reel } = state.face;
-  return reel?.times.length ? reel.times[reel.rowAt(time)] : time;
+/** The start time of the frame that is shown at `time`. */
+export function snapToFrame(time) {
+  const { frames } = state.face;
+  return frames?.times.length ? frames.times[frames.rowAt(time)] : time;
 }
 
 export function playEvent(mark) {
-  moveTo(mark.start - LEAD);
-  play(mark.end + LEAD, state.face.coding.apexOf(mark));
+  moveTo(mark.start - EVENT_MARGIN);
+  play(mark.end + EVENT_MARGIN, state.face.coding.apexOf(mark));
 }
 
 export function playOrPause() {
   const [first, last] = state.face.span;
-  if (run) return pause();
+  if (playback) return pause();
   if (playhead.time >= last) moveTo(first);
   play(last, last);
 }
 
-function play(until, restAt) {
-  const own = (run = { until: Math.min(until, state.face.span[1]), restAt, lastTick: null });
+function play(until, returnTo) {
+  const thisPlayback = (playback = { until: Math.min(until, state.face.span[1]), returnTo, lastTick: null });
   setText($("#play"), "Pause");
-  requestAnimationFrame(function again(now) {
-    if (run !== own) return;
+  requestAnimationFrame(function onAnimationFrame(now) {
+    if (playback !== thisPlayback) return;
     tick(now / 1000);
-    requestAnimationFrame(again);
+    requestAnimationFrame(onAnimationFrame);
   });
 }
 
 function pause() {
-  run = null;
-  hush();
+  playback = null;
+  stopAudio();
   setText($("#play"), "Play");
 }
 
 function tick(now) {
-  const { id, reel } = state.face;
-  const passed = Math.min(now - (run.lastTick ?? now), LONGEST_TICK);
-  run.lastTick = now;
-  if (!reel || (reel.times.length && !reel.frame(reel.rowAt(playhead.time), state.isClose))) return hush();
-  if (playhead.time >= run.until) return seek(run.restAt);
-  moveTo(playhead.time + passed * state.speed);
-  if (state.hasSound && state.speed === 1 && reel.times.length) follow(id, playhead.time);
-  else hush();
+  const { id, frames } = state.face;
+  const elapsed = Math.min(now - (playback.lastTick ?? now), MAX_TICK);
+  playback.lastTick = now;
+  if (!frames || (frames.times.length && !frames.frame(frames.rowAt(playhead.time), state.isCloseUp)))
+    return stopAudio();
+  if (playhead.time >= playback.until) return seek(playback.returnTo);
+  moveTo(playhead.time + elapsed * state.speed);
+  if (state.hasSound && state.speed === 1 && frames.times.length) syncAudio(id, playhead.time);
+  else stopAudio();
 }
 
 function moveTo(time) {
   playhead.time = clamp(time, ...state.face.span);
   playhead.onMove();
-  show();
+  showFrame();
 }
 
-function show({ redraw = false } = {}) {
-  const { face, isClose } = state;
+function showFrame({ redraw = false } = {}) {
+  const { face, isCloseUp } = state;
   if (!face) return;
-  const { reel } = face;
-  const row = reel?.times.length ? reel.rowAt(playhead.time) : null;
-  const frame = row === null ? null : (reel.frame(row, isClose) ?? shown.frame);
+  const { frames } = face;
+  const row = frames?.times.length ? frames.rowAt(playhead.time) : null;
+  const frame = row === null ? null : (frames.frame(row, isCloseUp) ?? shown.frame);
   if (row !== null && !state.isStopped) {
-    reel.want(row, isClose, run ? BATCHES_AHEAD : 1, show).catch((error) => {
+    frames.prefetch(row, isCloseUp, playback ? BATCHES_AHEAD : 1, showFrame).catch((error) => {
       pause();
-      if (error.message !== state.alert && face.lastTrouble !== error.message) {
-        face.lastTrouble = error.message;
-        report(error);
+      if (error.message !== state.alert && face.lastError !== error.message) {
+        face.lastError = error.message;
+        showError(error);
       }
     });
   }
-  setText($("#position"), frame ? `${clock(frame.time)} · frame ${frame.number}` : clock(playhead.time));
+  setText($("#position"), frame ? `${formatTime(frame.time)} · frame ${frame.number}` : formatTime(playhead.time));
   if (frame === shown.frame && !redraw) return;
   shown.frame = frame;
-  const canvas = freshCanvas($("#picture"));
-  const options = { showsPoints: state.showsPoints, isMarked: face.hasCompany && !isClose };
-  if (frame) drawFrame(canvas, frame, reel.names, options);
+  const canvas = clearCanvas($("#picture"));
+  const options = { showsPoints: state.showsPoints, showsBox: face.hasOtherFaces && !isCloseUp };
+  if (frame) drawFrame(canvas, frame, frames.names, options);
   const isEmpty = frame && !frame.image && !frame.points.some(Boolean);
-  setText($("#stage-note"), reel?.note || (!frame ? "Reading the recording…" : isEmpty ? "No face here" : ""));
+  setText($("#stage-note"), frames?.note || (!frame ? "Reading the recording…" : isEmpty ? "No face here" : ""));
 }
 
 onUpdate(() => {
@@ -106,6 +288,6 @@ onUpdate(() => {
     shown = { face: state.face, frame: null };
     seek(state.face.span[0]);
   }
-  show({ redraw: true });
+  showFrame({ redraw: true });
 });
-new ResizeObserver(() => show({ redraw: true })).observe($("#stage"));
+new ResizeObserver(() => showFrame({ redraw: true })).observe($("#stage"));

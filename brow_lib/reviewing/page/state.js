@@ -1,22 +1,25 @@
-// What the page is showing. Whoever changes it calls `update`, and every view then draws itself from it.
+// What the page shows. Code that changes the state calls `update`, and every view then redraws itself from it.
+// A "face" is one tracked face in one recording. A "second coder" codes blind, without scores or others' marks.
+
+import { UnreachableError } from "./helpers.js";
 
 export const state = {
-  study: null, // its name, faces and actions, and the second coder if this is one
-  counts: {}, // by face, the events in the tables
-  face: null, // the one that is open: its id, coding, span, gaps, scores and reel
-  selected: null, // a mark of that face
-  filter: "", // the action whose events alone are gone through
+  study: null, // its name, faces and actions, and `coder`, the name of the second coder if one is at work
+  counts: {}, // by face id, how many events the tables have
+  face: null, // the open face: its id, coding, time span, gaps in tracking, scores and frames
+  selected: null, // a mark of the open face
+  filter: "", // an action's code; if it is set, the coder goes through that action's events alone
   view: "timeline",
-  scope: "face", // whose events the gallery shows
-  hasFewLanes: false, // only those with events
+  scope: "face", // whether the gallery shows the events of the open "face" or of the whole "study"
+  hasFewLanes: false, // the timeline shows only the actions that have events
   showsPoints: true,
-  isClose: false,
+  isCloseUp: false,
   hasSound: true,
   speed: 1,
-  alert: "", // it stays until it is dismissed, so that a refused edit is never missed
+  alert: "", // this message stays until it is dismissed, so that a refused edit is never missed
   hint: "",
   isStopped: false, // the server no longer answers
-  isRefreshing: false, // the tables are behind the marks
+  isRefreshing: false, // the server has yet to bring the tables up to date with the marks
   tablesTrouble: "",
 };
 
@@ -36,6 +39,15 @@ export function actionLabel(code) {
   return name.includes(code) ? name : `${code} ${name}`;
 }
 
-export function faceLabel({ name, face, hasCompany }) {
-  return hasCompany ? `${name}, face ${face}` : name;
+export function faceLabel({ name, face, hasOtherFaces }) {
+  return hasOtherFaces ? `${name}, face ${face}` : name;
+}
+
+/** The coder asked for an edit that cannot be made. The message is shown only until their next key press. */
+export class InvalidEditError extends Error {}
+
+export function showError(error) {
+  if (error instanceof InvalidEditError) update({ hint: error.message });
+  else if (!(error instanceof UnreachableError)) update({ alert: error.message });
+  else if (!state.isStopped) update({ alert: error.message, isStopped: true });
 }
