@@ -1,6 +1,7 @@
 """What a single picture shows: actions, covered regions, eyelids and gaze, wrinkles, light and noise.
 
-For the actions, a small network of our own, the head, reads the mesh network's inner layers; see docs/appearance.md.
+Actions and occlusion are scored by the "head": a small network of our own, which reads the mesh network's inner layers
+at chosen vertices, the "sites". See docs/appearance.md.
 """
 
 import math
@@ -27,8 +28,11 @@ from brow_lib.tracking.windows import Window, transform
 CODED_ACTIONS = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
 REGIONS = ("brows", "eyes", "cheeks", "mouth")
 APPEARANCE_SIGNALS = (*(f"{code}_appearance" for code in CODED_ACTIONS), *(f"{name}_covered" for name in REGIONS))
+LIDS = both("upper_lid", "lower_lid")
+GAZE_SIGNALS = ("gaze_x", "gaze_y")
+PICTURE_SIGNALS = ("light", "noise")
 
-# The head reads each half of the face apart, so that it cannot guess the brows from the mouth. Sites are mesh vertices.
+# The head reads the upper and lower sites separately, so that it cannot guess the brows from the mouth.
 # fmt: off
 HALVES = np.array([
     [151, 9, 168, 197, 108, 337, 69, 299, 104, 333,  # forehead and the root of the nose
@@ -41,99 +45,13 @@ HALVES = np.array([
      230, 450, 143, 372],  # under and beside the eyes
 ])
 # fmt: on
-_RIGID = [33, 133, 362, 263, 168, 6, 197, 195, 4, 127, 234, 356, 454]  # eye corners, nose ridge and temples
+_RIGID_VERTICES = [33, 133, 362, 263, 168, 6, 197, 195, 4, 127, 234, 356, 454]  # eye corners, nose ridge and temples
 
-Head = Mapping[str, np.ndarray]
-
-
-def measure_appearance(sighting: Sighting) -> np.ndarray:
-    """Score one key frame.
-
-    Returns
-    -------
-    ndarray
-        A logit for each of `APPEARANCE_SIGNALS`. The actions' logits are not calibrated, and know nothing of the
-        person's resting face. A region is covered where its logit is above 0.
-    """
-    return apply_head(_shipped_head(), *read_sites(sighting.mesh))
-
-
-def read_sites(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
-    """The layers' 224 channels at each site of `HALVES`, and each site's place on the face.
-
-    Both are read as the network saw the face, which is the same for a video and its mirror image.
-    """
-    vertices = mesh.layers["conv2d_21"].reshape(-1, 3)
-    sites = vertices[HALVES]
-    fine, middle, coarse = (mesh.layers[name][0] for name in ("p_re_lu_6", "p_re_lu_9", "p_re_lu_12"))
-    pooled = cv2.resize(fine, middle.shape[:2], interpolation=cv2.INTER_AREA)
-    channels = np.concatenate(_sample([pooled, middle], sites) + _sample([coarse], sites), axis=-1)
-    placing = placing_of(vertices)
-    return channels, ((sites - placing[3]) @ np.linalg.inv(placing[:3])).astype(np.float32)
-
-
-def apply_head(head: Head, channels: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """The weights' first two axes are the members of an ensemble and the halves of the face. Their logits add up."""
-    at_sites = np.maximum(channels @ head["site_weights"] + head["site_bias"], 0)
-    in_halves = at_sites.reshape(*at_sites.shape[:2], 1, -1) @ head["hidden_weights"]
-    in_halves += places.reshape(len(HALVES), 1, -1) @ head["place_weights"] + head["hidden_bias"]
-    return np.maximum(in_halves, 0).ravel() @ head["output_weights"] + head["output_bias"]
-
-
-def placing_of(vertices: np.ndarray) -> np.ndarray:
-    """The 4 x 3 affine map that lays the mean face on these vertices, by the parts that no expression moves."""
-    return _rigid_fit() @ vertices[_RIGID]
-
-
-@cache
-def _rigid_fit() -> np.ndarray:
-    return np.linalg.pinv(np.column_stack([mean_face()["vertices"][_RIGID], np.ones(len(_RIGID))]))
-
-
-def _sample(layers: list[np.ndarray], sites: np.ndarray) -> list[np.ndarray]:
-    """Bilinear interpolation in layers of one size. OpenCV's takes four channels at most."""
-    cells = len(layers[0])
-    place = (sites[..., :2] * (cells / MESH_SIZE) - 0.5).clip(0, cells - 1.001)
-    share, whole = np.modf(place)
-    corners = (whole @ (1, cells)).astype(int)[..., None] + (0, 1, cells, cells + 1)
-    x, y = share[..., 0], share[..., 1]
-    weights = np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], axis=-1)[..., None, :]
-    return [(weights @ layer.reshape(cells * cells, -1).take(corners, axis=0))[..., 0, :] for layer in layers]
-
-
-@cache
-def _shipped_head() -> Head:
-    with files("brow_lib").joinpath("models/appearance.npz").open("rb") as file:
-        stored = np.load(file)
-        return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}
-
-
-LIDS = both("upper_lid", "lower_lid")
-GAZE_SIGNALS = ("gaze_x", "gaze_y")
 _EYE_INPUT_SIZE = 64
-_EYE_MARGIN = 2.3  # the network was trained on windows this many times the eye's width
-_OUTER, _INNER, _UPPER, _LOWER = 0, 8, 12, 4  # in the network's contour
+_EYE_MARGIN = 2.3  # the iris network was trained on windows this many times the eye's width
+_OUTER_END, _INNER_END, _TOP, _BOTTOM = 0, 8, 12, 4  # indices in the iris network's eye contour
 
-
-def measure_eyes(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
-    """The `LIDS` in the picture, and the irises' mean offset from the eyes' middles in eye widths (right, down)."""
-    lids, gaze = np.empty((2, 2, 2)), np.zeros(2)
-    for side, corners in enumerate(EYE_CORNER_VERTICES):
-        first, second = sighting.mesh.vertices[corners]
-        (x, y, _), across = (first + second) / 2, second - first
-        window = Window(x, y, _EYE_MARGIN * math.hypot(*across), math.atan2(across[1], across[0]))
-        picture = window.rgb(sighting.frame, _EYE_INPUT_SIZE)
-        outputs = network("iris_landmark")(cv2.flip(picture, 1) if side else picture)  # it knows one eye only
-        contour = outputs["output_eyes_contours_and_brows"].reshape(-1, 3)[[_OUTER, _INNER, _UPPER, _LOWER], :2]
-        found = np.vstack([contour, outputs["output_iris"][0, :2]]) - 0.5
-        if side:
-            found[:, 0] = _EYE_INPUT_SIZE - 1 - found[:, 0]
-        lids[:, side] = transform(found[2:4], window.matrix(_EYE_INPUT_SIZE))
-        gaze += (found[4] - (found[0] + found[1]) / 2) / (_EYE_INPUT_SIZE / _EYE_MARGIN) / 2
-    return lids.reshape(4, 2), gaze
-
-
-# Each region: its mesh vertex on either side, then half its width and height in eye distances.
+# Skin. Each region has its mesh vertex on either side, then half its width and height in eye distances.
 _SKIN_REGIONS = {
     "glabella": (9, 9, 0.16, 0.10),
     "nose_root": (168, 168, 0.14, 0.10),
@@ -151,9 +69,77 @@ _SKIN_HALF_SIZES = np.array([region[2:] for region in _SKIN_REGIONS.values()])[:
 _MID_FACE_VERTICES = [101, 330, 50, 280, 195, 5]  # vertices on the cheeks and the nose
 _SLOPE_SCALE = VIEW_EYE_DISTANCE / 10 / 8  # to a tenth of an eye distance; Sobel's kernel has a gain of 8
 
+_MID_FACE_PIXELS = np.s_[VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4, VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4]  # from brows to lips
+_BLACK, _WHITE = 16, 235  # video's grey levels
+# Immerkaer (1996): this kernel is blind to edges, and multiplies the standard deviation of pixel noise by 6.
+_NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
+_MEDIAN_TO_SD = 1 / 0.6745
+
+_REGION_VERTICES = {
+    "brows_covered": mesh_vertices(*both("brow_outer", "brow_middle", "brow_inner")),
+    "eyes_covered": mesh_vertices(*both("eye_outer", "upper_lid", "lower_lid")),
+    "cheeks_covered": mesh_vertices(*both("nostril", "cheek")),
+    "mouth_covered": mesh_vertices(*both("lip_corner"), "lower_lip"),
+}
+_EDGE_MARGIN = 0.05  # eye distances; the mesh draws a region that is just outside the picture just inside it
+_LOGIT_SLOPE, _MAX_LOGIT = 100, 10  # for a region outside the picture; the slope is in logits per eye distance
+
+Head = Mapping[str, np.ndarray]  # the head's weights by name
+
+
+def measure_appearance(sighting: Sighting) -> np.ndarray:
+    """Score one key frame.
+
+    Returns
+    -------
+    ndarray
+        A logit for each of `APPEARANCE_SIGNALS`. The actions' logits are not calibrated, and know nothing of the
+        person's resting face. A region is covered where its logit is above 0.
+    """
+    return apply_head(_shipped_head(), *read_sites(sighting.mesh))
+
+
+def with_outside_covered(appearance: np.ndarray, sighting: Sighting) -> np.ndarray:
+    """The `APPEARANCE_SIGNALS`, with a region counted as covered once part of it leaves the picture."""
+    places = sighting.mesh.vertices[:, :2]
+    eye_distance = sighting.mesh.view.side / VIEW_EYE_DISTANCES
+    if places.min() > 0 and (places.max(axis=0) < sighting.frame.size).all():
+        return appearance
+    to_edge = np.minimum(places, sighting.frame.size - places).min(axis=1) / eye_distance
+    raised = appearance.copy()
+    for name, vertices in _REGION_VERTICES.items():
+        outside = min(_LOGIT_SLOPE * (_EDGE_MARGIN - to_edge[vertices].min()), _MAX_LOGIT)
+        raised[APPEARANCE_SIGNALS.index(name)] = max(raised[APPEARANCE_SIGNALS.index(name)], outside)
+    return raised
+
+
+def measure_eyes(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
+    """Eyelids and gaze, from the iris network, because the mesh alone barely sees a blink.
+
+    Returns the `LIDS` in the picture, and the irises' mean offset from the eyes' middles in eye widths (right, down).
+    """
+    lids, gaze = np.empty((2, 2, 2)), np.zeros(2)
+    for side, corners in enumerate(EYE_CORNER_VERTICES):
+        first, second = sighting.mesh.vertices[corners]
+        (x, y, _), across = (first + second) / 2, second - first
+        window = Window(x, y, _EYE_MARGIN * math.hypot(*across), math.atan2(across[1], across[0]))
+        picture = window.rgb(sighting.frame, _EYE_INPUT_SIZE)
+        outputs = network("iris_landmark")(cv2.flip(picture, 1) if side else picture)  # trained on one side
+        contour = outputs["output_eyes_contours_and_brows"].reshape(-1, 3)[[_OUTER_END, _INNER_END, _TOP, _BOTTOM], :2]
+        found = np.vstack([contour, outputs["output_iris"][0, :2]]) - 0.5
+        if side:
+            found[:, 0] = _EYE_INPUT_SIZE - 1 - found[:, 0]
+        lids[:, side] = transform(found[2:4], window.matrix(_EYE_INPUT_SIZE))
+        gaze += (found[4] - (found[0] + found[1]) / 2) / (_EYE_INPUT_SIZE / _EYE_MARGIN) / 2
+    return lids.reshape(4, 2), gaze
+
 
 def measure_skin(sighting: Sighting) -> np.ndarray:
-    """Each region's mean slope of log brightness per tenth of an eye distance, then its mean against the cheeks'."""
+    """Wrinkling and shading of the skin, which show muscles that move no point much.
+
+    Wrinkling is a region's mean slope of log brightness per tenth of an eye distance. Shade is its mean log brightness,
+    less that of the cheeks and nose.
+    """
     slopes = (cv2.Sobel(sighting.log_grey, -1, *axis, scale=_SLOPE_SCALE) for axis in ((1, 0), (0, 1)))
     centres = sighting.vertices[_SKIN_VERTICES]
     left, top = np.rint(centres - _SKIN_HALF_SIZES).clip(0, VIEW_SIZE - 1).astype(int).T
@@ -168,41 +154,61 @@ def measure_skin(sighting: Sighting) -> np.ndarray:
     return np.concatenate([means(cv2.magnitude(*slopes)), shade])
 
 
-PICTURE_SIGNALS = ("light", "noise")
-_REGION_VERTICES = {
-    "brows_covered": mesh_vertices(*both("brow_outer", "brow_middle", "brow_inner")),
-    "eyes_covered": mesh_vertices(*both("eye_outer", "upper_lid", "lower_lid")),
-    "cheeks_covered": mesh_vertices(*both("nostril", "cheek")),
-    "mouth_covered": mesh_vertices(*both("lip_corner"), "lower_lip"),
-}
-_EDGE_MARGIN = 0.05  # eye distances; the mesh draws a region that is just outside the picture just inside it
-_LOGIT_SLOPE, _CERTAIN = 100, 10  # logits an eye distance, and the most that is given
-_MID_FACE = np.s_[VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4, VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4]  # from brows to lips
-_BLACK, _WHITE = 16, 235
-# Immerkaer (1996): this kernel is blind to edges, and multiplies the deviation of pixel noise by 6.
-_NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
-_MEDIAN_TO_DEVIATION = 1 / 0.6745
-
-
 def measure_picture(sighting: Sighting) -> np.ndarray:
-    """The face's mean brightness from 0 to 1, and the deviation of its pixel noise over that of its features."""
-    grey = sighting.grey[_MID_FACE]
+    """The face's mean brightness from 0 to 1, and its noise: the SD of pixel noise over the SD of its features."""
+    grey = sighting.grey[_MID_FACE_PIXELS]
     light = (cv2.mean(grey)[0] - _BLACK) / (_WHITE - _BLACK)
-    residue = np.abs(cv2.filter2D(cv2.LUT(grey, LOG_BRIGHTNESS), -1, _NOISE_KERNEL))
-    noise = _MEDIAN_TO_DEVIATION * np.median(residue[::2, ::2])
-    contrast = cv2.meanStdDev(sighting.log_grey[_MID_FACE])[1].item()
+    residual = np.abs(cv2.filter2D(cv2.LUT(grey, LOG_BRIGHTNESS), -1, _NOISE_KERNEL))
+    noise = _MEDIAN_TO_SD * np.median(residual[::2, ::2])
+    contrast = cv2.meanStdDev(sighting.log_grey[_MID_FACE_PIXELS])[1].item()
     return np.array([np.clip(light, 0, 1), noise / (contrast + 1e-3)])
 
 
-def with_outside_covered(appearance: np.ndarray, sighting: Sighting) -> np.ndarray:
-    """The `APPEARANCE_SIGNALS`, with a region counted as covered once part of it leaves the picture."""
-    places = sighting.mesh.vertices[:, :2]
-    eye_distance = sighting.mesh.view.side / VIEW_EYE_DISTANCES
-    if places.min() > 0 and (places.max(axis=0) < sighting.frame.size).all():
-        return appearance
-    room = np.minimum(places, sighting.frame.size - places).min(axis=1) / eye_distance
-    raised = appearance.copy()
-    for name, vertices in _REGION_VERTICES.items():
-        outside = min(_LOGIT_SLOPE * (_EDGE_MARGIN - room[vertices].min()), _CERTAIN)
-        raised[APPEARANCE_SIGNALS.index(name)] = max(raised[APPEARANCE_SIGNALS.index(name)], outside)
-    return raised
+def read_sites(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+    """The layers' 224 channels at each site of `HALVES`, and each site's place on the face.
+
+    Both are read as the network saw the face, which is the same for a video and its mirror image.
+    """
+    vertices = mesh.layers["conv2d_21"].reshape(-1, 3)
+    sites = vertices[HALVES]
+    fine, middle, coarse = (mesh.layers[name][0] for name in ("p_re_lu_6", "p_re_lu_9", "p_re_lu_12"))
+    pooled = cv2.resize(fine, middle.shape[:2], interpolation=cv2.INTER_AREA)
+    channels = np.concatenate(_sample_layers([pooled, middle], sites) + _sample_layers([coarse], sites), axis=-1)
+    placing = placing_of(vertices)
+    return channels, ((sites - placing[3]) @ np.linalg.inv(placing[:3])).astype(np.float32)
+
+
+def apply_head(head: Head, channels: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """The logits, summed over the weights' first two axes: the members of an ensemble, and the halves of the face."""
+    at_sites = np.maximum(channels @ head["site_weights"] + head["site_bias"], 0)
+    in_halves = at_sites.reshape(*at_sites.shape[:2], 1, -1) @ head["hidden_weights"]
+    in_halves += places.reshape(len(HALVES), 1, -1) @ head["place_weights"] + head["hidden_bias"]
+    return np.maximum(in_halves, 0).ravel() @ head["output_weights"] + head["output_bias"]
+
+
+def placing_of(vertices: np.ndarray) -> np.ndarray:
+    """The 4 x 3 affine map that lays the mean face on these vertices, by the parts that no expression moves."""
+    return _rigid_fit() @ vertices[_RIGID_VERTICES]
+
+
+@cache
+def _rigid_fit() -> np.ndarray:
+    return np.linalg.pinv(np.column_stack([mean_face()["vertices"][_RIGID_VERTICES], np.ones(len(_RIGID_VERTICES))]))
+
+
+def _sample_layers(layers: list[np.ndarray], sites: np.ndarray) -> list[np.ndarray]:
+    """Bilinear interpolation in layers of one size. OpenCV's takes four channels at most."""
+    cells = len(layers[0])
+    place = (sites[..., :2] * (cells / MESH_SIZE) - 0.5).clip(0, cells - 1.001)
+    fraction, whole = np.modf(place)
+    corners = (whole @ (1, cells)).astype(int)[..., None] + (0, 1, cells, cells + 1)
+    x, y = fraction[..., 0], fraction[..., 1]
+    weights = np.stack([(1 - x) * (1 - y), x * (1 - y), (1 - x) * y, x * y], axis=-1)[..., None, :]
+    return [(weights @ layer.reshape(cells * cells, -1).take(corners, axis=0))[..., 0, :] for layer in layers]
+
+
+@cache
+def _shipped_head() -> Head:
+    with files("brow_lib").joinpath("models/appearance.npz").open("rb") as file:
+        stored = np.load(file)
+        return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}

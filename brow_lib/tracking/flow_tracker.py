@@ -1,4 +1,7 @@
-"""The default tracker: flow measures the motion in every frame, and key frames add what only the networks see."""
+"""The default tracker: flow measures the motion in every frame, and key frames add what only the networks see.
+
+A key frame is one on which the networks run. A site is the centre of the patch that flow follows for a point.
+"""
 
 import math
 
@@ -19,11 +22,13 @@ from brow_lib.tracking.appearance import (
     measure_skin,
     with_outside_covered,
 )
-from brow_lib.tracking.flow import Anchors, checked, coarse_flow, patches, site_offsets, texture
+from brow_lib.tracking.flow import Anchors, check_round_trip, coarse_flow, patches, site_offsets, texture
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
-# Each part that flow follows: its patience in seconds and its leash in eye distances (see `Anchors`), and its region.
+OPENING_SIGNALS = ("eye_opening", "mouth_opening")
+
+# Each part that flow follows: its time constant and maximum distance (see `Anchors`), and its region of the face.
 _PARTS = {
     "brow_outer": (3.0, 0.16, "brows"),
     "brow_inner": (3.0, 0.20, "brows"),
@@ -34,47 +39,52 @@ _PARTS = {
     "lip_corner": (0.5, 0.20, "mouth"),
     "cheek": (1.0, 0.12, "cheeks"),
 }
-_PATIENCE, _LEASH, _REGION = (np.repeat(column, 2) for column in zip(*_PARTS.values(), strict=True))
+_TIME_CONSTANT, _MAX_DISTANCE, _REGION = (np.repeat(column, 2) for column in zip(*_PARTS.values(), strict=True))
 _NAMES, _SITES = tuple(MESH_VERTICES), both(*_PARTS)
-_FOLLOWED, _LIDS = ([_NAMES.index(name) for name in names] for names in (_SITES, LIDS))
-_OFFSETS = site_offsets(_SITES)
-_BROWS = _REGION == "brows"
-_COVERED = [APPEARANCE_SIGNALS.index(f"{region}_covered") for region in _REGION]
-_ROLL = 3 * len(_NAMES) + 2  # its place in a row
+_SITE_INDICES, _LID_INDICES = ([_NAMES.index(name) for name in names] for names in (_SITES, LIDS))
+_SITE_OFFSETS = site_offsets(_SITES)
+_ON_BROW = _REGION == "brows"
+_COVER_COLUMNS = [APPEARANCE_SIGNALS.index(f"{region}_covered") for region in _REGION]
+_ROLL_COLUMN = 3 * len(_NAMES) + 2  # in a row of points and signals
+
+# Limits of change since the last key frame, within which a face is still and the next key frame can wait.
+_MIN_STILL_MATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
+_MAX_STILL_DEFORMATION, _MAX_STILL_SHIFT = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
+
+_MIN_RELIABLE_SHARE, _MIN_RELIABLE_BROWS = 0.6, 3  # of all sites, and of the six on the brows; fewer force a key frame
+_MIN_COVERED_LOGIT, _MAX_CLEAR_LOGIT = -3.0, -5.0  # logits; a clear face gives about -10
+
+# For `Openings`: the gaps between the lids and between the lips.
+_GAP_TOPS = [_NAMES.index(name) for name in (*both("upper_lid"), "upper_lip_inner")]
+_GAP_BOTTOMS = [_NAMES.index(name) for name in (*both("lower_lid"), "lower_lip_inner")]
+_LIP_INDICES = [_NAMES.index(name) for name in ("upper_lip", "lower_lip")]
+_LID_OFFSET = np.array([0, -0.035]) * VIEW_EYE_DISTANCE  # from an eye's middle to the patch that its lid sweeps
+_LIP_OFFSETS = np.array([(0, -0.05), (0, 0.12)]) * VIEW_EYE_DISTANCE  # keep the teeth out of the lips' patches
+_BLUR_SPEED = 3.0  # head motion in pixels a frame, at which the lids' flow has half its weight
 
 
-def _means(*groups: tuple[str, ...]) -> np.ndarray:
+def _mean_matrix(*groups: tuple[str, ...]) -> np.ndarray:
     """The matrix that gives the mean of each group of sites."""
     return np.array([[(name in group) / len(group) for name in _SITES] for group in groups])
 
 
-_HEAD = _means(both("eye_inner", "eye_outer", "nostril"))[0]  # the parts that move least on the skull
-_EYES = _means(("right_eye_inner", "right_eye_outer"), ("left_eye_inner", "left_eye_outer"))
-_EYES_AND_MOUTH = np.vstack([_EYES, _means(both("lip_corner"))])  # these can change while no site moves
-
-_SAME_PATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
-_SAME_SHAPE, _SAME_PLACE = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
-_SOUND_SHARE, _SOUND_BROWS = 0.6, 3  # of all sites, and of the six on the brows, below which flow is in trouble
-_PERHAPS_COVERED, _PLAINLY_CLEAR = -3.0, -5.0  # logits; a clear face gives about -10
-
-
-OPENING_SIGNALS = ("eye_opening", "mouth_opening")
-_UPPER = [_NAMES.index(name) for name in (*both("upper_lid"), "upper_lip_inner")]
-_LOWER = [_NAMES.index(name) for name in (*both("lower_lid"), "lower_lip_inner")]
-_LIPS = [_NAMES.index(name) for name in ("upper_lip", "lower_lip")]
-_LID_OFFSET = np.array([0, -0.035]) * VIEW_EYE_DISTANCE  # from an eye's middle to the patch that its lid sweeps
-_LIP_OFFSETS = np.array([(0, -0.05), (0, 0.12)]) * VIEW_EYE_DISTANCE  # keep the teeth out of the lips' patches
-_BLURRING = 3.0  # pixels a frame of head motion, at which the lids' flow counts for half
+_HEAD_MEAN = _mean_matrix(both("eye_inner", "eye_outer", "nostril"))[0]  # the parts that move least on the skull
+_EYE_MEANS = _mean_matrix(("right_eye_inner", "right_eye_outer"), ("left_eye_inner", "left_eye_outer"))
+_EYES_MOUTH = np.vstack([_EYE_MEANS, _mean_matrix(both("lip_corner"))])  # these can change while no site moves
 
 
 class Openings:
-    """From one key frame to the next. Positions are in the pixels of the upright view, and gaps in eye distances."""
+    """How far the eyes and the mouth are open in every frame, since key frames are too slow for blinks and speech.
+
+    The networks measure both gaps at a key frame, and flow follows the lids and the lips until the next. Positions are
+    in the pixels of the upright view, and gaps in eye distances.
+    """
 
     def __init__(self, points: np.ndarray) -> None:
         """`points` are all the named points at the key frame."""
-        gaps = np.hypot(*(points[_UPPER] - points[_LOWER]).T) / VIEW_EYE_DISTANCE
+        gaps = np.hypot(*(points[_GAP_TOPS] - points[_GAP_BOTTOMS]).T) / VIEW_EYE_DISTANCE
         self.at_key = np.array([gaps[:2].mean(), gaps[2]])
-        self._lips = points[_LIPS] + _LIP_OFFSETS
+        self._lips = points[_LIP_INDICES] + _LIP_OFFSETS
         self._steps = [(0.0, 0.0)]
 
     def sites(self, eye_middles: np.ndarray) -> np.ndarray:
@@ -88,8 +98,8 @@ class Openings:
         right_lid, left_lid, upper_lip, lower_lip = (motion[:, 1] - head_motion[1]).tolist()
         # A blink moves both lids, and a slip of the flow only one: the lesser motion counts, if they agree.
         lowered = sorted([right_lid, left_lid, 0])[1]
-        trust = 1 / (1 + (math.hypot(*head_motion) / _BLURRING) ** 2)
-        self._steps.append((-trust * lowered, lower_lip - upper_lip))
+        weight = 1 / (1 + (math.hypot(*head_motion) / _BLUR_SPEED) ** 2)
+        self._steps.append((-weight * lowered, lower_lip - upper_lip))
 
     def until(self, following: "Openings", progress: np.ndarray) -> np.ndarray:
         """Both gaps in each frame up to the next key frame, whose measure takes over as `progress` goes to 1."""
@@ -98,7 +108,7 @@ class Openings:
 
 
 class FlowTracker:
-    """Sites are in the pixels of the upright view of the last key frame, and points in those of the picture."""
+    """A `Tracker`. Sites are in the pixels of the last key frame's upright view, and points in those of the picture."""
 
     source = Source.FLOW
     names = _NAMES
@@ -112,7 +122,7 @@ class FlowTracker:
         *PICTURE_SIGNALS,
         *OPENING_SIGNALS,
     )
-    bears_covers = True
+    tolerates_occlusion = True
     _view: np.ndarray  # the latest frame's, as local contrast
     _sites: np.ndarray
     _slipped: np.ndarray  # whether each site's flow has failed since the last key frame
@@ -121,19 +131,19 @@ class FlowTracker:
     _openings: Openings
 
     def __init__(self) -> None:
-        self.troubled = False
+        self.needs_key_frame = False
         self._anchors: Anchors | None = None
-        self._anchored_under_cover = np.zeros(len(_SITES), bool)
-        self._eyes = np.zeros(1)  # as they looked when last measured
+        self._anchored_occluded = np.zeros(len(_SITES), bool)
+        self._eyes = np.zeros(1)  # the eyes' patches when the iris network last ran
 
     def start(self, sighting: Sighting, points: np.ndarray | None) -> None:
-        view, mesh = texture(sighting.grey), _in_view(sighting.mesh.points, sighting)
+        view, mesh = texture(sighting.grey), _sites_in_view(sighting.mesh.points, sighting)
         if self._anchors is None:
             placed = sighting.mesh.points.copy()
             if points is not None:
                 placed[: len(TEN_POINTS), :2] = points
-            sites = _in_view(placed, sighting)
-            self._anchor(view, sites, mesh, _appearance(sighting)[_COVERED])
+            sites = _sites_in_view(placed, sighting)
+            self._anchor(view, sites, mesh, _appearance(sighting)[_COVER_COLUMNS])
         else:
             sites = self._anchors.expected(mesh)
         self._key: np.ndarray | None = None  # what the last key frame measured
@@ -143,44 +153,47 @@ class FlowTracker:
 
     def follow(self, frame: Frame) -> Window | None:
         view, before = texture(self._sighting.mesh.view.grey(frame, VIEW_SIZE)), self._sites
-        lids_and_lips = self._openings.sites(_EYES @ before)
+        lids_and_lips = self._openings.sites(_EYE_MEANS @ before)
         moved = coarse_flow(self._view, view, np.concatenate([before, lids_and_lips]), self._head_motion)
-        self._sites, sound = checked(self._view, view, before, moved[: len(before)])
-        self._view, self._head_motion = view, _HEAD @ (self._sites - before)
+        self._sites, reliable = check_round_trip(self._view, view, before, moved[: len(before)])
+        self._view, self._head_motion = view, _HEAD_MEAN @ (self._sites - before)
         self._openings.step(moved[len(before) :] - lids_and_lips, self._head_motion)
         self._steps.append((frame.time, self._sites))
-        self.troubled = False
-        if not sound.all():
-            self._slipped |= ~sound
-            self.troubled = bool(sound.mean() < _SOUND_SHARE or sound[_BROWS].sum() < _SOUND_BROWS)
-        since_key = _HEAD @ (self._sites - self._key_sites)
+        self.needs_key_frame = False
+        if not reliable.all():
+            self._slipped |= ~reliable
+            self.needs_key_frame = bool(
+                reliable.mean() < _MIN_RELIABLE_SHARE or reliable[_ON_BROW].sum() < _MIN_RELIABLE_BROWS
+            )
+        since_key = _HEAD_MEAN @ (self._sites - self._key_sites)
         return self._sighting.mesh.window.shifted(self._sighting.matrix[:, :2] @ since_key)
 
     def is_still(self) -> bool:
         moved = self._sites - self._key_sites
-        if np.abs(moved - _HEAD @ moved).max() > _SAME_SHAPE or np.abs(moved).max() > _SAME_PLACE:
+        if np.abs(moved - _HEAD_MEAN @ moved).max() > _MAX_STILL_DEFORMATION or np.abs(moved).max() > _MAX_STILL_SHIFT:
             return False
-        if (patches(self._view, _EYES_AND_MOUTH @ self._sites) * self._key_patches).sum(axis=1).min() < _SAME_PATCH:
+        correlations = (patches(self._view, _EYES_MOUTH @ self._sites) * self._key_patches).sum(axis=1)
+        if correlations.min() < _MIN_STILL_MATCH:
             return False
         self._still_until = self._steps[-1][0]
         return True
 
     def confirm(self, sighting: Sighting) -> np.ndarray:
         times, steps = (np.array(column) for column in zip(*self._steps, strict=True))
-        flowed = transform(steps - _OFFSETS, self._sighting.matrix)
+        flowed = transform(steps - _SITE_OFFSETS, self._sighting.matrix)
         progress = np.interp(times, [self._sighting.frame.time, times[-1]], [0, 1])
         not_still = np.interp(times, [self._still_until, times[-1]], [0, 1])
         appearance = _appearance(sighting)
-        self._correct(sighting, flowed[-1], appearance[_COVERED])
-        followed = transform(self._sites - _OFFSETS, sighting.matrix)
+        self._correct(sighting, flowed[-1], appearance[_COVER_COLUMNS])
+        followed = transform(self._sites - _SITE_OFFSETS, sighting.matrix)
         flowed += progress[:, None, None] * (followed - flowed[-1])
 
-        # What only key frames measure is interpolated, riding on the head's motion from the flow.
+        # What only key frames measure is interpolated, and then moved with the head as flow saw it.
         key = self._measure_key(sighting, followed, appearance)
         rows = key + np.outer(1 - not_still, (key if self._key is None else self._key) - key)
         points, signals = rows[:, : 3 * len(_NAMES)].reshape(len(rows), -1, 3), rows[:, 3 * len(_NAMES) :]
-        points[..., :2] += (_HEAD @ flowed)[:, None]
-        points[:, _FOLLOWED, :2] = flowed
+        points[..., :2] += (_HEAD_MEAN @ flowed)[:, None]
+        points[:, _SITE_INDICES, :2] = flowed
 
         openings = Openings(untransform(points[-1, :, :2], sighting.matrix))
         gaps = (openings if self._key is None else self._openings).until(openings, progress)
@@ -188,42 +201,42 @@ class FlowTracker:
         return np.hstack([points.reshape(len(rows), -1), signals, gaps])
 
     def _anchor(self, view: np.ndarray, sites: np.ndarray, mesh: np.ndarray, covered: np.ndarray) -> None:
-        self._anchors = Anchors(view, sites, mesh, _PATIENCE, _LEASH)
-        self._anchored_under_cover = covered > _PERHAPS_COVERED
+        self._anchors = Anchors(view, sites, mesh, _TIME_CONSTANT, _MAX_DISTANCE)
+        self._anchored_occluded = covered > _MIN_COVERED_LOGIT
 
     def _correct(self, sighting: Sighting, flowed: np.ndarray, covered: np.ndarray) -> None:
-        """Go on from this key frame, with the flowed points put right by the anchors."""
+        """Go on from this key frame, with the flowed points corrected by the anchors."""
         assert self._anchors
         view = self._view if sighting is self._sighting else texture(sighting.grey)
-        mesh = _in_view(sighting.mesh.points, sighting)
-        sites = untransform(flowed, sighting.matrix) + _OFFSETS
+        mesh = _sites_in_view(sighting.mesh.points, sighting)
+        sites = untransform(flowed, sighting.matrix) + _SITE_OFFSETS
         sites[self._slipped] = (mesh + self._from_mesh)[self._slipped]
         sites = self._anchors.correct(view, sites, mesh, sighting.frame.time - self._sighting.frame.time)
-        uncovered = self._anchored_under_cover & (covered < _PLAINLY_CLEAR)
-        if uncovered.any() and not self.troubled:  # their anchors show a hand, and would never match again
+        uncovered = self._anchored_occluded & (covered < _MAX_CLEAR_LOGIT)
+        if uncovered.any() and not self.needs_key_frame:  # their anchors show the occluder, so can never match
             sites[uncovered] = self._anchors.expected(mesh)[uncovered]
             self._anchor(view, sites, mesh, covered)
         self._restart(sighting, view, sites, mesh)
 
     def _restart(self, sighting: Sighting, view: np.ndarray, sites: np.ndarray, mesh: np.ndarray) -> None:
         self._sighting, self._view, self._sites, self._from_mesh = sighting, view, sites, sites - mesh
-        self._key_sites, self._key_patches = sites, patches(view, _EYES_AND_MOUTH @ sites)
+        self._key_sites, self._key_patches = sites, patches(view, _EYES_MOUTH @ sites)
         self._slipped = np.zeros(len(sites), bool)
         self._steps, self._still_until = [], sighting.frame.time
 
     def _measure_key(self, sighting: Sighting, followed: np.ndarray, appearance: np.ndarray) -> np.ndarray:
-        """Each point about the head's place, then the signals."""
-        eye_middles, eyes = np.tile(_EYES @ followed, (2, 1)), self._key_patches[:2]
+        """One row: each point relative to the head's position, then the signals."""
+        eye_middles, eyes = np.tile(_EYE_MEANS @ followed, (2, 1)), self._key_patches[:2]
         view_to_picture = sighting.matrix[:, :2].T
-        if self._key is None or (eyes * self._eyes).sum(axis=1).min() < _SAME_PATCH:  # the dearest step
+        if self._key is None or (eyes * self._eyes).sum(axis=1).min() < _MIN_STILL_MATCH:  # the slowest step
             lids, self._gaze = measure_eyes(sighting)
             self._eyes, self._lids = eyes, (lids - eye_middles) @ np.linalg.inv(view_to_picture)
         points = sighting.mesh.points.copy()
-        points[_LIDS, :2] = eye_middles + self._lids @ view_to_picture
-        points[:, :2] -= _HEAD @ followed
+        points[_LID_INDICES, :2] = eye_middles + self._lids @ view_to_picture
+        points[:, :2] -= _HEAD_MEAN @ followed
         yaw, pitch, roll = sighting.mesh.pose
         if self._key is not None:  # a face that is upside down must not spin between 180 and -180 degrees
-            roll += 360 * round((self._key[_ROLL] - roll) / 360)
+            roll += 360 * round((self._key[_ROLL_COLUMN] - roll) / 360)
         signals = (yaw, pitch, roll), self._gaze, measure_skin(sighting), appearance, measure_picture(sighting)
         return np.concatenate([points.ravel(), *signals])
 
@@ -232,5 +245,5 @@ def _appearance(sighting: Sighting) -> np.ndarray:
     return with_outside_covered(measure_appearance(sighting), sighting)
 
 
-def _in_view(points: np.ndarray, sighting: Sighting) -> np.ndarray:
-    return untransform(points[_FOLLOWED, :2], sighting.matrix) + _OFFSETS
+def _sites_in_view(points: np.ndarray, sighting: Sighting) -> np.ndarray:
+    return untransform(points[_SITE_INDICES, :2], sighting.matrix) + _SITE_OFFSETS

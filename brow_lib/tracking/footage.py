@@ -26,11 +26,15 @@ from brow_lib.tracking.people import follow_everyone, follow_face
 from brow_lib.tracking.person import Tracker
 from brow_lib.tracking.windows import untransform
 
+_TRACKERS: dict[str, type[Tracker]] = {"flow": FlowTracker, "particles": ParticleTracker, "cylinder": CylinderTracker}
+_DETECTORS = {"mesh": None, "gabor": detect_with_gabor}
+_MAX_INIT_DISTANCE = 0.4  # eye distances from the mesh's point; the nearest two points are about this far apart
+
 
 def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
     footage = Footage(path, settings)
-    shape = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
-    bar = tqdm(desc=path.name, total=footage.duration, bar_format=shape, delay=2, leave=False, disable=not progress)
+    layout = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
+    bar = tqdm(desc=path.name, total=footage.duration, bar_format=layout, delay=2, leave=False, disable=not progress)
     repeats = Repeats()
 
     def frames() -> Iterator[Frame]:
@@ -46,31 +50,27 @@ def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone:
             followed = follow_all_as_set(frames(), settings) if everyone else [follow_as_set(frames(), settings)]
     finally:
         cv2.setNumThreads(threads)
-    return [replace(own, notes=(*footage.notes, *own.notes)) for own in map(repeats.without_freezes, followed)]
-
-
-_TRACKERS: dict[str, type[Tracker]] = {"flow": FlowTracker, "particles": ParticleTracker, "cylinder": CylinderTracker}
-_DETECTORS = {"mesh": None, "gabor": detect_with_gabor}
-_MISPLACED = 0.4  # eye distances from the mesh's point; the nearest two points are about this far apart
+    return [replace(track, notes=(*footage.notes, *track.notes)) for track in map(repeats.without_freezes, followed)]
 
 
 def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
+    """Track one face with the tracker, the first points and the face that `settings` choose."""
     tracker = _TRACKERS[settings.tracker]()
     if (init := settings.init) is None:
         return follow_face(frames, tracker, _DETECTORS[settings.detector], settings.face)
     points = read_first_points(init, settings.start)
 
-    def given(sighting: Sighting) -> np.ndarray:
-        placed, found = (untransform(own, sighting.matrix) for own in (points, sighting.mesh.points[:10, :2]))
+    def given_points(sighting: Sighting) -> np.ndarray:
+        placed, found = (untransform(pixels, sighting.matrix) for pixels in (points, sighting.mesh.points[:10, :2]))
         distance = np.hypot(*(placed - found).T) / VIEW_EYE_DISTANCE
-        if distance.max() > _MISPLACED:
+        if distance.max() > _MAX_INIT_DISTANCE:
             raise MeasureError(
                 f"{init.name} puts {TEN_POINTS[distance.argmax()]} far from its place at {sighting.frame.time:.2f} s. "
                 "Give this recording's own first points, in pixels, with left and right as the subject's"
             )
         return points
 
-    return follow_face(frames, tracker, given, settings.face or points.mean(axis=0))
+    return follow_face(frames, tracker, given_points, settings.face or points.mean(axis=0))
 
 
 def follow_all_as_set(frames: Iterable[Frame], settings: TrackSettings) -> list[Track]:
@@ -80,7 +80,7 @@ def follow_all_as_set(frames: Iterable[Frame], settings: TrackSettings) -> list[
 
 
 def read_first_points(path: Path, start: float | None = None) -> np.ndarray:
-    """The ten points in a points CSV: its first complete row, or that at `start` if it goes on so long."""
+    """The ten points in a points CSV: its first complete row from `start` on or, failing that, its first of all."""
     if not path.is_file():
         raise InputError(path, "no such file")
     rows = read_points(open_table(path, TEN_COLUMNS, "<point>_x and <point>_y for the ten points"), fps=1)

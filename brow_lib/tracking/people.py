@@ -13,33 +13,66 @@ from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Track, several_faces_note
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_files import decimals
-from brow_lib.tracking.finding import Search, is_sure, same_place
+from brow_lib.tracking.finding import Search, is_confident, same_place
 from brow_lib.tracking.mesh import Sighting, settle_mesh
 from brow_lib.tracking.person import Detector, Moment, Person, Tracker, Watcher
 
-# The likeness that makes a face a lost person's. Two people's is under 0.5 in 96% of pairs of London photos, and
-# that of two moments of one person in conversation is 0.65 at the median.
-_IN_THEIR_PLACE, _ELSEWHERE, _IN_OTHER_COLOURS = 0.25, 0.5, 0.65
-_THEIR_PLACE = 0.6  # window sides, or about a face's width
-_IN_PROFILE = 35.0  # degrees of yaw, beyond which a look says little
+KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as long and judged no better
+_KEY_SLACK = 0.02  # of the key interval, so that a rounded time stamp does not miss its key frame
+
+# The similarity needed to identify a face as a lost person. Between two people it is under 0.5 in 96% of pairs of
+# London Set photos, and between two moments of one person in conversation its median is 0.65.
+_MIN_SIMILARITY_NEARBY, _MIN_SIMILARITY_ELSEWHERE, _MIN_SIMILARITY_OTHER_COLOURS = 0.25, 0.5, 0.65
+_MAX_NEARBY_DISTANCE = 0.6  # window sides, or about a face's width
+_MAX_IDENTITY_YAW = 35.0  # degrees of yaw, beyond which a template says little
 # In seconds:
-_TRIAL, _TRIAL_WITH_RIVAL = 1.0, 3.0  # until a new face is numbered; longer where it may be someone who was lost
-_GLIMPSE = 0.4  # a face seen for less is nobody
-_JUST_LOST = 2.0  # for so long a lost person is sought at every key frame
-_GLANCE_INTERVAL = 0.5  # between searches for newcomers
+_NUMBERING_DELAY, _LONG_NUMBERING_DELAY = 1.0, 3.0  # the long one is for a new face that may be someone who was lost
+_MIN_SEEN = 0.4  # a face that is seen for less is dropped
+_LOST_SEARCH_TIME = 2.0  # for this long, a lost person is sought at every key frame
+_SEARCH_INTERVAL = 0.5  # between searches for newcomers
+
+
+def follow_face(
+    frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None, face: int | np.ndarray | None = None
+) -> Track:
+    """Track one face with a copy of `tracker`. `detector` places the first points, in place of the mesh.
+
+    `face` is a person's number (see `People`) or a place in the first picture that has a face. By default it is the
+    largest face at the start, passing over any that never moves if another does.
+    """
+    wanted = _first_moving if face is None else _at(face) if isinstance(face, np.ndarray) else _numbered(face)
+    recording = _Recording(frames, tracker, detector, wanted)
+    everyone = recording.people.numbered
+    candidates = [person for person in recording.people.all if person.is_measured]
+    if not candidates and isinstance(face, np.ndarray):
+        raise MeasureError("the face at the given points is lost at once. Choose another start")
+    if not candidates:
+        raise MeasureError(f"face {face} was asked for, but {len(everyone)} found. Choose another with --face")
+    chosen = next((person for person in candidates if person.has_moved), candidates[0])
+    passed_over = _static_faces_note(candidates[: candidates.index(chosen)])
+    return recording.track_of(chosen, (*several_faces_note(len(everyone), chosen.number), *passed_over))
+
+
+def follow_everyone(frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None) -> list[Track]:
+    """A track for each person, in the order of their numbers. Faces that never move are left out if another does."""
+    recording = _Recording(frames, tracker, detector, lambda person, people: True)
+    everyone = recording.people.numbered
+    moving = [person for person in everyone if person.has_moved] or everyone
+    notes = _static_faces_note([person for person in everyone if person not in moving])
+    return [recording.track_of(person, notes) for person in moving]
 
 
 class People:
     """People are numbered from 1: those of the first second from the picture's left, then the others as they enter.
 
-    `welcome` is called with the newcomers of a frame before they are followed, and gives them their trackers.
+    `on_new_face` is called with the newcomers of a frame before they are followed, and gives them their trackers.
     """
 
-    def __init__(self, welcome: Callable[[list[Person]], None]) -> None:
+    def __init__(self, on_new_face: Callable[[list[Person]], None]) -> None:
         self.all: list[Person] = []  # as they were first seen, the larger first
-        self._welcome = welcome
+        self._on_new_face = on_new_face
         self._search = Search()
-        self._searched = -math.inf
+        self._last_search = -math.inf
 
     @property
     def numbered(self) -> list[Person]:
@@ -54,175 +87,114 @@ class People:
         for person in followed:
             person.follow(moment, followed)
         if moment.is_key:
-            self._part_doubles()
-            self._recognise_strangers(moment)
-        self._admit(self._look_around(moment), moment)
+            self._drop_duplicates()
+            self._reidentify(moment)
+        self._assign_faces(self._unfollowed_faces(moment), moment)
         if moment.is_key or moment.is_last:
-            self._end_trials(moment)
+            self._assign_numbers(moment)
 
-    def _look_around(self, moment: Moment) -> list[Sighting]:
+    def _unfollowed_faces(self, moment: Moment) -> list[Sighting]:
         """The faces that nobody is following."""
         frame, known = moment.frame, [person.window for person in self.present]
-        hunting = not any(person.is_measured for person in self.present)
+        searching = not any(person.is_measured for person in self.present)
         faces = []
         for person in self.all:
             if person.sighting is None and frame.time < person.away_until:
                 known.append(person.window)
-            elif person.sighting is None and frame.time - person.last_seen < _JUST_LOST:
-                hunting = True
+            elif person.sighting is None and frame.time - person.last_seen < _LOST_SEARCH_TIME:
+                searching = True
                 if moment.is_key or (person.is_measured and not person.was_cut_off):
                     face = settle_mesh(frame, person.window)
                     if face.is_face and not any(same_place(face.window, window) for window in known):
                         faces.append(face)
                         known.append(face.window)
-        if moment.is_key and (hunting or frame.time - self._searched >= _GLANCE_INTERVAL - 1e-6):
-            self._searched = frame.time
-            faces += self._search.new_faces(frame, known, hunting)
+        if moment.is_key and (searching or frame.time - self._last_search >= _SEARCH_INTERVAL - 1e-6):
+            self._last_search = frame.time
+            faces += self._search.new_faces(frame, known, searching)
         return [Sighting(frame, face) for face in faces]
 
-    def _admit(self, sightings: list[Sighting], moment: Moment) -> None:
+    def _assign_faces(self, sightings: list[Sighting], moment: Moment) -> None:
+        """Give each face to the lost person whom it matches best, or else to a new person."""
         lost = [person for person in self.all if person.sighting is None]
-        claims = [(_claim(person, sighting), person, sighting) for person in lost for sighting in sightings]
-        for claim, person, sighting in sorted(claims, key=lambda each: -each[0]):
-            if claim > 0 and person in lost and sighting in sightings:
+        matches = [(_match_margin(person, sighting), person, sighting) for person in lost for sighting in sightings]
+        for margin, person, sighting in sorted(matches, key=lambda match: -match[0]):
+            if margin > 0 and person in lost and sighting in sightings:
                 lost.remove(person)
                 sightings.remove(sighting)
                 if moment.frame.time >= person.away_until:
                     person.enter(sighting, moment)
-        strangers = sorted((seen for seen in sightings if is_sure(seen.mesh)), key=lambda seen: -seen.mesh.view.side)
+        strangers = sorted(
+            (seen for seen in sightings if is_confident(seen.mesh)), key=lambda seen: -seen.mesh.view.side
+        )
         if newcomers := [Person(sighting) for sighting in strangers]:
             self.all += newcomers
-            self._welcome(newcomers)
+            self._on_new_face(newcomers)
             for person, sighting in zip(newcomers, strangers, strict=True):
                 person.enter(sighting, moment)
 
-    def _part_doubles(self) -> None:
-        """Where two meshes have come onto one face, it stays with whomever it is more like, or who came first."""
+    def _drop_duplicates(self) -> None:
+        """Where two meshes lie on one face, the more similar person keeps it, or else the one who came first."""
         for one, other in combinations(self.present, 2):
             if one.sighting and other.sighting and same_place(one.window, other.window):
-                more_like_other = other.gallery.likeness(other.sighting) > one.gallery.likeness(one.sighting)
+                more_like_other = other.gallery.similarity(other.sighting) > one.gallery.similarity(one.sighting)
                 (one if other.number and more_like_other else other).lose(cut_off=True)
 
-    def _recognise_strangers(self, moment: Moment) -> None:
-        """Someone who comes back in profile, or behind a hand, is known only when they show their face."""
+    def _reidentify(self, moment: Moment) -> None:
+        """Match unnumbered faces to lost people: someone who returns in profile or occluded is known only later."""
         for stranger in self.present:
             sighting = stranger.sighting
             if stranger.number or not sighting or sighting.frame is not moment.frame:
                 continue
-            rivals = [rival for rival in self._rivals(stranger) if moment.frame.time >= rival.away_until]
-            best = max(rivals, key=partial(_claim, sighting=sighting), default=None)
-            if best and _claim(best, sighting) > 0:
+            lost = [person for person in self._lost_before(stranger) if moment.frame.time >= person.away_until]
+            best = max(lost, key=partial(_match_margin, sighting=sighting), default=None)
+            if best and _match_margin(best, sighting) > 0:
                 self.all.remove(stranger)
                 best.enter(sighting, moment)
 
-    def _rivals(self, stranger: Person) -> list[Person]:
+    def _lost_before(self, stranger: Person) -> list[Person]:
         return [person for person in self.all if not person.sighting and person.last_seen < stranger.first_seen]
 
-    def _end_trials(self, moment: Moment) -> None:
-        on_trial = [person for person in self.all if person.number is None]
-        if not on_trial:
+    def _assign_numbers(self, moment: Moment) -> None:
+        """Once the delay is over, number the new faces that were seen for long enough, and drop the others."""
+        unnumbered = [person for person in self.all if person.number is None]
+        if not unnumbered:
             return
-        first, now = on_trial[0], moment.frame.time
-        if now - first.first_seen < (_TRIAL_WITH_RIVAL if self._rivals(first) else _TRIAL) and not moment.is_last:
+        first, now = unnumbered[0], moment.frame.time
+        if (
+            now - first.first_seen < (_LONG_NUMBERING_DELAY if self._lost_before(first) else _NUMBERING_DELAY)
+            and not moment.is_last
+        ):
             return
-        opening = not self.numbered
+        at_start = not self.numbered
         together = [
             person
-            for person in on_trial
+            for person in unnumbered
             if person.first_seen == first.first_seen
-            or (opening and person.first_seen < now - _GLIMPSE and not self._rivals(person))
+            or (at_start and person.first_seen < now - _MIN_SEEN and not self._lost_before(person))
         ]
-        # Of a very short recording, a glimpse is all that there can be.
-        needed = min(_GLIMPSE, (now - first.first_seen) / 2) if opening else _GLIMPSE
+        # In a very short recording, half its length is enough.
+        needed = min(_MIN_SEEN, (now - first.first_seen) / 2) if at_start else _MIN_SEEN
         for person in sorted(together, key=lambda person: person.first_view.x):
             if person.seconds_seen >= needed or (moment.is_last and len(self.all) == 1):
                 person.number = len(self.numbered) + 1
             else:
                 self.all.remove(person)
-        self._end_trials(moment)
+        self._assign_numbers(moment)
 
-
-def _claim(person: Person, sighting: Sighting) -> float:
-    """How far the face's likeness to a lost person exceeds what is needed, given its place and its colours."""
-    likeness = person.gallery.likeness(sighting)
-    if not person.gallery.has_colours_of(sighting):
-        return likeness - _IN_OTHER_COLOURS
-    if person.was_cut_off or sighting.mesh.window.distance_to(person.window) > _THEIR_PLACE:
-        return likeness - _ELSEWHERE
-    if abs(sighting.mesh.pose[0]) > _IN_PROFILE:
-        return max(likeness - _IN_THEIR_PLACE, 1e-3)
-    return likeness - _IN_THEIR_PLACE
-
-
-KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as long and judged no better
-_KEY_SLACK = 0.02  # of the key interval, so that a rounded time stamp keeps its turn
 
 Wanted = Callable[[Person, People], bool]  # whether someone may yet turn out to be asked for
-
-
-def follow_face(
-    frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None, face: int | np.ndarray | None = None
-) -> Track:
-    """Track one face with a copy of `tracker`. `detector` places the first points, in place of the mesh.
-
-    `face` is a person's number (see `People`) or a place in the first picture that has a face. By default it is the
-    largest face at the start, passing over any that never moves if another does.
-    """
-    wanted = _first_living if face is None else _at(face) if isinstance(face, np.ndarray) else _numbered(face)
-    recording = _Recording(frames, tracker, detector, wanted)
-    everyone = recording.people.numbered
-    candidates = [person for person in recording.people.all if person.is_measured]
-    if not candidates and isinstance(face, np.ndarray):
-        raise MeasureError("the face at the given points is lost at once. Choose another start")
-    if not candidates:
-        raise MeasureError(f"face {face} was asked for, but {len(everyone)} found. Choose another with --face")
-    chosen = next((person for person in candidates if person.has_moved), candidates[0])
-    passed_over = _pictures_note(candidates[: candidates.index(chosen)])
-    return recording.track_of(chosen, (*several_faces_note(len(everyone), chosen.number), *passed_over))
-
-
-def follow_everyone(frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None) -> list[Track]:
-    """A track for each person, in the order of their numbers. Faces that never move are left out if another does."""
-    recording = _Recording(frames, tracker, detector, lambda person, people: True)
-    everyone = recording.people.numbered
-    living = [person for person in everyone if person.has_moved] or everyone
-    notes = _pictures_note([person for person in everyone if person not in living])
-    return [recording.track_of(person, notes) for person in living]
-
-
-def _first_living(person: Person, people: People) -> bool:
-    return not any(other.number and other.has_moved for other in people.all[: people.all.index(person)])
-
-
-def _numbered(number: int) -> Wanted:
-    return lambda person, people: person.number == number if person.number else len(people.numbered) < number
-
-
-def _at(place: np.ndarray) -> Wanted:
-    def is_nearest(person: Person, people: People) -> bool:
-        first = [other for other in people.all if other.first_seen == people.all[0].first_seen]
-        return person is min(first, key=lambda other: math.dist(place, (other.first_view.x, other.first_view.y)))
-
-    return is_nearest
-
-
-def _pictures_note(pictures: list[Person]) -> tuple[str, ...]:
-    return tuple(
-        f"face {picture.number} never moved, and was taken for a picture (--face {picture.number} follows it)"
-        for picture in pictures
-    )
 
 
 class _Recording:
     """One pass over the frames, which measures the people who are wanted and only watches the others."""
 
     def __init__(self, frames: Iterable[Frame], tracker: Tracker, detector: Detector | None, wanted: Wanted) -> None:
-        def welcome(newcomers: list[Person]) -> None:
+        def on_new_face(newcomers: list[Person]) -> None:
             for person in newcomers:
                 if wanted(person, self.people):
                     person.measure_with(deepcopy(tracker), detector)
 
-        self.people = People(welcome)
+        self.people = People(on_new_face)
         self._times, self._numbers = array("d"), array("q")
         for moment in _moments(frames):
             self._times.append(moment.frame.time)
@@ -268,3 +240,38 @@ def _moments(frames: Iterable[Frame]) -> Iterator[Moment]:
         turn = math.floor(frame.time / KEY_INTERVAL + _KEY_SLACK)
         yield Moment(frame, previous or frame, row, is_key=turn != previous_turn, is_last=following is None)
         previous, previous_turn = frame, turn
+
+
+def _match_margin(person: Person, sighting: Sighting) -> float:
+    """How far the face's similarity to a lost person exceeds the threshold for its place and its colours."""
+    similarity = person.gallery.similarity(sighting)
+    if not person.gallery.has_colours_of(sighting):
+        return similarity - _MIN_SIMILARITY_OTHER_COLOURS
+    if person.was_cut_off or sighting.mesh.window.distance_to(person.window) > _MAX_NEARBY_DISTANCE:
+        return similarity - _MIN_SIMILARITY_ELSEWHERE
+    if abs(sighting.mesh.pose[0]) > _MAX_IDENTITY_YAW:
+        return max(similarity - _MIN_SIMILARITY_NEARBY, 1e-3)
+    return similarity - _MIN_SIMILARITY_NEARBY
+
+
+def _first_moving(person: Person, people: People) -> bool:
+    return not any(other.number and other.has_moved for other in people.all[: people.all.index(person)])
+
+
+def _numbered(number: int) -> Wanted:
+    return lambda person, people: person.number == number if person.number else len(people.numbered) < number
+
+
+def _at(place: np.ndarray) -> Wanted:
+    def is_nearest(person: Person, people: People) -> bool:
+        first = [other for other in people.all if other.first_seen == people.all[0].first_seen]
+        return person is min(first, key=lambda other: math.dist(place, (other.first_view.x, other.first_view.y)))
+
+    return is_nearest
+
+
+def _static_faces_note(pictures: list[Person]) -> tuple[str, ...]:
+    return tuple(
+        f"face {picture.number} never moved, and was taken for a picture (--face {picture.number} follows it)"
+        for picture in pictures
+    )

@@ -22,7 +22,7 @@ from brow_lib.tracking.footage import read_first_points
 from brow_lib.tracking.sources import read_track
 
 _HINT = "Click a point, then where it belongs"
-_SEARCHES = (1, 10, 100)  # seconds in which the first face is sought, before the whole recording is
+_SEARCH_SECONDS = (1, 10, 100)  # stretches searched for the first face, before the whole recording is
 _CHECKED_SECONDS = 0.3  # tracked from the corrected points, to see that `--init` takes them
 
 
@@ -69,7 +69,7 @@ class PointEditor:
         self._show(Footage(self._video, self._settings).frame_at(self._time).rgb())
 
     def _first_face(self) -> Track:
-        for seconds in _SEARCHES:
+        for seconds in _SEARCH_SECONDS:
             try:
                 found = read_track(self._video, replace(self._settings, end=(self._settings.start or 0) + seconds))
             except InputError:

@@ -8,8 +8,8 @@ import numpy as np
 
 from brow_lib.io.frames import Frame, planes_to_rgb
 
-_BLACK, _NO_COLOUR = 16, 128
-_ALIASING = 1.5  # picture pixels to one of a cut-out, beyond which plain sampling skips some
+_BLACK, _NO_COLOUR = 16, 128  # video's luma and chroma, given to whatever lies outside the picture
+_MAX_PLAIN_SCALE = 1.5  # picture pixels to one of a cut-out, beyond which plain sampling skips some
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def untransform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 def _cut(plane: np.ndarray, window: Window, size: int, outside: int) -> np.ndarray:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    if window.side <= _ALIASING * size:
+    if window.side <= _MAX_PLAIN_SCALE * size:
         return cv2.warpAffine(plane, window.matrix(size), (size, size), flags=flags, borderValue=(outside,))
     # Sampling twice as densely and averaging keeps the noise and fine texture of a large face from aliasing.
     dense = cv2.warpAffine(plane, window.matrix(2 * size), (2 * size, 2 * size), flags=flags, borderValue=(outside,))

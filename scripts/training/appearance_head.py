@@ -11,7 +11,8 @@ from brow_lib.tracking.appearance import CODED_ACTIONS, HALVES, REGIONS
 OUTPUTS = (*CODED_ACTIONS, *REGIONS)
 _FROM_UPPER_HALF = {"AU1", "AU2", "AU4", "AU5", "AU7", "AU43", "brows", "eyes"}
 _FROM_BOTH_HALVES = {"AU6", "AU9", "cheeks"}
-_READS = torch.tensor(
+# Which outputs each half of the face may inform.
+_OUTPUT_MASK = torch.tensor(
     [
         [name in _FROM_UPPER_HALF | _FROM_BOTH_HALVES for name in OUTPUTS],
         [name not in _FROM_UPPER_HALF for name in OUTPUTS],
@@ -55,7 +56,7 @@ class Member(torch.nn.Module):
         kept = dropout(torch.ones_like(at_sites[..., :1]), SITE_DROPOUT)
         at_sites = relu(at_sites + self.site_bias[:, None].to(at_sites.dtype)) * kept
         hidden = at_sites.flatten(2) @ self.hidden_weights + (places * kept).flatten(2) @ self.place_weights
-        logits = dropout(relu(hidden + self.hidden_bias), HIDDEN_DROPOUT) @ (self.output_weights * _READS)
+        logits = dropout(relu(hidden + self.hidden_bias), HIDDEN_DROPOUT) @ (self.output_weights * _OUTPUT_MASK)
         return logits.float().sum(dim=0) + self.output_bias
 
 
@@ -63,9 +64,9 @@ class Trainer:
     """Standardises the examples once, for any number of heads."""
 
     def __init__(self, examples: Examples) -> None:
-        some = examples.channels[:: len(examples.truths) // 2000 + 1].astype(np.float32)
-        self._channel_mean = some.mean(axis=0)
-        self._whitening = _whitening((some - self._channel_mean).reshape(-1, some.shape[-1]))
+        sample = examples.channels[:: len(examples.truths) // 2000 + 1].astype(np.float32)
+        self._channel_mean = sample.mean(axis=0)
+        self._whitening = _whitening((sample - self._channel_mean).reshape(-1, sample.shape[-1]))
         self._place_mean = examples.places.mean(axis=0)
         self._place_spread = examples.places.std(axis=0) + _PLACE_FLOOR
 
@@ -87,7 +88,7 @@ class Trainer:
         head["site_bias"] -= self._channel_mean @ head["site_weights"]
         head["place_weights"] /= self._place_spread.reshape(len(HALVES), -1, 1)
         head["hidden_bias"] -= self._place_mean.reshape(len(HALVES), 1, -1) @ head["place_weights"]
-        head["output_weights"] = (head["output_weights"] * _READS.numpy()).reshape(-1, len(OUTPUTS)) / MEMBERS
+        head["output_weights"] = (head["output_weights"] * _OUTPUT_MASK.numpy()).reshape(-1, len(OUTPUTS)) / MEMBERS
         head["output_bias"] = head["output_bias"].mean(axis=0)
         return head | {"hidden_weights": head["hidden_weights"].astype(np.float16)}  # most of the file
 

@@ -13,27 +13,27 @@ from brow_lib.tracking.windows import Window, untransform
 
 _STUMPS = 200
 _COPIES = 3  # of each side of each photo
-_LEEWAY = 2.0  # pixels of deviation added to the training photos', for the poses and expressions that they lack
-_ON_THE_POINT = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
-_NEAR, _FAR = 10, 10  # negatives: just off the point, and anywhere in its region
+_EXTRA_SPREAD = 2.0  # pixels of deviation added to the training photos', for the poses and expressions that they lack
+_POSITIVE_OFFSETS = np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+_NEAR_COUNT, _FAR_COUNT = 10, 10  # negatives: just off the point, and anywhere in its region
 _NEAR_PIXELS, _FAR_SPREADS = (3, 6), 5  # how far off each kind lies
 _BOX_SCALES, _BOX_TILT = (0.92, 1.08), 0.05  # the tilt is a deviation in radians
 _BLURS, _NOISES = (0.2, 1.0), (0, 3)  # ranges of deviations, in pixels and in grey levels
 
 
 def train_models(photos: Sequence[tuple[Frame, Window, np.ndarray]], seed: int = 0) -> Models:
-    """From each photo with its face box and its ten points."""
+    """A model for each part, from photos that each come with their face box and their ten points."""
     rng = np.random.default_rng(seed)
     sides = [
         _sides(box.grey(frame, BOX_SIZE), untransform(points, box.matrix(BOX_SIZE))) for frame, box, points in photos
     ]
     places = np.array([points for pair in sides for _, points in pair])
-    centres, spreads = places.mean(axis=0), np.hypot(places.std(axis=0), _LEEWAY)
+    centres, spreads = places.mean(axis=0), np.hypot(places.std(axis=0), _EXTRA_SPREAD)
     rows: list[list[np.ndarray]] = [[] for _ in PARTS]
     for frame, box, points in list(photos) * _COPIES:
-        for grey, own in _sides(*_degraded(frame, box, points, rng)):
+        for grey, side_points in _sides(*_degraded(frame, box, points, rng)):
             maps = responses(grey)
-            for examples, point, spread in zip(rows, own, spreads, strict=True):
+            for examples, point, spread in zip(rows, side_points, spreads, strict=True):
                 x, y = _candidates(point, spread, rng).T[..., None, None]
                 examples.append(maps[:, y + PATCH[:, None], x + PATCH].transpose(1, 0, 2, 3))
     return dict(zip(PARTS, map(_boost, rows, centres, spreads), strict=True))
@@ -54,17 +54,17 @@ def _degraded(frame: Frame, box: Window, points: np.ndarray, rng: np.random.Gene
 
 
 def _candidates(point: np.ndarray, spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """The positives first."""
-    near = rng.uniform(*_NEAR_PIXELS, _NEAR)
-    far = rng.uniform(_NEAR_PIXELS[1], _FAR_SPREADS * spread.max(), _FAR)
+    """The pixels to train on: the positives on the point first, then the negatives around it."""
+    near = rng.uniform(*_NEAR_PIXELS, _NEAR_COUNT)
+    far = rng.uniform(_NEAR_PIXELS[1], _FAR_SPREADS * spread.max(), _FAR_COUNT)
     distances = np.concatenate([near, far])
     away = distances * np.exp(2j * np.pi * rng.random(len(distances)))
-    return np.rint(point + np.vstack([_ON_THE_POINT, np.column_stack([away.real, away.imag])])).astype(int)
+    return np.rint(point + np.vstack([_POSITIVE_OFFSETS, np.column_stack([away.real, away.imag])])).astype(int)
 
 
 def _boost(examples: list[np.ndarray], centre: np.ndarray, spread: np.ndarray) -> PointModel:
     patches = np.concatenate(examples)
-    positive = np.tile(np.arange(len(examples[0])) < len(_ON_THE_POINT), len(examples))
+    positive = np.tile(np.arange(len(examples[0])) < len(_POSITIVE_OFFSETS), len(examples))
     boosted = GentleBoostClassifier(_STUMPS, max_bins=32).fit(patches.reshape(len(patches), -1), positive)
     response, down, across = np.unravel_index(boosted.features_, patches.shape[1:])
     taps = np.column_stack([response, PATCH[down], PATCH[across]])

@@ -14,15 +14,29 @@ from brow_lib.core.points import mean_face
 from brow_lib.tracking.appearance import placing_of
 
 SIZE = 208  # pixels; the mesh network's window takes the middle 192, and an eye distance is about 48
+_COLUMNS, _ROWS = np.meshgrid(np.arange(SIZE, dtype=np.float32), np.arange(SIZE, dtype=np.float32))
+PIXELS = np.dstack([_COLUMNS, _ROWS])
+_MAX_MASK_GREY = 14  # grey level; compression leaves the mask's ground a little above 0
+_LIP_CLEARANCE = 0.03  # eye distances; closed lips touch, and each must take its own lip's motion
+
+# Outlines, as mesh vertices.
+_EYES_AND_BROWS = [[70, 63, 105, 66, 107, 55, 245, 231, 229, 35], [300, 293, 334, 296, 336, 285, 465, 451, 449, 265]]
 # fmt: off
 OVAL = [10, 338, 297, 332, 284, 251, 389, 356, 454, 323, 361, 288, 397, 365, 379, 378, 400, 377,
         152, 148, 176, 149, 150, 136, 172, 58, 132, 93, 234, 127, 162, 21, 54, 103, 67, 109]
 UPPER_LIP_EDGE = [78, 191, 80, 81, 82, 13, 312, 311, 310, 415, 308]
 LOWER_LIP_EDGE = [78, 95, 88, 178, 87, 14, 317, 402, 318, 324, 308]
 LIPS = [61, 185, 40, 39, 37, 0, 267, 269, 270, 409, 291, 375, 321, 405, 314, 17, 84, 181, 91, 146]
+# The mesh's vertex for each of the usual 68 landmarks.
+_LANDMARKS = [127, 234, 93, 58, 172, 136, 149, 148, 152, 377, 378, 365, 397, 288, 323, 454, 356,
+              70, 63, 105, 66, 107, 336, 296, 334, 293, 300, 168, 197, 5, 4, 98, 97, 2, 326, 327,
+              33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
+              61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87]
 # fmt: on
-_COLUMNS, _ROWS = np.meshgrid(np.arange(SIZE, dtype=np.float32), np.arange(SIZE, dtype=np.float32))
-PIXELS = np.dstack([_COLUMNS, _ROWS])
+
+Shapes = dict[str, np.ndarray]  # ICT-FaceKit's expression shapes, by name
+Mix = dict[str, float]  # a weight for each of some `Shapes`
+Codes = dict[str, float]  # an action's truth, from 0 to 1; NaN where it is unknown
 
 
 @dataclass(frozen=True)
@@ -63,26 +77,13 @@ class Portrait:
 
     def warped(self, vertices: np.ndarray, reach: float = 2.5) -> "Portrait":
         """Move each vertex to its new place. Skin follows the vertices within about `reach` pixels, or the nearest."""
-        back = _spread(vertices[:, :2], (self.vertices - vertices)[:, :2], reach)
+        back = _interpolate(vertices[:, :2], (self.vertices - vertices)[:, :2], reach)
         picture = cv2.remap(self.picture, PIXELS + back, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
         return Portrait(picture, vertices)
 
     def skin_colour(self) -> np.ndarray:
         x, y = self.vertices[[101, 330, 50, 280, 197, 9], :2].clip(0, SIZE - 1).astype(int).T
         return np.median(self.picture[y, x], axis=0)
-
-
-def _spread(places: np.ndarray, values: np.ndarray, reach: float) -> np.ndarray:
-    """Interpolate values over the picture, as a weighted mean that fades to 0 far from every place."""
-    cells = round(SIZE / reach)
-    centres = (np.arange(cells, dtype=np.float32) + 0.5) * SIZE / cells - 0.5
-    squares = (centres[:, None] - np.ascontiguousarray(places.T[:, None], np.float32)) ** 2
-    weighted = np.array([*values.T, np.ones(len(values))], np.float32)
-    total = np.zeros((3, cells, cells), np.float32)
-    for width, weight in ((reach, 1), (4 * reach, 0.004)):
-        across, down = np.exp(np.maximum(squares / (-2 * width**2), -25))
-        total += (down * (weight * weighted[:, None])) @ across.T
-    return cv2.resize(cv2.merge(list(total[:2] / (total[2] + 1e-4))), (SIZE, SIZE))
 
 
 def blur(values: np.ndarray, pixels: float) -> np.ndarray:
@@ -108,7 +109,7 @@ def strokes(lines: Sequence[np.ndarray], width: float, softness: float = 0.7) ->
 
 
 def mottle(rng: np.random.Generator, rows: int, columns: int | None = None) -> np.ndarray:
-    """Smooth noise of about unit size, with so many independent values down and across the picture."""
+    """Smooth noise of about unit size, with `rows` and `columns` independent values down and across the picture."""
     coarse = rng.standard_normal((rows, columns or rows), np.float32)
     return cv2.resize(coarse, (SIZE, SIZE), interpolation=cv2.INTER_CUBIC)
 
@@ -117,22 +118,8 @@ def ramp(values: np.ndarray, zero: float, one: float) -> np.ndarray:
     return ((values - float(zero)) / float(one - zero)).clip(0, 1)
 
 
-# The mesh's vertex for each of the usual 68 landmarks.
-# fmt: off
-_LANDMARKS = [127, 234, 93, 58, 172, 136, 149, 148, 152, 377, 378, 365, 397, 288, 323, 454, 356,
-              70, 63, 105, 66, 107, 336, 296, 334, 293, 300, 168, 197, 5, 4, 98, 97, 2, 326, 327,
-              33, 160, 158, 133, 153, 144, 362, 385, 387, 263, 373, 380,
-              61, 39, 37, 0, 267, 269, 291, 405, 314, 17, 84, 181, 78, 82, 13, 312, 308, 317, 14, 87]
-# fmt: on
-_LIP_CLEARANCE = 0.03  # eye distances; closed lips touch, and each must take its own lip's motion
-
-Shapes = dict[str, np.ndarray]
-Mix = dict[str, float]
-Codes = dict[str, float]  # an action's truth, from 0 to 1; NaN where it is unknown
-
-
 def read_shapes(path: Path) -> Shapes:
-    """Each named shape, both sides together, as offsets of the mesh's vertices in face coordinates."""
+    """Each expression shape of ICT-FaceKit, both sides together, as offsets of the vertices in face coordinates."""
     model, mean = np.load(path), mean_face()["vertices"]
     landmarks = model["neutral"][model["landmarks68"]]
     eye_distance = np.linalg.norm(landmarks[[36, 39]].mean(axis=0) - landmarks[[42, 45]].mean(axis=0))
@@ -155,14 +142,10 @@ def offsets_of(mix: Mix, shapes: Shapes, rng: np.random.Generator) -> np.ndarray
     return total * (1 + rng.normal(0, 0.25) * mean_face()["vertices"][:, :1])
 
 
-def _truth(amount: float, absent: float, present: float) -> float:
-    return float(np.clip((amount - absent) / (present - absent), 0, 1))
-
-
 def brow_action(rng: np.random.Generator) -> tuple[Mix, Codes]:
     """A raise, a frown or worried brows, of any strength, for a face whose brows are at rest."""
     amount = rng.uniform(0.1, 1.0)
-    truth = _truth(amount, 0.12, 0.5)
+    truth = _soft_label(amount, 0.12, 0.5)
     kind = rng.choice(["raise", "frown", "worry"], p=[0.5, 0.3, 0.2])
     if kind == "raise":
         mix = {"browInnerUp": amount * rng.uniform(0.5, 0.9), "browOuterUp": amount * rng.uniform(0.6, 1)}
@@ -175,7 +158,7 @@ def brow_action(rng: np.random.Generator) -> tuple[Mix, Codes]:
 def mouth_action(rng: np.random.Generator, parted: bool) -> tuple[Mix, Codes]:
     """A vowel or a lip action, never a smile, for a face whose lips are at rest or merely `parted`."""
     amount = rng.uniform(0.2, 1.1)
-    truth = _truth(amount, 0.25, 0.65)
+    truth = _soft_label(amount, 0.25, 0.65)
     kinds = ["open", "spread", "round", "sneer"] + ([] if parted else ["pucker", "press", "droop"])
     odds = np.array([3, 3, 3, 1, 1, 1.5, 1][: len(kinds)])
     kind = rng.choice(kinds, p=odds / odds.sum())
@@ -207,13 +190,13 @@ def opening_codes(before: Mapping[str, float], gap: float, mix: Mix) -> Codes:
     """Whether the lips are parted and the jaw dropped, once the gap between the lips has grown to `gap`."""
     if "jawOpen" not in mix:
         return {}
-    dropped = _truth(gap, 0.13, 0.25) * _truth(mix["jawOpen"], 0.05, 0.2)
-    return {"AU25": max(before["AU25"], _truth(gap, 0.02, 0.06)), "AU26": max(before["AU26"], dropped)}
+    dropped = _soft_label(gap, 0.13, 0.25) * _soft_label(mix["jawOpen"], 0.05, 0.2)
+    return {"AU25": max(before["AU25"], _soft_label(gap, 0.02, 0.06)), "AU26": max(before["AU26"], dropped)}
 
 
 def with_mouth_inside(face: Portrait, teeth: float, rng: np.random.Generator) -> Portrait:
     """Paint the dark of the mouth between lips that a warp has parted, and up to `teeth` eye distances of teeth."""
-    opening = polygon(face.vertices[UPPER_LIP_EDGE + LOWER_LIP_EDGE[::-1]], 0.8) * _truth(
+    opening = polygon(face.vertices[UPPER_LIP_EDGE + LOWER_LIP_EDGE[::-1]], 0.8) * _soft_label(
         lip_gap(face.shape), 0.01, 0.05
     )
     x, below_upper = face.around(13)
@@ -229,21 +212,20 @@ def with_mouth_inside(face: Portrait, teeth: float, rng: np.random.Generator) ->
     return face.painted(dark, opening).painted(enamel, (opening * lit).clip(0, 1))
 
 
-_BLACK = 14  # grey level; compression leaves the mask's ground a little above 0
-_EYES_AND_BROWS = [[70, 63, 105, 66, 107, 55, 245, 231, 229, 35], [300, 293, 334, 296, 336, 285, 465, 451, 449, 265]]
-
-
 def unmasked(face: Portrait) -> np.ndarray:
     """1 where a masked picture shows the face, less its dark rim."""
     lit = cv2.morphologyEx(
-        (np.maximum.reduce(cv2.split(face.picture)) > _BLACK).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
+        (np.maximum.reduce(cv2.split(face.picture)) > _MAX_MASK_GREY).astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 3))
     )
     shown = cv2.fillConvexPoly(np.zeros_like(lit), cv2.convexHull(cv2.findNonZero(lit)), (1,))
     return cv2.erode(shown, np.ones((5, 5), np.uint8))
 
 
 def graft(face: Portrait, shown: np.ndarray, head: Portrait, rng: np.random.Generator) -> Portrait:
-    """Set the `shown` part of a face into a head. The expression is the face's; the colouring is partly the head's."""
+    """Give a face that was masked on black another person's forehead, hair, neck and background.
+
+    The `shown` part of `face` is set into `head`. The expression is the face's; the colouring is partly the head's.
+    """
     host = head.warped(face.vertices, reach=5).picture + 4
     guest = face.picture + 4
     inside = shown.astype(np.float32)
@@ -274,3 +256,21 @@ def with_background(head: Portrait, rng: np.random.Generator) -> Portrait:
     )
     scene = cv2.resize(patches.clip(0, 255).astype(np.float32), (SIZE, SIZE), interpolation=int(rng.integers(2)))
     return head.painted(scene, wall).shaded(1 + 0.08 * wall * mottle(rng, 30))
+
+
+def _interpolate(places: np.ndarray, values: np.ndarray, reach: float) -> np.ndarray:
+    """Interpolate values over the picture, as a weighted mean that fades to 0 far from every place."""
+    cells = round(SIZE / reach)
+    centres = (np.arange(cells, dtype=np.float32) + 0.5) * SIZE / cells - 0.5
+    squares = (centres[:, None] - np.ascontiguousarray(places.T[:, None], np.float32)) ** 2
+    weighted = np.array([*values.T, np.ones(len(values))], np.float32)
+    total = np.zeros((3, cells, cells), np.float32)
+    for width, weight in ((reach, 1), (4 * reach, 0.004)):
+        across, down = np.exp(np.maximum(squares / (-2 * width**2), -25))
+        total += (down * (weight * weighted[:, None])) @ across.T
+    return cv2.resize(cv2.merge(list(total[:2] / (total[2] + 1e-4))), (SIZE, SIZE))
+
+
+def _soft_label(amount: float, absent: float, present: float) -> float:
+    """0 up to an `amount` of `absent`, rising evenly to 1 at `present`."""
+    return float(np.clip((amount - absent) / (present - absent), 0, 1))

@@ -24,7 +24,7 @@ class Still:
     picture: np.ndarray  # as a portrait's, in 8 bits
     vertices: np.ndarray
     codes: Codes
-    masked: bool  # on black, as PEDFE's are
+    masked: bool  # whether all but the face is blacked out, as in PEDFE
 
     @classmethod
     def cut(cls, frame: Frame, mesh: Mesh, person: str, codes: Codes, masked: bool) -> "Still":
@@ -45,7 +45,7 @@ class Still:
 
 
 def truth_of(passes: Sequence[str]) -> Codes:
-    """The mean over passes such as "4 7? 25", of 1 for a sure action and a half for a doubtful one."""
+    """Each action's mean over coding passes such as "4 7? 25": a sure action counts 1, and a doubtful one 0.5."""
     marks = [f"AU{mark}" for coded in passes for mark in coded.split()]
     return {code: (marks.count(code) + marks.count(f"{code}?") / 2) / len(passes) for code in CODED_ACTIONS}
 

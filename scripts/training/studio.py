@@ -1,4 +1,4 @@
-"""The recipe: from coded stills to an endless supply of varied portraits, each with its truth."""
+"""Data augmentation: from coded stills to an endless supply of varied portraits, each with its true codes."""
 
 from collections.abc import Sequence
 
@@ -22,11 +22,11 @@ REGIONS = {
         ["AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU25", "AU26"],
     ),
 }
-_CLEAR, _COVERED = 0.2, 0.5  # shares of a region's vertices; between them the truth is left open
+_MAX_CLEAR_SHARE, _MIN_COVERED_SHARE = 0.2, 0.5  # shares of a region's vertices; between them, its label is NaN
 _BROW_ACTIONS = ["AU1", "AU2", "AU4", "AU9"]
 _LIP_ACTIONS = ["AU6", "AU9", "AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU26"]
 
-# How often each step is taken.
+# The probability of each step.
 CHANCES = {
     "london": 0.22,
     "graft": 0.85,
@@ -47,11 +47,11 @@ CHANCES = {
 
 
 class Studio:
-    def __init__(self, stills: Sequence[Still], ict: Shapes, rng: np.random.Generator) -> None:
-        self._ict, self._rng = ict, rng
+    def __init__(self, stills: Sequence[Still], expression_shapes: Shapes, rng: np.random.Generator) -> None:
+        self._expression_shapes, self._rng = expression_shapes, rng
         self._masked = [still for still in stills if still.masked]
-        self._whole = [still for still in stills if not still.masked]
-        self._heads = [still for still in self._whole if still.lacks(["AU12", "AU25"])]
+        self._unmasked = [still for still in stills if not still.masked]
+        self._heads = [still for still in self._unmasked if still.lacks(["AU12", "AU25"])]
         self._resting_shapes = {person: _resting_shape(stills, person) for person in {still.person for still in stills}}
 
     def _takes(self, step: str) -> bool:
@@ -62,7 +62,7 @@ class Studio:
 
     def sitting(self) -> tuple[str, Portrait, Codes]:
         """A new face: whose expression it has, its portrait, and its actions."""
-        still = self._one_of(self._whole if self._takes("london") else self._masked)
+        still = self._one_of(self._unmasked if self._takes("london") else self._masked)
         face, head = still.portrait(), self._one_of(self._heads)
         if not still.masked:
             face = with_background(face, self._rng)
@@ -72,15 +72,15 @@ class Studio:
         return still.person, self._with_traits(self._with_furrows(face, codes), codes), codes
 
     def covered(self, face: Portrait, codes: Codes) -> tuple[Portrait, Codes]:
-        """Now and then put something before the face. The codes gain a truth for each region."""
+        """Sometimes occlude the face. The codes gain a label for each region, and lose those of hidden actions."""
         if not self._takes("cover"):
             return face, codes | dict.fromkeys(REGIONS, 0.0)
         face, opacity = random_cover(face, self._rng)
         codes = dict(codes)
         for region, (vertices, actions) in REGIONS.items():
             share = share_hidden(opacity, face.vertices[vertices])
-            codes[region] = 0.0 if share < _CLEAR else 1.0 if share > _COVERED else np.nan
-            if share > _COVERED:
+            codes[region] = 0.0 if share < _MAX_CLEAR_SHARE else 1.0 if share > _MIN_COVERED_SHARE else np.nan
+            if share > _MIN_COVERED_SHARE:
                 codes |= dict.fromkeys(actions, np.nan)
         return face, codes
 
@@ -93,11 +93,11 @@ class Studio:
             shape = shape + rng.uniform(0.3, 1) * change
         if still.lacks(_BROW_ACTIONS) and self._takes("brow action"):
             mix, added = portraits.brow_action(rng)
-            shape, codes = shape + portraits.offsets_of(mix, self._ict, rng), codes | added
+            shape, codes = shape + portraits.offsets_of(mix, self._expression_shapes, rng), codes | added
         opened = False
         if still.lacks(_LIP_ACTIONS) and self._takes("mouth action"):
             mix, added = portraits.mouth_action(rng, parted=codes["AU25"] > 0)
-            shape = shape + portraits.offsets_of(mix, self._ict, rng)
+            shape = shape + portraits.offsets_of(mix, self._expression_shapes, rng)
             opened = "jawOpen" in mix
             codes |= added | portraits.opening_codes(codes, portraits.lip_gap(shape), mix)
         vertices = shape @ face.placing[:3] + face.placing[3]
@@ -151,7 +151,7 @@ def turned(vertices: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
-    """An 8-bit RGB picture."""
+    """The portrait as a video would show it, through random light, lens, sensor and codec. It is 8-bit RGB."""
     picture = face.shaded(np.exp(rng.uniform(0, 0.22) * mottle(rng, 3) + rng.uniform(0, 0.07) * mottle(rng, 9))).picture
     grey = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
     if rng.random() < 0.5:  # harder or flatter light deepens or fills every fold

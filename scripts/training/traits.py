@@ -1,4 +1,4 @@
-"""What differs between people and gets in the way: skin, hair and glasses, and whatever covers a face."""
+"""What varies between faces and is no action: skin, hair, glasses and occlusions. Also the furrows of actions."""
 
 import cv2
 import numpy as np
@@ -16,11 +16,10 @@ _AGE_LINES = [
     [[233, 231, 230, 229, 228], [453, 451, 450, 449, 448]],
     [[128, 121, 120, 119, 118], [357, 350, 349, 348, 347]],
 ]
+# The vertices at which a cover is aimed. Most are near the mouth.
+_COVER_CENTRES = [13, 13, 13, 17, 152, 4, 168, 168, 9, 151, 159, 386, 205, 425]
 
-
-def _creased(face: Portrait, lines: np.ndarray, depth: float) -> Portrait:
-    """A crease is dark, between ridges that catch the light."""
-    return face.shaded(1 - float(depth) * (lines - 0.8 * blur(lines, 2.5)))
+Covered = tuple[Portrait, np.ndarray]  # a portrait with something in front of the face, and that cover's opacity
 
 
 def with_forehead_lines(face: Portrait, depth: float, outer: float, rng: np.random.Generator) -> Portrait:
@@ -84,12 +83,6 @@ def with_make_up(face: Portrait, rng: np.random.Generator) -> Portrait:
     return face.painted(lipstick, rng.random() * lips).shaded(1 - liner)
 
 
-def _hair_colour(rng: np.random.Generator) -> np.ndarray:
-    if rng.random() < 0.25:
-        return np.full(3, rng.uniform(90, 200))
-    return rng.uniform(15, 90) * np.array([1, 0.8, 0.65])
-
-
 def with_beard(face: Portrait, rng: np.random.Generator) -> Portrait:
     moustache = [2, 326, 391, 410, 287, 409, 269, 0, 39, 185, 57, 186, 165, 97]
     goatee = [2, 391, 436, 432, 430, 378, 152, 149, 210, 212, 216, 165]
@@ -108,6 +101,16 @@ def with_fringe(face: Portrait, rng: np.random.Generator) -> Portrait:
     return face.painted(_hair_colour(rng), opacity).shaded(1 + 0.2 * opacity * mottle(rng, 6, 90))
 
 
+def with_glasses(face: Portrait, rng: np.random.Generator) -> Portrait:
+    right, left = lens_outlines(face, rng)
+    glare = (polygon(right) + polygon(left)) * (rng.uniform(0, 0.2) * (1 + mottle(rng, 20))).clip(0, 0.6)
+    bridge = np.array([right[23], left[23]])
+    arms = [np.array([lens[13], face.vertices[temple, :2]]) for lens, temple in ((right, 127), (left, 356))]
+    frame = strokes([right, left, bridge, *arms], rng.choice([1, 1, 2, 3])) * rng.uniform(0.5, 1)
+    colour = rng.uniform(0, 60, 3) if rng.random() < 0.75 else np.full(3, rng.uniform(90, 220))
+    return face.painted(rng.uniform(150, 230, 3), glare).painted(colour, frame)
+
+
 def lens_outlines(face: Portrait, rng: np.random.Generator) -> list[np.ndarray]:
     turn = np.linspace(0, 2 * np.pi, 25)
     circle = np.column_stack([np.cos(turn), np.sin(turn)])
@@ -120,45 +123,20 @@ def lens_outlines(face: Portrait, rng: np.random.Generator) -> list[np.ndarray]:
     ]
 
 
-def with_glasses(face: Portrait, rng: np.random.Generator) -> Portrait:
-    right, left = lens_outlines(face, rng)
-    glare = (polygon(right) + polygon(left)) * (rng.uniform(0, 0.2) * (1 + mottle(rng, 20))).clip(0, 0.6)
-    bridge = np.array([right[23], left[23]])
-    arms = [np.array([lens[13], face.vertices[temple, :2]]) for lens, temple in ((right, 127), (left, 356))]
-    frame = strokes([right, left, bridge, *arms], rng.choice([1, 1, 2, 3])) * rng.uniform(0.5, 1)
-    colour = rng.uniform(0, 60, 3) if rng.random() < 0.75 else np.full(3, rng.uniform(90, 220))
-    return face.painted(rng.uniform(150, 230, 3), glare).painted(colour, frame)
+def random_cover(face: Portrait, rng: np.random.Generator) -> Covered:
+    covers = [hand, hand, hand, hand, microphone, microphone, board, board, board, mask, sunglasses, picture_edge]
+    return covers[rng.integers(len(covers))](face, rng)
 
 
-Covered = tuple[Portrait, np.ndarray]
-_AIMS = [13, 13, 13, 17, 152, 4, 168, 168, 9, 151, 159, 386, 205, 425]  # vertices; most covers are near the mouth
-
-
-def _placed(face: Portrait, rng: np.random.Generator, angle: float) -> np.ndarray:
-    """A 3 x 2 map from eye distances about some part of the face, turned by `angle`, to pixels."""
-    middle = face.vertices[rng.choice(_AIMS), :2] + rng.normal(0, 0.2 * face.eye_distance, 2)
-    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    return np.vstack([axes * face.eye_distance, middle])
-
-
-def _at(points: list[tuple[float, float]], placing: np.ndarray) -> np.ndarray:
-    return np.array(points) @ placing[:2] + placing[2]
-
-
-def _filled(face: Portrait, colour: np.ndarray, opacity: np.ndarray, relief: np.ndarray) -> Covered:
-    """Paint the cover with its own light and shade, and its shadow on the face."""
-    shadowed = face.shaded(1 - 0.3 * np.roll(blur(opacity, 4), 3, axis=0))
-    return shadowed.painted(colour, opacity).shaded(1 + (relief - 1) * opacity), opacity
-
-
-def _any_colour(rng: np.random.Generator) -> np.ndarray:
-    return (rng.choice([5, 30, 120, 220]) + rng.normal(0, rng.choice([3, 40]), 3)).clip(0, 255)
+def share_hidden(opacity: np.ndarray, places: np.ndarray) -> float:
+    x, y = places[:, :2].clip(0, SIZE - 1).astype(np.float32).T[:, None].copy()
+    return float(cv2.remap(opacity, x, y, cv2.INTER_LINEAR).mean())
 
 
 def hand(face: Portrait, rng: np.random.Generator) -> Covered:
-    placing = _placed(face, rng, rng.normal(0, 1.1))
+    placing = _random_placing(face, rng, rng.normal(0, 1.1))
     length, splay, width = rng.uniform(0.4, 1.2), rng.uniform(0, 0.12), rng.uniform(0.26, 0.34)
-    opacity = strokes([_at([(0, 0.6), (0, 1.1), (0.1, 3)], placing)], 3.6 * width * face.eye_distance, 1)
+    opacity = strokes([_to_pixels([(0, 0.6), (0, 1.1), (0.1, 3)], placing)], 3.6 * width * face.eye_distance, 1)
     relief = 0.7 + 0.3 * blur(opacity, 6)
     for finger in (-1.5, -0.5, 0.5, 1.5):
         reach = length * (1 - 0.12 * finger**2)
@@ -167,27 +145,27 @@ def hand(face: Portrait, rng: np.random.Generator) -> Covered:
             (finger * width, 0),
             (finger * (width + splay) + rng.normal(0, 0.04), -reach),
         ]
-        drawn = strokes([_at(joints, placing)], width * face.eye_distance, 0.9)
+        drawn = strokes([_to_pixels(joints, placing)], width * face.eye_distance, 0.9)
         relief += drawn * (0.35 + 0.7 * blur(drawn, 3) - relief) * (1 - 0.7 * opacity)
         opacity = np.maximum(opacity, drawn)
     colour = face.skin_colour() * rng.uniform(0.8, 1.2) * rng.normal(1, 0.03, 3)
-    return _filled(face, colour, opacity, relief * (1 + 0.06 * mottle(rng, 16) + 0.02 * mottle(rng, 70)))
+    return _paint_cover(face, colour, opacity, relief * (1 + 0.06 * mottle(rng, 16) + 0.02 * mottle(rng, 70)))
 
 
 def microphone(face: Portrait, rng: np.random.Generator) -> Covered:
-    placing = _placed(face, rng, rng.normal(0, 0.7))
+    placing = _random_placing(face, rng, rng.normal(0, 0.7))
     width = rng.uniform(0.6, 1.5) * face.eye_distance
-    head = strokes([_at([(0, 0), (0, rng.uniform(0.01, 0.7))], placing)], width)
-    opacity = np.maximum(head, strokes([_at([(0, 0), (0, 4)], placing)], width / 2))
-    return _filled(face, _any_colour(rng), opacity, 0.5 + 0.5 * blur(opacity, 6) + 0.08 * mottle(rng, 100))
+    head = strokes([_to_pixels([(0, 0), (0, rng.uniform(0.01, 0.7))], placing)], width)
+    opacity = np.maximum(head, strokes([_to_pixels([(0, 0), (0, 4)], placing)], width / 2))
+    return _paint_cover(face, _any_colour(rng), opacity, 0.5 + 0.5 * blur(opacity, 6) + 0.08 * mottle(rng, 100))
 
 
 def board(face: Portrait, rng: np.random.Generator) -> Covered:
     """A bar, a caption, a cup, a phone or a sheet of paper: plain, or patterned."""
-    placing = _placed(face, rng, rng.normal(0, rng.choice([0.03, 0.8])))
+    placing = _random_placing(face, rng, rng.normal(0, rng.choice([0.03, 0.8])))
     x, y = rng.uniform(0.5, 2.2), rng.uniform(0.15, 0.7)
-    opacity = polygon(_at([(-x, -y), (x, -y), (x, y), (-x, y)], placing))
-    return _filled(
+    opacity = polygon(_to_pixels([(-x, -y), (x, -y), (x, y), (-x, y)], placing))
+    return _paint_cover(
         face, _any_colour(rng), opacity, 1 + rng.choice([0, 0.1, 0.4]) * mottle(rng, int(rng.integers(4, 50)))
     )
 
@@ -196,14 +174,14 @@ def mask(face: Portrait, rng: np.random.Generator) -> Covered:
     top = [[116, 120, 197, 349, 345], [123, 101, 5, 330, 352], [147, 205, 2, 425, 376]][rng.integers(3)]
     opacity = polygon(face.vertices[[*top, 323, 288, 365, 378, 152, 149, 136, 58, 93]] + (0, 1, 0))
     colour = _any_colour(rng) if rng.random() < 0.6 else np.array([150, 190, 220]) * rng.uniform(0.7, 1.1)
-    return _filled(face, colour, opacity, 0.7 + 0.3 * blur(opacity, 8) + rng.uniform(0, 0.1) * mottle(rng, 40, 5))
+    return _paint_cover(face, colour, opacity, 0.7 + 0.3 * blur(opacity, 8) + rng.uniform(0, 0.1) * mottle(rng, 40, 5))
 
 
 def sunglasses(face: Portrait, rng: np.random.Generator) -> Covered:
     right, left = lens_outlines(face, rng)
     frame = strokes([right, left, np.array([right[23], left[23]])], 3)
     opacity = (polygon(right) + polygon(left) + frame).clip(0, 1)
-    return _filled(face, rng.uniform(5, 35, 3), opacity, 1 + 0.4 * mottle(rng, 16))
+    return _paint_cover(face, rng.uniform(5, 35, 3), opacity, 1 + 0.4 * mottle(rng, 16))
 
 
 def picture_edge(face: Portrait, rng: np.random.Generator) -> Covered:
@@ -214,11 +192,33 @@ def picture_edge(face: Portrait, rng: np.random.Generator) -> Covered:
     return face.painted(np.zeros(3), opacity), opacity
 
 
-def random_cover(face: Portrait, rng: np.random.Generator) -> Covered:
-    covers = [hand, hand, hand, hand, microphone, microphone, board, board, board, mask, sunglasses, picture_edge]
-    return covers[rng.integers(len(covers))](face, rng)
+def _creased(face: Portrait, lines: np.ndarray, depth: float) -> Portrait:
+    """A crease is dark, between ridges that catch the light."""
+    return face.shaded(1 - float(depth) * (lines - 0.8 * blur(lines, 2.5)))
 
 
-def share_hidden(opacity: np.ndarray, places: np.ndarray) -> float:
-    x, y = places[:, :2].clip(0, SIZE - 1).astype(np.float32).T[:, None].copy()
-    return float(cv2.remap(opacity, x, y, cv2.INTER_LINEAR).mean())
+def _hair_colour(rng: np.random.Generator) -> np.ndarray:
+    if rng.random() < 0.25:
+        return np.full(3, rng.uniform(90, 200))
+    return rng.uniform(15, 90) * np.array([1, 0.8, 0.65])
+
+
+def _random_placing(face: Portrait, rng: np.random.Generator, angle: float) -> np.ndarray:
+    """A 3 x 2 map from eye distances about some part of the face, turned by `angle`, to pixels."""
+    middle = face.vertices[rng.choice(_COVER_CENTRES), :2] + rng.normal(0, 0.2 * face.eye_distance, 2)
+    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
+    return np.vstack([axes * face.eye_distance, middle])
+
+
+def _to_pixels(points: list[tuple[float, float]], placing: np.ndarray) -> np.ndarray:
+    return np.array(points) @ placing[:2] + placing[2]
+
+
+def _paint_cover(face: Portrait, colour: np.ndarray, opacity: np.ndarray, relief: np.ndarray) -> Covered:
+    """Paint the cover with its own light and shade, and its shadow on the face."""
+    shadowed = face.shaded(1 - 0.3 * np.roll(blur(opacity, 4), 3, axis=0))
+    return shadowed.painted(colour, opacity).shaded(1 + (relief - 1) * opacity), opacity
+
+
+def _any_colour(rng: np.random.Generator) -> np.ndarray:
+    return (rng.choice([5, 30, 120, 220]) + rng.normal(0, rng.choice([3, 40]), 3)).clip(0, 255)

@@ -23,25 +23,25 @@ BOX_SIZE = 160  # pixels, of which about 45 lie between the eyes
 PATCH = np.arange(-6, 7, 2)  # of the 13 x 13 patch, every second pixel: neighbouring responses are near copies
 _WAVELENGTHS = 2 * np.sqrt(2) ** np.arange(1, 7)
 _ORIENTATIONS = np.arange(8) * np.pi / 8
-_BANDWIDTH = 0.35  # a filter's deviation, as a share of its frequency
-_REGION = 3.5  # deviations of a point's place that are searched
+_BANDWIDTH = 0.35  # a filter's standard deviation, as a share of its frequency
+_SEARCH_SDS = 3.5  # standard deviations of a point's place that are searched
 _LIGHT_BLUR, _SCORE_BLUR = 8, 1.5  # pixels
 _KIND, _VERSION = "brow point detector", 1
 
 
 @dataclass(frozen=True)
 class PointModel:
-    """A search region about `centre`, and stumps that each read one response at one offset from a candidate."""
+    """A search region about `centre`, and decision stumps that each read one response near a candidate pixel."""
 
     centre: np.ndarray
-    spread: np.ndarray  # the deviation of the point's place in the box
+    spread: np.ndarray  # the standard deviation of the point's place in the box
     taps: np.ndarray  # (stumps, 3): response, and offset down and across
     thresholds: np.ndarray
     values: np.ndarray  # (stumps, 2): at or below the threshold, and above it
 
     def region(self) -> tuple[np.ndarray, np.ndarray]:
         """The candidates' x and y, as grids."""
-        low, high = (np.rint(self.centre + sign * _REGION * self.spread).astype(int) for sign in (-1, 1))
+        low, high = (np.rint(self.centre + sign * _SEARCH_SDS * self.spread).astype(int) for sign in (-1, 1))
         x, y = np.meshgrid(np.arange(low[0], high[0] + 1), np.arange(low[1], high[1] + 1))
         return x, y
 

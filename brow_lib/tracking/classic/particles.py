@@ -19,17 +19,30 @@ from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
 _PARTICLES, _JOINT_SAMPLES = 150, 600
-_AT_REST = 20  # particles that try the resting place anew in every frame
+_RESTING_PARTICLES = 20  # particles that try the resting place anew in every frame
 # A template's peak is far narrower than a frame's possible motion, so particles close in on it in layers:
 # how far they scatter, in pixels of the view, and the log-likelihood of a unit of correlation.
 _LAYERS = ((2.5, 12.0), (0.8, 40.0), (0.3, 150.0))
-_TAILS, _FURTHEST = 4, 8  # the scatter is Student's t with these degrees of freedom, cut off at so many scatters
+_DOF, _MAX_T = 4, 8  # the scatter is Student's t with these degrees of freedom, cut off at 8 scales
 _SPEED_KEPT = (-0.2, 1.4)  # the range of shares of the last speed
 _BLUR = 0.9  # pixels of the view
-_RECENT = 0.4  # the previous frame's share in a template, which carries a point through wrinkles and turns
-_TROUBLED, _LOST = 0.7, 0.4  # the points' median correlation with the previous frame
-_OFFSETS = site_offsets(TEN_POINTS)
-_STEADINESS = np.array([0.2, 0.1, 0.1, 0.2, 1, 1, 0.7, 0.7, 0.1, 0.1])  # each point's say in the view's place
+_RECENT_WEIGHT = 0.4  # the previous frame's share in a template, which carries a point through wrinkles and turns
+_MIN_RELIABLE_MATCH, _MIN_MATCH = 0.7, 0.4  # the points' median correlation with the previous frame
+_SITE_OFFSETS = site_offsets(TEN_POINTS)
+_VIEW_WEIGHTS = np.array([0.2, 0.1, 0.1, 0.2, 1, 1, 0.7, 0.7, 0.1, 0.1])  # each point's weight in placing the view
+
+# The prior on shape. For each muscle, how it usually moves each part: towards the midline and down, in eye distances.
+_MUSCLE_MOTIONS = (
+    {"brow_inner": (0, -0.08), "brow_outer": (0, -0.08)},
+    {"brow_inner": (0, -0.04)},
+    {"brow_inner": (0.05, 0.03), "brow_outer": (0.02, 0.01)},
+    {"lip_corner": (-0.1, -0.08), "nostril": (-0.025, -0.02)},
+    {"lip_corner": (0.04, 0.08)},
+    {"nostril": (0, -0.03)},
+)
+_ONE_SIDED_SHARE = 0.5  # how much each side acts alone, against both together
+_RESIDUAL_SD = 0.02  # eye distances, for each point alone
+_TURN_SD, _STRETCH_SD = 0.3, 0.05  # radians of yaw and pitch, and the foreshortening that they bring
 
 
 class ParticleTracker(TenPointTracker):
@@ -44,16 +57,16 @@ class ParticleTracker(TenPointTracker):
     def _begin(self, sighting: Sighting, points: np.ndarray) -> None:
         self._place(sighting, points)
         self._first_sites = self._sites
-        self._first = self._recent = patches(self._look(sighting.frame), self._sites)
+        self._first = self._recent = patches(self._texture(sighting.frame), self._sites)
 
     def _resume(self, sighting: Sighting, points: np.ndarray) -> None:
         self._place(sighting, points)
         self._recent = self._first
-        self._filter(self._look(sighting.frame))
+        self._filter(self._texture(sighting.frame))
 
     def _place(self, sighting: Sighting, points: np.ndarray) -> None:
         self._view, self._velocity = sighting.mesh.view, np.zeros((10, 2))
-        self._sites = untransform(points, sighting.matrix) + _OFFSETS
+        self._sites = untransform(points, sighting.matrix) + _SITE_OFFSETS
         self._particles = self._sites[:, None].repeat(_PARTICLES, axis=1)
 
     def _step(self, frame: Frame, jump: np.ndarray) -> bool:
@@ -63,34 +76,34 @@ class ParticleTracker(TenPointTracker):
         before = self._sites
         # Each particle carries on at its own share of the last speed, since a movement may stop at any frame.
         self._particles += self._rng.uniform(*_SPEED_KEPT, (10, _PARTICLES, 1)) * self._velocity[:, None]
-        self._particles[:, :_AT_REST] = self._first_sites[:, None]
-        likeness = self._filter(self._look(frame))
-        self._velocity, self.troubled = self._sites - before, likeness < _TROUBLED
-        return likeness > _LOST
+        self._particles[:, :_RESTING_PARTICLES] = self._first_sites[:, None]
+        similarity = self._filter(self._texture(frame))
+        self._velocity, self.needs_key_frame = self._sites - before, similarity < _MIN_RELIABLE_MATCH
+        return similarity > _MIN_MATCH
 
     def _state(self) -> tuple[np.ndarray, np.ndarray]:
-        return transform(self._sites - _OFFSETS, self._view.matrix(VIEW_SIZE)), np.zeros(0)
+        return transform(self._sites - _SITE_OFFSETS, self._view.matrix(VIEW_SIZE)), np.zeros(0)
 
-    def _look(self, frame: Frame) -> np.ndarray:
+    def _texture(self, frame: Frame) -> np.ndarray:
         return cv2.GaussianBlur(texture(self._view.grey(frame, VIEW_SIZE)).astype(np.float32), (5, 5), _BLUR)
 
     def _filter(self, view: np.ndarray) -> float:
-        """Update the particles and the sites. Gives the sites' median likeness to the previous frame's."""
+        """Update the particles and the sites. Gives the sites' median similarity to the previous frame's."""
         particles = self._particles
-        # The better of the two counts, so that a point which has slipped gives up its new patch for its first.
-        templates = np.stack([self._first, (1 - _RECENT) * self._first + _RECENT * self._recent], axis=2)
+        # The better of two templates counts, so that a point which has slipped can return to its first patch.
+        templates = np.stack([self._first, (1 - _RECENT_WEIGHT) * self._first + _RECENT_WEIGHT * self._recent], axis=2)
         for scatter, sharpness in _LAYERS:
-            particles = particles + scatter * self._rng.standard_t(_TAILS, particles.shape).clip(-_FURTHEST, _FURTHEST)
+            particles = particles + scatter * self._rng.standard_t(_DOF, particles.shape).clip(-_MAX_T, _MAX_T)
             seen = patches(view, particles.reshape(-1, 2)).reshape(10, _PARTICLES, -1)
-            own = self._draw(sharpness * (seen @ templates).max(axis=2), _JOINT_SAMPLES)
-            joint = np.take_along_axis(particles, own[..., None], axis=1)
+            drawn = self._resample(sharpness * (seen @ templates).max(axis=2), _JOINT_SAMPLES)
+            joint = np.take_along_axis(particles, drawn[..., None], axis=1)
             prior = shape_log_prior(joint.transpose(1, 0, 2) - self._first_sites)
-            particles = joint[:, self._draw(prior[None] * sharpness / _LAYERS[-1][1], _PARTICLES)[0]]
+            particles = joint[:, self._resample(prior[None] * sharpness / _LAYERS[-1][1], _PARTICLES)[0]]
         self._particles, self._sites = particles, particles.mean(axis=1)
         before, self._recent = self._recent, patches(view, self._sites)
         return float(np.median((before * self._recent).sum(axis=1)))
 
-    def _draw(self, log_weights: np.ndarray, count: int) -> np.ndarray:
+    def _resample(self, log_weights: np.ndarray, count: int) -> np.ndarray:
         """For each row, `count` indices by systematic resampling, shuffled so that the rows are independent."""
         total = np.exp(log_weights - log_weights.max(axis=1, keepdims=True), dtype=float).cumsum(axis=1)
         marks = (np.arange(count) + self._rng.random()) / count
@@ -98,7 +111,7 @@ class ParticleTracker(TenPointTracker):
 
     def _move_view(self) -> None:
         """Shift, turn and scale the view so that the sites lie as near as they can to their first places."""
-        weights = _STEADINESS / _STEADINESS.sum()
+        weights = _VIEW_WEIGHTS / _VIEW_WEIGHTS.sum()
         middle = (VIEW_SIZE - 1) / 2
         first, now = ((sites - middle) @ (1, 1j) for sites in (self._first_sites, self._sites))
         centred = first - weights @ first
@@ -110,40 +123,29 @@ class ParticleTracker(TenPointTracker):
         self._view = Window(x, y, self._view.side * abs(turn), self._view.angle + cmath.phase(turn))
         after = self._view.matrix(VIEW_SIZE)
         self._sites, self._particles = (
-            untransform(transform(p, before), after) for p in (self._sites, self._particles)
+            untransform(transform(points, before), after) for points in (self._sites, self._particles)
         )
 
 
-# For each muscle, how it usually moves each part: towards the midline and down, in eye distances.
-_ACTIONS = (
-    {"brow_inner": (0, -0.08), "brow_outer": (0, -0.08)},
-    {"brow_inner": (0, -0.04)},
-    {"brow_inner": (0.05, 0.03), "brow_outer": (0.02, 0.01)},
-    {"lip_corner": (-0.1, -0.08), "nostril": (-0.025, -0.02)},
-    {"lip_corner": (0.04, 0.08)},
-    {"nostril": (0, -0.03)},
-)
-_ONE_SIDED = 0.5  # how much each side acts alone, against both together
-_UNEXPLAINED = 0.02  # eye distances, for each point alone
-_TURN, _STRETCH = 0.3, 0.05  # radians of yaw and pitch, and the foreshortening that they bring
-
-
 def shape_log_prior(displacements: np.ndarray) -> np.ndarray:
-    """For (samples, 10, 2) displacements from the first frame, in the pixels of the upright view."""
+    """The log prior on shape: how likely the ten points are to move together in this way.
+
+    `displacements` are (samples, 10, 2), from the first frame, in the pixels of the upright view.
+    """
     return -(((displacements.reshape(len(displacements), -1) @ _whitening()) ** 2).sum(axis=1)) / 2
 
 
 @cache
 def _whitening() -> np.ndarray:
     x, y, z = mean_shape(TEN_POINTS).T
-    none, one = np.zeros(10), np.ones(10)
-    free = [(one, none), (none, one), (x, y), (-y, x)]  # place, size and roll
-    posed = [(_TURN * z, none), (none, _TURN * z), (_STRETCH * x, none), (none, _STRETCH * y)]
+    zero, one = np.zeros(10), np.ones(10)
+    free = [(one, zero), (zero, one), (x, y), (-y, x)]  # place, size and roll
+    posed = [(_TURN_SD * z, zero), (zero, _TURN_SD * z), (_STRETCH_SD * x, zero), (zero, _STRETCH_SD * y)]
     modes = [np.column_stack(mode) for mode in free + posed]
     right = np.array([[name.startswith("right")] for name in TEN_POINTS])
-    for action in _ACTIONS:
+    for action in _MUSCLE_MOTIONS:
         motion = np.array([action.get(name.partition("_")[2], (0, 0)) for name in TEN_POINTS])
         motion = np.where(right, motion, motion * (-1, 1))
-        modes += [motion, _ONE_SIDED * motion * right, _ONE_SIDED * motion * ~right]
+        modes += [motion, _ONE_SIDED_SHARE * motion * right, _ONE_SIDED_SHARE * motion * ~right]
     flat = np.reshape(modes, (len(modes), -1))
-    return np.linalg.cholesky(np.linalg.inv(flat.T @ flat + _UNEXPLAINED**2 * np.eye(20))) / VIEW_EYE_DISTANCE
+    return np.linalg.cholesky(np.linalg.inv(flat.T @ flat + _RESIDUAL_SD**2 * np.eye(20))) / VIEW_EYE_DISTANCE

@@ -10,18 +10,18 @@ from brow_lib.io.frames import Frame
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
-_STRAYED = 0.3 * VIEW_EYE_DISTANCE  # of any one point from the mesh's; the mesh's own error stays under half of this
-_COARSE = 64  # pixels of the view in which a jump is sought
-_MIDDLE = slice(_COARSE // 4, 3 * _COARSE // 4)
+_MAX_DRIFT = 0.3 * VIEW_EYE_DISTANCE  # of any one point from the mesh's; the mesh's own error stays under half of this
+_JUMP_VIEW_SIZE = 64  # pixels of the view in which a jump is sought
+_JUMP_TEMPLATE = slice(_JUMP_VIEW_SIZE // 4, 3 * _JUMP_VIEW_SIZE // 4)
 
 
 class TenPointTracker(ABC):
     names: tuple[str, ...] = TEN_POINTS
     signals: tuple[str, ...] = ()
-    bears_covers = False
+    tolerates_occlusion = False
 
     def __init__(self) -> None:
-        self.troubled = False
+        self.needs_key_frame = False
         self._from_mesh: np.ndarray | None = None
 
     @abstractmethod
@@ -34,7 +34,7 @@ class TenPointTracker(ABC):
 
     @abstractmethod
     def _step(self, frame: Frame, jump: np.ndarray) -> bool:
-        """Move on to this frame, to which the head has roughly jumped by so many pixels. False if it is lost."""
+        """Move on to this frame, to which the head has roughly jumped by `jump` pixels. False if it is lost."""
 
     @abstractmethod
     def _state(self) -> tuple[np.ndarray, np.ndarray]:
@@ -63,8 +63,8 @@ class TenPointTracker(ABC):
 
     def confirm(self, sighting: Sighting) -> np.ndarray:
         points, signals = (np.array(column) for column in zip(*self._steps, strict=True))
-        strayed = untransform(points[-1], sighting.matrix) - _mesh_in_view(sighting) - self._from_mesh
-        self._steps, self._lost = [], bool(np.hypot(*strayed.T).max() > _STRAYED)
+        drift = untransform(points[-1], sighting.matrix) - _mesh_in_view(sighting) - self._from_mesh
+        self._steps, self._lost = [], bool(np.hypot(*drift.T).max() > _MAX_DRIFT)
         self._window = sighting.mesh.window
         without_depth = np.pad(points, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
         rows = np.hstack([without_depth.reshape(len(points), -1), signals])
@@ -73,10 +73,10 @@ class TenPointTracker(ABC):
 
 def _jump(before: Frame, after: Frame, window: Window) -> np.ndarray:
     """The face's shift, where dropped frames or a jerk make it too large for either tracker's own search."""
-    face = window.grey(before, _COARSE)[_MIDDLE, _MIDDLE]
-    scores = cv2.matchTemplate(window.grey(after, _COARSE), face, cv2.TM_CCOEFF_NORMED)
-    shift = np.array(cv2.minMaxLoc(scores)[3]) - _MIDDLE.start
-    return window.matrix(_COARSE)[:, :2] @ shift if np.abs(shift).max() > 1 else np.zeros(2)
+    face = window.grey(before, _JUMP_VIEW_SIZE)[_JUMP_TEMPLATE, _JUMP_TEMPLATE]
+    scores = cv2.matchTemplate(window.grey(after, _JUMP_VIEW_SIZE), face, cv2.TM_CCOEFF_NORMED)
+    shift = np.array(cv2.minMaxLoc(scores)[3]) - _JUMP_TEMPLATE.start
+    return window.matrix(_JUMP_VIEW_SIZE)[:, :2] @ shift if np.abs(shift).max() > 1 else np.zeros(2)
 
 
 def _mesh_in_view(sighting: Sighting) -> np.ndarray:
