@@ -20,7 +20,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench bench-review
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench bench-review bench-corrections
 
 setup: $(READY)
 
@@ -77,6 +77,9 @@ event-scores: setup
 
 detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"
+
+bench-corrections: setup
+	$(PY) benchmarks/corrections.py
 
 bench-review: setup
 	$(PY) benchmarks/review.py

@@ -11,15 +11,11 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import psutil
+from corrections import simulated_study
 from playwright.sync_api import Page, sync_playwright
 
 import brow_lib
-from brow_lib.core.points import MESH_VERTICES, mean_shape
-from brow_lib.core.tracks import Source, Track
-from brow_lib.io.points_files import write_packed
-from brow_lib.simulate.tracks import pulse
 
-RATE, CYCLE = 30, 3.6  # frames a second; seconds in which AU1, AU2 and AU12 each have an event
 SCROLLS = 120
 # Each turn of the wheel waits for the frame that it causes.
 SCROLL = """async (turns) => {
@@ -29,22 +25,6 @@ SCROLL = """async (turns) => {
         await new Promise(requestAnimationFrame);
     }
 }"""
-
-
-def simulated_study(folder: Path, seconds: int) -> Path:
-    times, names = np.arange(seconds * RATE) / RATE, tuple(MESH_VERTICES)
-    points = mean_shape(names) + np.random.default_rng(0).normal(0, 0.001, (len(times), len(names), 3))
-    brows, smile = pulse(times % CYCLE, 0.8, 1.1, 1.5, 1.8), pulse(times % CYCLE, 2.2, 2.5, 3.0, 3.4)
-    for index, name in enumerate(names):
-        if "brow" in name:
-            points[:, index, 1] -= 0.1 * brows
-        elif "lip_corner" in name:
-            points[:, index, :2] += np.outer(0.1 * smile, (1 if name.startswith("left") else -1, -1))
-    track = Track.from_points(times, 100 * points + (320, 200, 0), names, Source.FLOW)
-    write_packed(track, path := folder / f"{seconds}.track.npz")
-    result = brow_lib.analyze(path, out := folder / str(seconds), jobs=1)
-    print(f"{seconds} s with {len(result.events)} events", file=sys.stderr)
-    return out
 
 
 def serve(study: Path, pipe: Connection) -> None:

@@ -6,14 +6,15 @@ import os
 import signal
 import sys
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
 
 from brow_lib import __version__
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.settings import CORPORA, DETECTORS, RECIPES, TRACKERS, TrackSettings
+from brow_lib.core.settings import AUTOMATIC_NEUTRAL, CORPORA, DETECTORS, EVERYONE, RECIPES, TRACKERS, TrackSettings
 
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
@@ -26,10 +27,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         if "inputs" in arguments:
             given = {field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
-            given["face"] = None if arguments.face == "all" else arguments.face
-            arguments.settings = TrackSettings(**given)
-            if bool(arguments.inputs) == bool(getattr(arguments, "manifest", None)):
-                raise BrowError("give either recordings or --manifest")
+            arguments.options = given
+            if arguments.face == EVERYONE:
+                given = given | {"face": None}
+            arguments.settings = TrackSettings(**{name: value for name, value in given.items() if value is not None})
+            if arguments.inputs and getattr(arguments, "manifest", None):
+                raise BrowError("give either recordings or --manifest, not both")
         if getattr(arguments, "within_person", False) and arguments.recipe != RECIPES[0]:
             raise BrowError(f"--within-person is for the {RECIPES[0]} recipe only")
         if len(getattr(arguments, "pairs", ())) % 2:
@@ -53,17 +56,24 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def add(command: Callable[[argparse.Namespace], bool], output: str, summary: str) -> argparse.ArgumentParser:
-        own = commands.add_parser(command.__name__.removeprefix("_"), help=summary, description=summary)
-        own.add_argument(
+        subparser = commands.add_parser(command.__name__.removeprefix("_"), help=summary, description=summary)
+        subparser.add_argument(
             "-o", "--output", required=True, type=Path, metavar=output, help="where the results are written"
         )
-        own.set_defaults(command=command)
-        return own
+        subparser.set_defaults(command=command)
+        return subparser
 
     def face(text: str) -> int | str:
-        return "all" if text.lower() == "all" else int(text)
+        return EVERYONE if text.lower() == EVERYONE else int(text)
+
+    def neutral(text: str) -> float | str:
+        return AUTOMATIC_NEUTRAL if text.lower() == AUTOMATIC_NEUTRAL else float(text)
 
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
+    analyze.epilog = (
+        "Without inputs, the tables are brought up to date with the corrections. A recording keeps its settings, but "
+        "for --start and --end, until others are given."
+    )
     track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
     remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
     reviewing = "see each event on the face, and correct it, in the browser"
@@ -75,36 +85,44 @@ def _parser() -> argparse.ArgumentParser:
     agree = add(_agree, "DIR", "compare two coders, or a coder and the program")
     emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
 
-    for own in (analyze, track):
-        count = "*" if own is analyze else "+"
-        own.add_argument("inputs", nargs=count, type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
-        own.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
-        own.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
-        own.add_argument(
+    for subparser in (analyze, track):
+        count = "*" if subparser is analyze else "+"
+        subparser.add_argument(
+            "inputs", nargs=count, type=Path, metavar="INPUT", help="a video, picture, CSV or folder"
+        )
+        subparser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
+        subparser.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
+        subparser.add_argument(
             "--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)"
         )
-        own.add_argument("--tracker", choices=TRACKERS, default=TRACKERS[0], help="what follows the points")
-        own.add_argument("--detector", choices=DETECTORS, default=DETECTORS[0], help="what places the first points")
-        own.add_argument(
+        subparser.add_argument("--tracker", choices=TRACKERS, help=f"what follows the points (default: {TRACKERS[0]})")
+        subparser.add_argument(
+            "--detector", choices=DETECTORS, help=f"what places the first points (default: {DETECTORS[0]})"
+        )
+        subparser.add_argument(
             "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
         )
-        own.add_argument("--mirrored", action="store_true", help="the picture is a mirror image, as in a selfie")
-        own.add_argument(
-            "--slow-motion", type=float, default=1.0, metavar="FACTOR", help="8 if filmed at 240 fps and played at 30"
+        subparser.add_argument(
+            "--mirrored", action=argparse.BooleanOptionalAction, help="the picture is a mirror image, as in a selfie"
         )
-        own.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    for own in (analyze, track, emg):
-        own.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")
-    for own in (analyze, track, evaluate, train):
-        own.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help="cores to use (default: all)")
-    for own in (evaluate, train):
-        own.add_argument("manifest", type=Path, metavar="MANIFEST")
-        own.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
-        own.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
+        subparser.add_argument(
+            "--slow-motion", type=float, metavar="FACTOR", help="8 if filmed at 240 fps and played at 30"
+        )
+        subparser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    for subparser in (analyze, track, emg):
+        subparser.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")
+    for subparser in (analyze, track, evaluate, train):
+        subparser.add_argument(
+            "--jobs", type=_at_least(1, -1), default=-1, metavar="N", help="cores to use (default: all)"
+        )
+    for subparser in (evaluate, train):
+        subparser.add_argument("manifest", type=Path, metavar="MANIFEST")
+        subparser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
+        subparser.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
     analyze.add_argument("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
     analyze.add_argument("--trials", type=Path, metavar="FILE", help="each trial's recording, onset and duration")
-    analyze.add_argument("--model", type=Path, metavar="FILE", help="a model from `brow train`")
-    analyze.add_argument("--neutral", type=float, metavar="SECONDS", help="a time at which the face is at rest")
+    analyze.add_argument("--model", metavar="FILE|shipped", help="a model from `brow train`, or ours")
+    analyze.add_argument("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is at rest")
     analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
     remove.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
     remove.add_argument("--face", type=int, metavar="N", help="only this face")
@@ -137,33 +155,33 @@ def _warn(line: str) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> bool:
-    from brow_lib.study.analyze import analyze
+    from brow_lib.study.commands import analyze
 
-    names = ("manifest", "trials", "face", "model", "neutral", "overlay", "jobs", "scheduler")
-    options = asdict(arguments.settings) | {name: getattr(arguments, name) for name in names}
+    names = ("manifest", "trials", "model", "neutral", "overlay", "jobs", "scheduler")
+    options = arguments.options | {name: getattr(arguments, name) for name in names}
     result = analyze(arguments.inputs, arguments.output, progress=True, **options)
-    has_company = result.recordings["recording"].duplicated(keep=False)
-    for row in result.recordings.itertuples():
-        if row.message:
-            _warn(f"{row.path}{f', face {row.face}' * bool(has_company[row.Index])}: {row.message}")
-    done = (result.recordings["status"] == "ok").groupby(result.recordings["recording"]).all()
-    print(
-        f"{done.sum()} of {len(done)} recordings, {len(result.events)} events: see {arguments.output / 'report.html'}"
-    )
-    return not done.all() or bool(result.left)
+    has_inputs = bool(arguments.inputs or arguments.manifest)
+    faces = Counter(row["recording"] for row in result.rows)
+    for row in result.rows if has_inputs else ():
+        if row["message"]:
+            face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
+            _warn(f"{row['path'] or row['recording']}{face}: {row['message']}")
+    for name, cause in result.behind.items():
+        if not has_inputs or name not in faces:
+            _warn(f"{name}: {cause}")
+    failed = {row["recording"] for row in result.rows if row["status"] != "ok"}
+    events = sum(row["events"] or 0 for row in result.rows)
+    done = len(faces) - len(failed)
+    print(f"{done} of {len(faces)} recordings, {events} events: see {arguments.output / 'report.html'}")
+    return bool((has_inputs and failed) or result.left or result.behind)
 
 
 def _track(arguments: argparse.Namespace) -> bool:
-    from brow_lib.study.points_files import write_tracks
+    from brow_lib.tracking.keeping import write_tracks
 
+    everyone = arguments.face == EVERYONE
     results, left = write_tracks(
-        arguments.inputs,
-        arguments.output,
-        arguments.settings,
-        arguments.jobs,
-        arguments.scheduler,
-        True,
-        arguments.face == "all",
+        arguments.inputs, arguments.output, arguments.settings, everyone, arguments.jobs, arguments.scheduler
     )
     for path, result in results.items():
         if result:
@@ -172,7 +190,7 @@ def _track(arguments: argparse.Namespace) -> bool:
 
 
 def _remove(arguments: argparse.Namespace) -> bool:
-    from brow_lib.study.study import remove
+    from brow_lib.study.commands import remove
 
     for name in remove(arguments.output, arguments.recordings, face=arguments.face):
         _warn(f"{arguments.output / name} holds someone's work, and stays")

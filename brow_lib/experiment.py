@@ -15,7 +15,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.io.files import code_digest, digest_of, file_digest, replacing
 from brow_lib.io.sheets import check_trainable, read_manifest
 from brow_lib.io.tables import as_typed, write_table
-from brow_lib.tracking.sources import corpus_tracks
+from brow_lib.tracking.keeping import corpus_tracks
 
 _TEXT_COLUMNS = ("recording", "subject", "dataset")  # never read as numbers, so that 007 stays 007
 

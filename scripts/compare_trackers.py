@@ -18,7 +18,7 @@ from brow_lib.io.tables import write_table
 from brow_lib.learn.validation import summarise
 from brow_lib.papers.valstar2006.classifiers import fuse, leave_people_out
 from brow_lib.papers.valstar2006.registration import register
-from brow_lib.tracking.sources import kept_track
+from brow_lib.tracking.keeping import cached_track
 from brow_lib.verdicts.paper_models import ValstarModel
 
 HOME = Path("data/trackers")
@@ -30,7 +30,7 @@ def track_all(clips: pd.DataFrame, tracker: str) -> Tracks:
     settings = TrackSettings(tracker=tracker)
     tasks = {row.recording: (row.path, settings, Path("results/cache")) for row in clips.itertuples()}
     return {
-        name: found for name, found in run_each(kept_track, tasks, progress=True).items() if isinstance(found, Track)
+        name: found for name, found in run_each(cached_track, tasks, progress=True).items() if isinstance(found, Track)
     }
 
 

@@ -9,7 +9,7 @@ from brow_lib.core.settings import TrackSettings
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.points_files import PACKED_SUFFIX, write_packed
 from brow_lib.io.sheets import write_manifest
-from brow_lib.tracking.sources import kept_track
+from brow_lib.tracking.keeping import cached_track
 
 HOME = Path("data/pedfe")
 
@@ -19,7 +19,7 @@ def main(folder: Path) -> None:
     if clips.empty:
         raise InputError(folder, "no PEDFE clips, named like 10_fs_1.avi, are in it")
     tasks = {path.stem: (path, TrackSettings(), Path("results/cache")) for path in clips["path"]}
-    results = run_each(kept_track, tasks, progress=True)
+    results = run_each(cached_track, tasks, progress=True)
     tracks = {name: result for name, result in results.items() if not isinstance(result, InputError)}
     for name in results.keys() - tracks.keys():
         print(results[name], file=sys.stderr)

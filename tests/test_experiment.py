@@ -1,12 +1,15 @@
 """Running the notebooks: any can be opened first, and unchanged work is skipped. These use three tiny ones."""
 
+import re
 import runpy
 import shutil
+from importlib import import_module
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
+from conftest import ROOT
 
 from brow_lib.core.errors import BrowError
 from brow_lib.experiment import Experiment
@@ -95,3 +98,12 @@ def test_a_failure_names_the_notebook_and_its_cause(project, monkeypatch):
     monkeypatch.chdir("notebooks")
     with pytest.raises(BrowError, match=r"01_count\.ipynb: cell \d failed with ZeroDivisionError"):
         Experiment("../data/pedfe/manifest.csv", "../results", "part").load_table("count", made_by="01_count")
+
+
+@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_notebooks_import_only_what_packages_export(notebook):
+    code = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code")
+    modules = re.findall(r"^from (brow_lib\S*) import", code, re.MULTILINE)
+    assert modules and all(
+        hasattr(import_module(name), "__path__") or name == "brow_lib.experiment" for name in modules
+    )

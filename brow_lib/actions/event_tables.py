@@ -25,20 +25,32 @@ _TOGETHER = 0.5  # the share of the shorter of two events for which they must ov
 
 def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Events, which must be in order of time, numbered from 1, and their segments. Levels are in each action's unit."""
-    company, tables = _company([event for event, _ in placed]), []
+    tables = []
     for first in range(0, len(placed) or 1, _BATCH):
         rows, segments = [], []
         for number, (event, stretch) in enumerate(placed[first : first + _BATCH], first):
-            row, own = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
+            row, event_segments = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
             name = {"event": number + 1, "action": event.action}
-            rows.append(name | row | _context(event, stretch, company[number]))
-            segments += [name | segment for segment in own]
+            rows.append(name | row | _context(event, stretch))
+            segments += [name | segment for segment in event_segments]
         tables.append((pd.DataFrame(rows, columns=EVENT_COLUMNS), pd.DataFrame(segments, columns=SEGMENT_COLUMNS)))
     events, phases = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    return events, phases
+    return with_company(events, [event for event, _ in placed]), phases
 
 
-def _company(events: list[Event]) -> list[list[str]]:
+def with_company(table: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:
+    """The events' table with the two columns that depend on other events: `accompanied_by` and `duchenne`."""
+    accompanied_by, duchenne = [], []
+    for event, company, kind in zip(events, _company(events), table["duchenne"].fillna(""), strict=True):
+        accompanied_by.append("+".join(code for code in ACTIONS if code in company and code != event.action))
+        if event.action == "AU12" and "AU6" in company:
+            duchenne.append("yes")
+        else:
+            duchenne.append("no" if kind else "")  # it is empty where the cheeks cannot be seen
+    return table.assign(accompanied_by=accompanied_by, duchenne=duchenne)
+
+
+def _company(events: Sequence[Event]) -> list[list[str]]:
     """For each event, the other actions whose events go with it."""
     company: list[list[str]] = [[] for _ in events]
     going: list[int] = []
@@ -53,7 +65,7 @@ def _company(events: list[Event]) -> list[list[str]]:
     return company
 
 
-def _context(event: Event, stretch: Stretch, company: list[str]) -> dict[str, str]:
+def _context(event: Event, stretch: Stretch) -> dict[str, str]:
     """Whether a smile has AU6 and whether the person is talking are left empty where that cannot be seen."""
 
     def share(code: str) -> float:
@@ -65,8 +77,7 @@ def _context(event: Event, stretch: Stretch, company: list[str]) -> dict[str, st
 
     has_cheeks = np.isfinite(share("AU6")) and stretch.activations["AU6"].gives_events(ACTIONS["AU6"])
     return {
-        "accompanied_by": "+".join(code for code in ACTIONS if code in company and code != event.action),
-        "duchenne": answer("AU6" in company, has_cheeks) if event.action == "AU12" else "",
+        "duchenne": answer(False, has_cheeks) if event.action == "AU12" else "",
         "during_speech": answer(share("speech") >= _TOGETHER, np.isfinite(share("speech"))),
     }
 

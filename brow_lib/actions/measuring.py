@@ -118,7 +118,7 @@ def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
         speech = stretch.activations.get("speech")
         for code in _evented(stretch):
             for phases in find_events(stretch.activations[code], _action_in(stretch, code)):
-                event = Event(code, phases[0][1], phases[-1][2], phases)
+                event = Event(code, phases[0][1], phases[-1][2], tuple(phases))
                 if not (speech and _is_speech_sound(event, stretch.activations[code], speech)):
                     yield event, stretch
 
@@ -142,9 +142,8 @@ def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
     if event.phases:
         return event, stretch
     activation = stretch.activations.get(event.action)
-    return replace(
-        event, phases=phases_within(activation, _action_in(stretch, event.action), event.start, event.end)
-    ), stretch
+    phases = phases_within(activation, _action_in(stretch, event.action), event.start, event.end)
+    return replace(event, phases=tuple(phases)), stretch
 
 
 def _plainly_shown(track: Track, time: float) -> str:
@@ -200,20 +199,23 @@ def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
         action has a score from 0 to 1 under its code, where 0.5 or more means present, and its strength under
         `<code>_level`, in the unit that the catalogue gives. What cannot be seen is NaN.
     """
+    front = {"frame": track.frames, "time": track.times, "face": track.face or 1, "confidence": track.confidence}
+    return pd.DataFrame(front | curves_at(track.times, track.tracked, measured.stretches))
+
+
+def curves_at(times: np.ndarray, tracked: np.ndarray, stretches: Iterable[Stretch]) -> dict[str, np.ndarray]:
+    """The head's pose, and each action's score and level, in the frames at these times. Untracked frames are NaN."""
     names = [*POSE, *ACTIONS, *(f"{code}_level" for code in ACTIONS)]
-    columns = {name: np.full(len(track), np.nan, np.float32) for name in names}
-    tracked = track.tracked
-    for stretch in measured.stretches:
-        first, stop = np.searchsorted(track.times, [stretch.times[0] - 1e-6, stretch.times[-1] + 1 / SIGNAL_RATE])
+    columns = {name: np.full(len(times), np.nan, np.float32) for name in names}
+    for stretch in stretches:
+        first, stop = np.searchsorted(times, [stretch.times[0] - 1e-6, stretch.times[-1] + 1 / SIGNAL_RATE])
         rows = first + np.flatnonzero(tracked[first:stop])
         if not len(rows):
             continue
-        times = track.times[rows]
         for name, angle in zip(POSE, () if stretch.pose is None else stretch.pose.T, strict=False):
-            columns[name][rows] = np.interp(times, stretch.times, angle)
+            columns[name][rows] = np.interp(times[rows], stretch.times, angle)
         for code, whole in stretch.activations.items():
-            near = whole.between(times[0], times[-1])
-            columns[code][rows] = np.interp(times, near.times, near.score)
-            columns[f"{code}_level"][rows] = np.interp(times, near.times, near.level)
-    front = {"frame": track.frames, "time": track.times, "face": track.face or 1, "confidence": track.confidence}
-    return pd.DataFrame(front | columns)
+            near = whole.between(times[rows[0]], times[rows[-1]])
+            columns[code][rows] = np.interp(times[rows], near.times, near.score)
+            columns[f"{code}_level"][rows] = np.interp(times[rows], near.times, near.level)
+    return columns

@@ -1,28 +1,47 @@
 """The actions and phases that are marked on a recording, by a detector or by a person."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from typing import Any, Self
 
 PHASES = ("neutral", "onset", "apex", "offset")
-
-Phase = tuple[str, float, float]  # its name, start and end in seconds
+# Where an event came from: the program, unchecked or accepted; the program, but changed by a coder; or a coder.
+AUTOMATIC, ACCEPTED, CHANGED, ADDED = ORIGINS = ("automatic", "accepted", "changed", "added")
 MARK_COLUMNS = ("action", "phase", "start", "end")
+
+Span = tuple[float, float]  # a start and an end in seconds
+Phase = tuple[str, float, float]  # its name, start and end in seconds
+
 _TOUCHING = 0.002  # seconds; ELAN keeps whole milliseconds
-
-
 # FACS adds a side and an intensity to an AU's number, as in L12B.
 _FACS_CODE = re.compile(r"[LR]? ?(?:AU)?[ _-]?[LR]?0*(\d+)[A-ELR]{0,2}", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Event:
+    """One occurrence of an action, with times in seconds. Events that differ only in `origin` are equal."""
+
     action: str
     start: float
     end: float
-    phases: list[Phase]
-    side: str | None = None  # set only where a person has said which
+    phases: tuple[Phase, ...] = ()  # where there are none, they are found when the event is measured
+    side: str | None = None  # "left", "right" or "both"; where it is None, it is found too
+    origin: str = field(default=ADDED, compare=False)
+
+    def to_json(self) -> list[Any]:
+        return [self.action, self.start, self.end, self.side, self.phases, self.origin]
+
+    @classmethod
+    def from_json(cls, stored: Sequence[Any]) -> Self:
+        """The origin may be left out."""
+        action, start, end, side, phases, *origin = stored
+        return cls(action, start, end, tuple(map(tuple, phases)), side, *origin)
+
+
+def in_order(events: Iterable[Event]) -> list[Event]:
+    return sorted(events, key=lambda event: (event.start, event.action))
 
 
 def action_named(text: str, codes: Iterable[str]) -> str | None:
@@ -32,15 +51,15 @@ def action_named(text: str, codes: Iterable[str]) -> str | None:
     return next((code for code in codes if code.casefold() == text.strip().casefold()), None)
 
 
-def join_phases(action: str, phases: list[Phase]) -> list[Event]:
-    """Phases, in order of time, that touch make one event."""
+def join_phases(action: str, phases: Sequence[Phase]) -> list[Event]:
+    """Join phases that touch into events. The phases must be in order of time."""
     groups: list[list[Phase]] = []
     for phase in phases:
         if groups and phase[1] - groups[-1][-1][2] < _TOUCHING:
             groups[-1].append(phase)
         else:
             groups.append([phase])
-    return [Event(action, group[0][1], group[-1][2], group) for group in groups]
+    return [Event(action, group[0][1], group[-1][2], tuple(group)) for group in groups]
 
 
 def fill_phases(event: Event) -> Event:
@@ -54,11 +73,15 @@ def fill_phases(event: Event) -> Event:
         if start < event.end and end > event.start
     ]
     if not inside:
-        return replace(event, phases=[])
+        return replace(event, phases=())
     if inside[0][0] == "apex" and inside[0][1] - event.start > _TOUCHING:
         inside.insert(0, ("onset", event.start, inside[0][1]))
     if inside[-1][0] != "offset" and event.end - inside[-1][2] > _TOUCHING:
         inside.append(("offset", inside[-1][2], event.end))
     turns = [before[2] if before[0] == "apex" else after[1] for before, after in pairwise(inside)]
     bounds = pairwise([event.start, *turns, event.end])
-    return replace(event, phases=[(name, *span) for (name, _, _), span in zip(inside, bounds, strict=True)])
+    return replace(event, phases=tuple((name, *span) for (name, _, _), span in zip(inside, bounds, strict=True)))
+
+
+def overlap_seconds(one: Span, other: Span) -> float:
+    return max(0.0, min(one[1], other[1]) - max(one[0], other[0]))

@@ -10,6 +10,9 @@ RECIPES = ("wholeface", "valstar2006", "cohn2004")  # the first of each list is 
 CORPORA = ("pedfe", "mmi", "ck", "disfa", "uva-nemo")
 TRACKERS = ("flow", "particles", "cylinder")
 DETECTORS = ("mesh", "gabor")
+EVERYONE = "all"  # in place of a face's number
+AUTOMATIC_NEUTRAL = "auto"  # in place of a neutral time that an earlier run gave
+SHIPPED = "shipped"  # in place of a model that an earlier run gave
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,8 @@ class TrackSettings:
         ):
             if name not in known:
                 raise BrowError(f"there is no {kind} {name!r}; choose from {', '.join(known)}")
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The range in seconds, which is endless where no start or end is given."""
+        return -math.inf if self.start is None else self.start, math.inf if self.end is None else self.end

@@ -36,8 +36,9 @@ def release(array: np.ndarray) -> None:
 
 
 INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
+BOX_SIGNALS = ("box_x", "box_y", "box_width")  # where the face is, in a track that has no points
 # Signals that point to one side, and so change sign in a mirror.
-_SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x")
+_SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x", "box_x")
 
 
 class Source(StrEnum):
@@ -84,6 +85,10 @@ class Track:
         What a user should know about the recording.
     source : Source
         What measured it.
+    face : int or None
+        Which person of the recording it follows, from 1, where that is known.
+    clock_start : float
+        The time in its file at which the whole recording starts, if that is below 0 or is a computer's clock time.
     """
 
     times: np.ndarray
@@ -95,7 +100,8 @@ class Track:
     signals: Mapping[str, np.ndarray] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     source: Source = Source.UNKNOWN
-    face: int | None = None  # which person of the recording, from 1, where that is known
+    face: int | None = None
+    clock_start: float = 0.0
 
     def __post_init__(self) -> None:
         if self.points.shape != (len(self.times), len(self.names), 2):

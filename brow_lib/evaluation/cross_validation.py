@@ -19,7 +19,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
 from brow_lib.io.sheets import check_trainable, read_manifest
 from brow_lib.learn.validation import folds_by_person
-from brow_lib.tracking.sources import corpus_tracks
+from brow_lib.tracking.keeping import corpus_tracks
 from brow_lib.verdicts.features import Description
 from brow_lib.verdicts.model import Recipe
 

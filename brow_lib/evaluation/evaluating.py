@@ -39,7 +39,7 @@ from brow_lib.learn.validation import calibration, folds_by_person
 from brow_lib.papers.valstar2006.detector import CodedClip, detect_segments, score_segments
 from brow_lib.papers.valstar2006.registration import BROW_RATE
 from brow_lib.show.pages import LABEL_COLOURS, write_page
-from brow_lib.tracking.sources import CACHE
+from brow_lib.tracking.keeping import CACHE
 from brow_lib.verdicts.model_files import model_class
 from brow_lib.verdicts.paper_models import coded_clips, coded_detectors
 

@@ -11,7 +11,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.evaluation.audit import contradicted_share, summarise_cuts, worst_cut
 from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus
 from brow_lib.io.outputs import OutputFolder
-from brow_lib.tracking.sources import CACHE
+from brow_lib.tracking.keeping import CACHE
 from brow_lib.verdicts.channels import shared_tiers
 from brow_lib.verdicts.model import Model, Recipe
 from brow_lib.verdicts.model_files import model_class, save_model

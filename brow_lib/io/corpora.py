@@ -18,9 +18,9 @@ from brow_lib.core.events import PHASES
 from brow_lib.core.points import LANDMARKS_68
 from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
-from brow_lib.io.files import present_digest, replacing
+from brow_lib.io.files import present_digest, replacing, write_json
 from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES, natural_order, pictures_in
-from brow_lib.io.outputs import OutputFolder, write_json
+from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.points_files import write_points
 from brow_lib.io.sheets import locate_cell, with_portable_paths
 from brow_lib.io.tables import as_typed, open_table, write_table
@@ -184,10 +184,10 @@ def disfa(folder: Path, extras: Path) -> pd.DataFrame:
 
 def uva_nemo(folder: Path) -> pd.DataFrame:
     """The name gives the person and the kind; the details file, where it is found, adds gender and age."""
-    details = {}
+    details: dict[str, dict[str, str]] = {}
     for file in folder.rglob("*File_Details.txt"):
         lines = (line.split() for line in file.read_text(encoding="latin-1").splitlines()[5:])
-        details = {
+        details |= {
             Path(cells[0]).stem: {"subject": cells[1], "gender": cells[2], "age": cells[3]}
             for cells in lines
             if len(cells) >= 5

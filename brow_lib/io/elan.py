@@ -94,7 +94,7 @@ class ElanFile:
                 action,
                 start,
                 end,
-                phases[bisect_right(ends, start) : bisect_left(starts, end)],
+                tuple(phases[bisect_right(ends, start) : bisect_left(starts, end)]),
                 text if text in ("left", "right", "both") else None,
             )
             for start, end, text in whole

@@ -75,6 +75,15 @@ def link_from(home: Path, target: Path) -> str:
         return target.absolute().as_posix()
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as draft:
+        draft.write_text(text, "utf-8", "backslashreplace", newline="")
+
+
+def write_json(path: Path, value: object, indent: int | None = None) -> None:
+    write_text(path, json.dumps(value, indent=indent, default=str))
+
+
 def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino
@@ -100,7 +109,7 @@ _DAMAGE = (
 def write_archive(
     path: Path, kind: str, version: int, header: Mapping[str, Any], arrays: Iterable[tuple[str, np.ndarray]]
 ) -> None:
-    """The same content always gives the same bytes."""
+    """Write arrays and a JSON header as one zip file, without pickle. The same content gives the same bytes."""
     with replacing(path) as draft, zipfile.ZipFile(draft, "w") as archive:
 
         def add(name: str, data: bytes) -> None:
@@ -112,13 +121,17 @@ def write_archive(
             add(f"{name}.npy", content.getvalue())
 
 
-def read_archive(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+def read_archive(
+    path: Path, kind: str, newest: int, is_input: bool = True
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """The header and the arrays. Only an input has a limit on its size: what we kept ourselves must open again."""
     damaged = InputError(path, f"not a {kind} file, or a damaged one. Copy or make it again")
     if not path.is_file():
         raise InputError(path, "no such file")
     try:
         with zipfile.ZipFile(path) as archive:
-            limits.check_size(path, sum(member.file_size for member in archive.infolist()), limits.ARCHIVE_BYTES)
+            if is_input:
+                limits.check_size(path, sum(member.file_size for member in archive.infolist()), limits.ARCHIVE_BYTES)
             header = json.loads(archive.read("header.json"))
             if header["format"] != kind:
                 raise damaged
@@ -134,6 +147,7 @@ def read_archive(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], di
 
 
 def content_digest(path: Path) -> str:
+    """`file_digest` of a user's input, with a message if it cannot be read."""
     try:
         return file_digest(path)
     except FileNotFoundError as error:

@@ -4,10 +4,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from itertools import count
 from pathlib import Path
 
 from brow_lib.core.errors import InputError
 from brow_lib.io.other_programs import OTHERS_COLUMNS
+from brow_lib.io.outputs import COMMAND_RECORDS, STUDY_RECORDS
 from brow_lib.io.points_files import PACKED_SUFFIX, TEN_COLUMNS
 from brow_lib.io.tables import Table, decode_text, open_table
 
@@ -17,7 +19,7 @@ VIDEO_SUFFIXES = frozenset(
     ".mts .mxf .nut .ogv .ts .vob .webm .wmv .y4m".split()
 )
 POINTS_SUFFIX, OVERLAY_SUFFIX = ".points.csv", ".overlay.mp4"
-_STUDY_FOLDERS = ("pages", "earlier", "coders")  # of an output folder, which has a .brow
+_STUDY_FOLDERS = (STUDY_RECORDS, "pages", "earlier", "coders")
 _STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "time_courses.csv", "agreement.csv")
 # A table with two of these, and no faces, describes recordings: a manifest, trials, marks or results.
 _DESCRIBING = ("path", "subject", "label", "recording", "face", "action", "start", "end", "onset", "duration")
@@ -62,6 +64,14 @@ def unique_names(paths: list[Path]) -> list[str]:
     return names
 
 
+def names_for(name: str, path: Path | None) -> Iterator[str]:
+    """A name, and then others for when it is taken: with its folder, and with numbers."""
+    yield name
+    if path is not None and (folder := path.parent.name) and folder.isprintable() and not name.startswith(f"{folder}_"):
+        yield f"{folder}_{name}"
+    yield from (f"{name}_{copy}" for copy in count(2))
+
+
 def stem_of(path: Path) -> str:
     for suffix in (POINTS_SUFFIX, PACKED_SUFFIX):
         if path.name.endswith(suffix) and path.name != suffix:
@@ -89,7 +99,8 @@ def _search(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> It
     except OSError:
         yield folder  # it then fails with the cause, and the others go on
         return
-    passed_over = _STUDY_FOLDERS if folder / ".brow" in entries else ()
+    is_study = folder / STUDY_RECORDS in entries or folder / COMMAND_RECORDS in entries
+    passed_over = _STUDY_FOLDERS if is_study else ()
     entries = [entry for entry in entries if not entry.name.startswith((".", "~$")) and entry.name not in passed_over]
     above = (*above, _real(folder), *_real(folder).parents)
     folders = [entry for entry in entries if _is_folder(entry) and _real(entry) not in (skip, *above)]
@@ -101,10 +112,10 @@ def _search(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> It
             files = [folder, *faces]
     # OpenFace leaves its face crops in <name>_aligned, beside <name>.csv.
     crops = {file.with_name(f"{file.stem}_aligned") for file in files if file.suffix == ".csv"}
-    below = [recording for own in folders if own not in crops for recording in _search(own, skip, above)]
+    below = [recording for inner in folders if inner not in crops for recording in _search(inner, skip, above)]
     # Footage and the points file that was made from it are one recording.
     footage = [*files, *set(below) & set(folders)]
-    tracked = {name + POINTS_SUFFIX for own in footage if own.suffix != ".csv" for name in (own.stem, own.name)}
+    tracked = {name + POINTS_SUFFIX for path in footage if path.suffix != ".csv" for name in (path.stem, path.name)}
     yield from (file for file in files if file.name not in tracked)
     yield from below
 
@@ -139,7 +150,7 @@ def pictures_in(folder: Path) -> list[Path]:
 
 
 def holds_faces(path: Path) -> bool:
-    """Whether the file is, by its name or its header, one that `read_stored` is for."""
+    """Whether the file is, by its name or its header, one of points or AUs."""
     try:
         return path.name.endswith(PACKED_SUFFIX) or bool(open_face_table(path))
     except (InputError, OSError):

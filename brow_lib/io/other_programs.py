@@ -14,7 +14,7 @@ import pandas as pd
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.core.tracks import INTENSITY, Source, Track
+from brow_lib.core.tracks import BOX_SIGNALS, INTENSITY, Source, Track
 from brow_lib.io.points_files import times_of
 from brow_lib.io.tables import Table
 
@@ -325,4 +325,6 @@ def _lists(table: Table, cells: pd.Series, count: int, exact: bool) -> np.ndarra
 def _faces(source: Source, values: np.ndarray, units: list[int], boxes: np.ndarray | None) -> Faces:
     seen = np.isfinite(values).any(axis=1) & (True if boxes is None else np.isfinite(boxes).all(axis=1))
     signals = {f"AU{unit}{INTENSITY}": column for unit, column in zip(units, values.T.astype(np.float32), strict=True)}
+    if boxes is not None:
+        signals |= dict(zip(BOX_SIGNALS, boxes.T.astype(np.float32), strict=True))
     return Faces(source, seen, boxes, (), np.empty((len(values), 0, 2), np.float32), signals)

@@ -1,9 +1,10 @@
-"""The one rule of writing: a file is replaced only while it is exactly what the same owner last wrote there."""
+"""The one rule of writing: a file is replaced only while it is exactly what we last wrote there."""
 
 import json
 import logging
+import re
 import shutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -11,55 +12,74 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from brow_lib.core.errors import InputError
-from brow_lib.io.files import link_from, present_digest, replacing
+from brow_lib.io.files import link_from, present_digest, write_json
 
-RECORDS = ".brow"  # the folder, beside the results, of what must not be deleted
+STUDY_RECORDS = "brow-records"  # the folder in which a study keeps all that it knows
+# Other commands keep only their list of files. If that is lost, they refuse to replace a file, and no work is lost.
+COMMAND_RECORDS = ".brow"
+_SPARE_SUFFIX = re.compile(r"\.new\d*(?=(\.[^./]*)?$)")  # as in events.new.csv and events.new2.csv
 _log = logging.getLogger(__name__)
 
 
 class OutputFolder:
-    """A folder that knows which files we wrote in it. Files are named by their paths from it.
+    """A folder with a ledger of the files that we wrote in it. Files are named by their paths from the folder.
 
-    An owner is whatever a file's results are of: a recording, a manifest or a whole study.
+    The ledger gives each file a label, which says what it was made from. A command replaces only files with its own
+    label, so that one manifest's results never replace another's. A study replaces any file that it wrote, and its
+    labels tell which are up to date.
     """
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, is_study: bool = False) -> None:
         self.path = path.expanduser().absolute()
-        self.records = self.path / RECORDS
+        self.records = self.path / (STUDY_RECORDS if is_study else COMMAND_RECORDS)
+        self.ledger = self.records / "written.json"
         self.left: list[str] = []  # for the user: which files were not replaced, and how to go on
+        self._is_study = is_study
         self._written = self._read_ledger()
 
     def owner_for(self, command: str, *inputs: Path) -> str:
-        """The owner of what a command makes of these inputs, even after they have moved along with the folder."""
+        """The label of what a command makes of these inputs. It holds if they move along with the folder."""
         return " ".join([command, *(link_from(self.path, path) for path in inputs)])
 
-    def owner_of(self, name: str) -> str | None:
-        """None if there is no such file, or someone else made or changed it."""
-        return self._written.get(name, {}).get(present_digest(self.path / name))
+    @property
+    def names(self) -> list[str]:
+        """Every file that we wrote, whatever has become of it."""
+        return list(self._written)
 
-    def owners(self, name: str) -> set[str]:
-        """Whoever last wrote a file of this name, whatever has become of it."""
+    def label_of(self, name: str) -> str | None:
+        """The file's label, or None if it is gone, cannot be read, or was made or changed by someone else."""
+        try:
+            return self._written.get(name, {}).get(present_digest(self.path / name))
+        except PermissionError:
+            return None
+
+    def labels(self, name: str) -> set[str]:
+        """The label that a file of this name was last written with. A killed run leaves two, the old and the new."""
         return set(self._written.get(name, {}).values())
 
-    def latest(self, name: str, owner: str) -> Path | None:
-        """Where the owner's file of this name is: in its place or, if that was taken, beside it."""
-        return next((self.path / own for own in (name, _beside(name, 1)) if self.owner_of(own) == owner), None)
+    def is_current(self, name: str, label: str) -> bool:
+        """Whether a file with this label was written, in its place or beside it, and is still there."""
+        places = (name, _spare_name(name, 1))
+        return any(self.labels(place) == {label} and (self.path / place).exists() for place in places)
 
-    def may_replace(self, name: str, owner: str) -> bool:
-        return not (self.path / name).exists() or self.owner_of(name) == owner
+    def may_replace(self, name: str, label: str = "") -> bool:
+        if not (self.path / name).exists():
+            return True
+        present = self.label_of(name)
+        return present is not None if self._is_study else present == label
 
-    def require(self, names: Iterable[str], owner: str) -> None:
+    def require(self, names: Iterable[str], label: str) -> None:
         """Refuse, before any work is done, results whose places are taken."""
         for name in names:
-            if not self.may_replace(name, owner):
-                holds = "holds other results" if self.owner_of(name) else "is not as this command left it"
+            if not self.may_replace(name, label):
+                holds = "holds other results" if self.label_of(name) else "is not as this command left it"
                 raise InputError(self.path / name, f"it {holds}, and is kept. Move it, or choose another place with -o")
 
     @contextmanager
     def lock(self, purpose: str) -> Iterator[None]:
         """Wait for any other holder. The system frees the lock of a process that dies."""
         self.records.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(self.records / f"{purpose}.lock")
+        lock = FileLock(self.records / f".{purpose}.lock")
         try:
             lock.acquire(timeout=2)
         except Timeout:
@@ -73,8 +93,8 @@ class OutputFolder:
 
     @contextmanager
     def staging(self, purpose: str = "run") -> Iterator[Path]:
-        """Hold a lock, and yield an empty folder in which to write files before any of them is published."""
-        stage = self.records / purpose
+        """Hold a lock, and yield an empty folder in which to draft files before any of them is published."""
+        stage = self.records / f".{purpose}"
         with self.lock(purpose):
             shutil.rmtree(stage, ignore_errors=True)  # left by a run that was killed
             stage.mkdir()
@@ -83,31 +103,48 @@ class OutputFolder:
             finally:
                 shutil.rmtree(stage, ignore_errors=True)
 
-    def publish(self, stage: Path, owner: str, owners: Mapping[str, str] | None = None, beside: bool = True) -> None:
-        """Move the staged files in. They are `owner`'s, but for those in `owners`.
+    def publish(
+        self,
+        stage: Path,
+        label: str,
+        labels: Mapping[str, str] | None = None,
+        *,
+        beside: bool = True,
+        together: Collection[str] = (),
+    ) -> None:
+        """Move the drafts in `stage` into the folder. They get `label`, but for those that have one in `labels`.
 
-        One whose place is taken goes beside it, as <name>.new.<suffix>, or is dropped if not `beside`.
+        A draft whose place is taken goes beside it, as <name>.new.<suffix>, or is dropped if not `beside`. If one of
+        the files in `together` is held open by another program, none of them is replaced, so that they still agree.
         """
         drafts = {file.relative_to(stage).as_posix(): file for file in sorted(stage.rglob("*")) if file.is_file()}
-        claims = {name: (present_digest(file), (owners or {}).get(name, owner)) for name, file in drafts.items()}
+        if not drafts:
+            return
+        claims = {name: (present_digest(file), (labels or {}).get(name, label)) for name, file in drafts.items()}
         with self.lock("files"):
             self._record(claims)  # first, so that a killed run's files are still known as ours
-            for name, draft in drafts.items():
-                if self._move(draft, name, *claims[name]):
-                    self._unlink(_beside(name, 1), claims[name][1])
-                elif beside:
-                    self._move_beside(draft, name, *claims[name])
+            groups = [[name] for name in drafts if name not in together] + [[n for n in drafts if n in together]]
+            placed = {name for group in groups for name in self._move_all_or_none(group, drafts, claims)}
+            self._delete_spares(placed, claims)
+            for name in drafts:
+                if beside and name not in placed:
+                    self._move_beside(drafts[name], name, claims[name])
             self._record({})
 
-    def discard(self, names: Iterable[str], owner: str) -> list[str]:
-        """Delete those of these files that are the owner's, and give the ones that stay."""
+    def delete_all_but(self, needed: Collection[str]) -> None:
+        """Delete the files that we wrote and no longer need. One that someone has changed stays."""
         with self.lock("files"):
-            return [name for name in names if not self._unlink(name, owner)]
+            unneeded = [n for n in self._written if n not in needed and _SPARE_SUFFIX.sub("", n) not in needed]
+            for name in unneeded:
+                self._delete(name)
+            if unneeded:
+                self._record({})
 
-    def adopt(self, owners: Mapping[str, str]) -> None:
-        """Take these files, as they are now, for their owners'."""
+    def adopt(self, claims: Mapping[str, tuple[str, str]]) -> None:
+        """Take files for ours. Each has the digest with which it was written, and a label."""
         with self.lock("files"):
-            self._record({name: (present_digest(self.path / name), owner) for name, owner in owners.items()})
+            self._written |= {name: {digest: label} for name, (digest, label) in claims.items()}
+            self._record({})
 
     def report_left(self) -> tuple[str, ...]:
         """Warn of each file that was left, and give the warnings."""
@@ -116,57 +153,71 @@ class OutputFolder:
             _log.warning("%s", line)
         return left
 
-    def _move(self, draft: Path, name: str, digest: str, owner: str) -> bool:
-        target = self.path / name
-        target.parent.mkdir(parents=True, exist_ok=True)
-        present = present_digest(target)
-        if present != digest:
-            if target.exists() and self._written.get(name, {}).get(present) != owner:
-                return False
-            try:
-                draft.replace(target)
-            except PermissionError:
-                if target.exists():  # Windows, while another program has it open
-                    return False
-                raise
-        self._written[name] = {digest: owner}
-        return True
+    def _move_all_or_none(
+        self, names: list[str], drafts: Mapping[str, Path], claims: Mapping[str, tuple[str, str]]
+    ) -> list[str]:
+        """Give the names that now hold their drafts' content. Files that are someone's work are passed over."""
+        free = [name for name in names if self.may_replace(name, claims[name][1])]
+        backups: dict[str, Path] = {}
+        try:
+            for name in free:
+                target, backup = self.path / name, drafts[name].with_name(f".backup-{len(backups)}")
+                if present_digest(target) != claims[name][0]:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    if len(free) > 1 and target.exists():
+                        shutil.copy2(target, backup)
+                    drafts[name].replace(target)
+                    backups[name] = backup
+        except OSError as error:
+            for moved, backup in backups.items():
+                (self.path / moved).replace(drafts[moved])
+                if backup.exists():
+                    backup.replace(self.path / moved)
+            if isinstance(error, PermissionError) and target.exists():  # Windows, while another program has it open
+                return []
+            raise
+        self._written |= {name: {claims[name][0]: claims[name][1]} for name in free}
+        return free
 
-    def _move_beside(self, draft: Path, name: str, digest: str, owner: str) -> None:
-        for spare in (_beside(name, number) for number in count(1)):
-            self._record({spare: (digest, owner)})
-            if self._move(draft, spare, digest, owner):
+    def _move_beside(self, draft: Path, name: str, claim: tuple[str, str]) -> None:
+        for spare in (_spare_name(name, number) for number in count(1)):
+            self._record({spare: claim})
+            if self._move_all_or_none([spare], {spare: draft}, {spare: claim}):
                 self.left.append(
-                    f"{self.path / name} was made or changed by someone else, or is in use, so it was left as it is. "
-                    f"The new one is {Path(spare).name}; move the old one away to have its name used again"
+                    f"{self.path / name} was left as it is, since someone else made or changed it, or it or a table "
+                    f"that goes with it is in use. The new one is {Path(spare).name}; close the old one or move it away"
                 )
                 return
 
-    def _unlink(self, name: str, owner: str) -> bool:
-        if not self.may_replace(name, owner):
-            return False
-        (self.path / name).unlink(missing_ok=True)
-        return True
+    def _delete_spares(self, placed: Collection[str], claims: Mapping[str, tuple[str, str]]) -> None:
+        """A file that was written beside its place is out of date once the place itself is written."""
+        for spare in list(self._written):
+            name = _SPARE_SUFFIX.sub("", spare)
+            if name != spare and name in placed and spare not in claims:
+                self._delete(spare, claims[name][1])
+
+    def _delete(self, name: str, label: str = "") -> None:
+        try:
+            if self.may_replace(name, label):
+                (self.path / name).unlink(missing_ok=True)
+            del self._written[name]
+        except PermissionError:
+            self.left.append(f"{self.path / name} is out of date, but is in use. The next run deletes it")
 
     def _record(self, claims: Mapping[str, tuple[str, str]]) -> None:
-        for name, (digest, owner) in claims.items():
-            self._written.setdefault(name, {})[digest] = owner
-        write_json(self.records / "written.json", self._written)
+        for name, (digest, label) in claims.items():
+            self._written.setdefault(name, {})[digest] = label
+        write_json(self.ledger, self._written)
 
     def _read_ledger(self) -> dict[str, dict[str, str]]:
-        """By file, the owner of each content that we gave it. Without the ledger, every file is someone else's."""
+        """By file, the label of each content that we gave it. Without the ledger, every file is someone else's."""
         try:
-            return dict(json.loads((self.records / "written.json").read_bytes()))
+            return dict(json.loads(self.ledger.read_bytes()))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
 
 
-def write_json(path: Path, value: object, indent: int | None = None) -> None:
-    with replacing(path) as draft:
-        draft.write_text(json.dumps(value, indent=indent, default=str), "ascii")
-
-
-def _beside(name: str, number: int) -> str:
+def _spare_name(name: str, number: int) -> str:
     stem, dot, suffix = name.rpartition(".")
-    new = f"new{number if number > 1 else ''}"
+    new = "new" if number == 1 else f"new{number}"
     return f"{stem}.{new}.{suffix}" if dot else f"{name}.{new}"

@@ -49,13 +49,13 @@ def unused_rate_note(track: Track, settings: TrackSettings) -> tuple[str, ...]:
     # Over several frames, since times are often rounded to milliseconds.
     lag = min(10, len(track) - 1)
     rates = (track.frames[lag:] - track.frames[:-lag]) / (track.times[lag:] - track.times[:-lag])
-    own = float(np.median(rates)) / settings.slow_motion
-    if own <= 0 or abs(settings.fps / own - 1) < _SAME_RATE:
+    file_rate = float(np.median(rates)) / settings.slow_motion
+    if file_rate <= 0 or abs(settings.fps / file_rate - 1) < _SAME_RATE:
         return ()
-    unused = f"--fps {settings.fps:g} was not used: it has times of its own, at {own:.4g} fps"
-    if settings.slow_motion != 1 or settings.fps < own:
+    unused = f"--fps {settings.fps:g} was not used: it has times of its own, at {file_rate:.4g} fps"
+    if settings.slow_motion != 1 or settings.fps < file_rate:
         return (unused,)
-    return (f"{unused}. If it is slow motion, give --slow-motion {settings.fps / own:.3g}",)
+    return (f"{unused}. If it is slow motion, give --slow-motion {settings.fps / file_rate:.3g}",)
 
 
 def _without_leaps(path: Path, times: np.ndarray, lines: pd.Index) -> np.ndarray:
@@ -77,7 +77,8 @@ def _plausible(step: float) -> bool:
 
 TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
 _SIGNAL = re.compile(
-    r"yaw|pitch|roll|gaze_[xy]|light|noise|(eye|mouth)_opening|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
+    r"yaw|pitch|roll|gaze_[xy]|light|noise|(eye|mouth)_opening|box_(x|y|width)|AU\d+_intensity"
+    r"|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
 )
 
 
@@ -113,13 +114,14 @@ def track_from_rows(
         points[((x == 0) & (y == 0)) | np.isnan(x + y), place] = np.nan  # many trackers write 0, 0 for missing
         release(values)
     series = dict(zip(columns, values.T, strict=True))
+    confidence = series["confidence"] if "confidence" in series else np.isfinite(points[:, 0, 0])
     return Track(
         times=times,
         names=names,
         points=points,
-        confidence=series.get("confidence", np.isfinite(points[:, 0, 0])).astype(np.float32),
+        confidence=confidence.astype(np.float32),
         frames=np.arange(len(times)) if np.isnan(frames).any() else frames.astype(int),
-        depth=values[:, 2 * count : 3 * count] if f"{names[0]}_z" in columns else None,
+        depth=values[:, 2 * count : 3 * count] if names and f"{names[0]}_z" in columns else None,
         # The table reader gives names in lower case, and an action's code is in capitals.
         signals={re.sub("^au", "AU", name): series[name] for name in columns if _SIGNAL.fullmatch(name)},
         source=Source(source) if source else _unstated_source(set(columns)),
@@ -187,7 +189,8 @@ def _stated_source(cells: set[str]) -> str | None:
 
 
 PACKED_SUFFIX = ".track.npz"
-_KIND, _VERSION = "brow track", 1
+_KIND, _VERSION = "brow track", 2
+_MAX_PACKED = 2**52  # larger whole numbers are not exact as floats
 _BLOCK = 2000  # frames; arrays after the first block are named by their first frame
 _DECIMALS = {"time": 6, "frame": 0, "confidence": 2, "x": 2, "y": 2, "z": 1, "yaw": 1, "pitch": 1, "roll": 1}
 _DECIMALS |= {"appearance": 2, "covered": 1}  # logits
@@ -199,37 +202,55 @@ def decimals(column: str) -> int:
 
 
 def write_packed(track: Track, path: Path) -> None:
+    """Nothing is lost: a column with more decimals than our trackers give is stored as it is."""
     columns = track_columns(track)
-    places = [decimals(name) for name in columns]
+    exact = {name: values for name, values in columns.items() if not _survives_rounding(values, decimals(name))}
+    rounded = {name: values for name, values in columns.items() if name not in exact}
+    places = [decimals(name) for name in rounded]
 
-    def blocks() -> Iterator[tuple[str, np.ndarray]]:
+    def arrays() -> Iterator[tuple[str, np.ndarray]]:
         for first in range(0, len(track), _BLOCK):
-            values = np.array([column[first : first + _BLOCK] for column in columns.values()], float)
+            values = np.array([column[first : first + _BLOCK] for column in rounded.values()], float)
             yield f"bytes{first or ''}", _pack(np.rint(np.nan_to_num(values) * 10.0 ** np.array(places)[:, None]))
             yield f"missing{first or ''}", np.packbits(np.isnan(values), axis=1)
+        for name, column in exact.items():
+            yield f"column {name}", np.ascontiguousarray(column)
 
-    header = {"columns": list(columns), "decimals": places, "notes": track.notes, "source": track.source}
-    write_archive(path, _KIND, _VERSION, header | {"face": track.face}, blocks())
+    header = {"columns": list(rounded), "decimals": places, "notes": track.notes, "source": track.source}
+    header |= {"face": track.face, "clock_start": track.clock_start, "order": list(columns)}
+    write_archive(path, _KIND, _VERSION, header, arrays())
 
 
-def read_packed(path: Path) -> Track:
-    header, arrays = read_archive(path, _KIND, _VERSION)
+def read_packed(path: Path, is_input: bool = True) -> Track:
+    header, arrays = read_archive(path, _KIND, _VERSION, is_input)
     try:
-        stored, columns = header["columns"], measured_columns(header["columns"])
+        rounded, columns = header["columns"], measured_columns(header.get("order", header["columns"]))
         blocks = [name.removeprefix("bytes") for name in arrays if name.startswith("bytes")]
         count = sum(arrays[f"bytes{block}"].shape[2] for block in blocks)
-        clocks, values, first = np.empty((2, count)), empty_rows(count, len(columns)), 0
+        times, frames, values = np.empty(count), np.empty(count), empty_rows(count, len(columns))
+        targets = {"time": times, "frame": frames} | dict(zip(columns, values.T, strict=True))
+        first = 0
         for block in blocks:
             series = _unpack(arrays.pop(f"bytes{block}")) / 10.0 ** np.array(header["decimals"])[:, None]
             series[np.unpackbits(arrays[f"missing{block}"], axis=1, count=series.shape[1]).astype(bool)] = np.nan
-            rows = slice(first, first := first + series.shape[1])
-            clocks[:, rows] = series[[stored.index("time"), stored.index("frame")]]
-            values[rows] = series[[stored.index(name) for name in columns]].T
+            for name, column in zip(rounded, series, strict=True):
+                if name in targets:
+                    targets[name][first : first + len(column)] = column
+            first += series.shape[1]
             release(values)
-        track = track_from_rows(clocks[0], clocks[1], values, columns, header.get("source"))
-        return replace(track, notes=tuple(header["notes"]), face=header.get("face"))
+        for name in targets.keys() - set(rounded):
+            targets[name][:] = arrays.pop(f"column {name}")
+        track = track_from_rows(times, frames, values, columns, header.get("source"))
+        notes, clock_start = tuple(header["notes"]), header.get("clock_start", 0.0)
+        return replace(track, notes=notes, face=header.get("face"), clock_start=clock_start)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
+
+
+def _survives_rounding(values: np.ndarray, places: int) -> bool:
+    whole = np.rint(values.astype(float) * 10.0**places)
+    is_same = np.array_equal((whole / 10.0**places).astype(values.dtype), values, equal_nan=True)
+    return is_same and not (np.abs(whole) > _MAX_PACKED).any()
 
 
 def _pack(whole: np.ndarray) -> np.ndarray:

@@ -3,16 +3,15 @@
 import os
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
-from itertools import count
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 import pandas as pd
 
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.settings import TrackSettings
-from brow_lib.io.inputs import unique_names
+from brow_lib.core.settings import EVERYONE, TrackSettings
+from brow_lib.io.inputs import names_for, unique_names
 from brow_lib.io.tables import Table, as_typed, open_table, to_numbers, write_table
 
 _REQUIRED = ("path", "subject", "label")
@@ -127,16 +126,16 @@ def row_faults(row: pd.Series, required: Collection[str]) -> list[str]:
     return faults
 
 
-EVERYONE = "all"  # in place of a face's number
-_SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral")
+_SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral", "recording")
+_FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # allowed on every system, and not hidden
 _TRIAL_COLUMNS = ("recording", "onset", "duration", "face")
 
 
 def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """What to analyse, and the user's own columns, both by line. Every bad row is named at once.
+    """What to analyse, and the columns that are carried into the results, both by line. Every bad row is named at once.
 
-    The first has `recording`, a name for each file and range; `path`, `subject` and `face` as text; and `fps`, `start`,
-    `end` and `neutral`, NaN where empty.
+    The first table has `path`, `subject` and `face` as text; `fps`, `start`, `end` and `neutral`, NaN where empty; and
+    `recording`, a name for each file and range, with whether the sheet gave it as `is_named`.
     """
     table, cells = open_rows(path, _SHEET_COLUMNS, ["path"], "the column path, and others such as subject")
     rows = resolved(cells.reindex(columns=_SHEET_COLUMNS, fill_value=""), path)
@@ -147,15 +146,23 @@ def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
         faults += [f"line {line}: {fault}" for fault in [*row_faults(row, required), *_face_faults(row["face"])]]
         if row["neutral"] < np.nan_to_num(row["start"]) or row["neutral"] > row["end"]:
             faults.append(f"line {line}: the neutral time, {row['neutral']:g} s, is outside the range that is analysed")
+        if row["recording"] and not _FILE_NAME.fullmatch(row["recording"]):
+            faults.append(f"line {line}: files are named after the recording, and none can be {row['recording']!r}")
     passage = rows.groupby(["path", "start", "end"], dropna=False, sort=False).ngroup()
     for _, faces in rows["face"][rows["path"] != ""].groupby(passage):
         if len(faces) > 1 and (faces.duplicated().any() or faces.isin(["", EVERYONE]).any()):
             faults.append(f"lines {', '.join(map(str, faces.index))} name the same recording. Give each its own face")
+    rows = rows.assign(recording=one_spelling(rows["recording"]), is_named=rows["recording"] != "")
+    for name, passages in passage[rows["is_named"]].groupby(rows["recording"]):
+        if passages.nunique() > 1:
+            faults.append(f"lines {', '.join(map(str, passages.index))} give several files or ranges the name {name!r}")
     refuse_faults(path, faults)
-    names = _names(rows["path"].groupby(passage).first().tolist())
-    rows = rows.assign(recording=[names[number] for number in passage], subject=one_spelling(rows["subject"]))
+    unnamed = rows["path"][~rows["is_named"]].groupby(passage).first()
+    names = dict(zip(unnamed.index, _names(unnamed.tolist(), rows["recording"]), strict=True))
+    rows["recording"] = rows["recording"].where(rows["is_named"], passage.map(names))
+    rows["subject"] = one_spelling(rows["subject"])
     parsed = {name: rows[name] for name in ("subject", "label", "fps", "start", "end", "neutral") if name in cells}
-    return rows, _carried(cells, table, ("path", "face")).assign(**parsed)
+    return rows, _carried(cells, table, ("path", "face", "recording")).assign(**parsed)
 
 
 def read_trials(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -166,25 +173,27 @@ def read_trials(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows["face"] = _faces(rows["face"])
     faults = []
     for row in rows.itertuples():
-        own = _face_faults(row.face)
-        own += ["its onset must be 0 or more seconds"] * (not row.onset >= 0)
-        own += ["its duration, the seconds in which a response counts, must be above 0"] * (not row.duration > 0)
-        own += ["no recording"] * ("recording" in cells and not row.recording)
-        faults += [f"line {row.Index}: {fault}" for fault in own]
+        causes = _face_faults(row.face)
+        if not row.onset >= 0:
+            causes.append("its onset must be 0 or more seconds")
+        if not row.duration > 0:
+            causes.append("its duration, the seconds in which a response counts, must be above 0")
+        if "recording" in cells and not row.recording:
+            causes.append("no recording")
+        faults += [f"line {row.Index}: {cause}" for cause in causes]
     refuse_faults(path, faults)
     return rows, _carried(cells, table, _TRIAL_COLUMNS)
 
 
-def _names(paths: list[str]) -> list[str]:
-    """A file's further passages are numbered from 2."""
+def _names(paths: list[str], given: Iterable[str]) -> list[str]:
+    """A name for each passage: its file's, with a number from 2 if that is taken."""
     files = list(dict.fromkeys(paths))
     stems = dict(zip(files, unique_names([Path(file) for file in files]), strict=True))
-    names, taken, begun = [], set(stems.values()), set()
-    for path in paths:
-        numbered = (name for number in count(2) if (name := f"{stems[path]}_{number}") not in taken)
-        names.append(next(numbered) if path in begun else stems[path])
-        taken.add(names[-1])
-        begun.add(path)
+    names, used, reserved = [], set(given), set(stems.values())
+    for stem in (stems[path] for path in paths):
+        free = (name for name in names_for(stem, None) if name not in used and (name == stem or name not in reserved))
+        names.append(next(free))
+        used.add(names[-1])
     return names
 
 
@@ -202,9 +211,9 @@ def _face_faults(face: str) -> list[str]:
 
 
 def _carried(cells: pd.DataFrame, table: Table, ours: Collection[str]) -> pd.DataFrame:
-    """As they were typed, but with decimal points, since the tables that they go into have those."""
-    own = cells.drop(columns=[name for name in ours if name in cells])
-    for name in own:
-        if table.delimiter != "," and own[name].str.fullmatch(r"(-?\d+(,\d+)?)?").all():
-            own[name] = own[name].str.replace(",", ".")
-    return own
+    """The user's own columns as they were typed, but with decimal points, as the tables that they go into have."""
+    carried = cells.drop(columns=[name for name in ours if name in cells])
+    for name in carried:
+        if table.delimiter != "," and carried[name].str.fullmatch(r"(-?\d+(,\d+)?)?").all():
+            carried[name] = carried[name].str.replace(",", ".")
+    return carried

@@ -12,12 +12,13 @@ import pandas as pd
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.io.files import replacing
+from brow_lib.io.files import write_text
 
 _DELIMITERS = ",;\t|"
 _BLOCK_ROWS = 2000
 _MISSING_VALUES = ["", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."]
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE_NUMBER = re.compile(r"-\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -169,13 +170,17 @@ def to_numbers(path: Path, cells: pd.Series) -> pd.Series:
     return numbers
 
 
+def table_text(table: pd.DataFrame) -> str:
+    """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
+    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    escaped = table.copy(deep=False)
+    for name in texts:
+        escaped[name] = table[name].map(_escape_formula)
+    return escaped.to_csv(index=False, lineterminator="\n")
+
+
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    """Write CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    escaped = table.apply(
-        lambda column: column if pd.api.types.is_numeric_dtype(column) else column.map(_escape_formula)
-    )
-    with replacing(path) as draft:
-        escaped.to_csv(draft, index=False, lineterminator="\n", errors="backslashreplace")
+    write_text(path, table_text(table))
 
 
 def as_typed(cell: str) -> str:
@@ -184,4 +189,5 @@ def as_typed(cell: str) -> str:
 
 
 def _escape_formula(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) else cell
+    is_formula = isinstance(cell, str) and cell.startswith(_FORMULA_STARTS) and not _NEGATIVE_NUMBER.fullmatch(cell)
+    return f"'{cell}" if is_formula else cell

@@ -1,5 +1,6 @@
 """A video's frames and sound, in order or by time; and footage, which is a video or a folder of pictures."""
 
+import hashlib
 import threading
 from collections import deque
 from collections.abc import Generator, Iterator
@@ -26,8 +27,9 @@ from brow_lib.io.decoding import (
     start_of,
     stated_duration,
 )
+from brow_lib.io.files import digest_of, file_digest
 from brow_lib.io.frames import SAME_TIME, Frame, Pictures
-from brow_lib.io.inputs import PICTURE_SUFFIXES
+from brow_lib.io.inputs import PICTURE_SUFFIXES, pictures_in
 from brow_lib.io.seeking import Index
 
 _CUT_SHORT = 0.25  # seconds missing from the header's length before a file counts as truncated
@@ -120,7 +122,7 @@ def read_sound(path: Path, start: float, seconds: float) -> np.ndarray:
         with suppress(av.FFmpegError, ValueError):  # the resampler refuses a change of format
             if start > _RUN_UP:
                 container.seek(round((origin - _RUN_UP) * av.time_base))
-            for piece in (own for frame in container.decode(audio=0) for own in resampler.resample(frame)):
+            for piece in (piece for frame in container.decode(audio=0) for piece in resampler.resample(frame)):
                 if place is None:
                     place = round(((piece.time or 0.0) - origin) * SOUND_RATE)
                 if place >= len(passage):
@@ -164,3 +166,16 @@ class Footage:
         if self._settings.mirrored:
             frame = Frame(frame.number, frame.time, *(cv2.flip(plane, 1) for plane in (frame.luma, frame.cb, frame.cr)))
         return replace(frame, time=frame.time / self._settings.slow_motion)
+
+
+def pictures_digest(path: Path) -> str:
+    """A fingerprint of the pictures alone, which a new title or a stray file in a folder of frames does not change."""
+    if path.is_dir():
+        return digest_of({file.name: file_digest(file) for file in pictures_in(path)})
+    if path.suffix.lower() in PICTURE_SUFFIXES:
+        return file_digest(path)
+    digest = hashlib.sha256()
+    with open_stream(path) as stream:
+        for packet in Decoder(stream).packets():
+            digest.update(packet)
+    return digest.hexdigest()

@@ -13,8 +13,8 @@ from brow_lib.core.points import TEN_POINTS
 from brow_lib.core.tracks import Track, interpolate
 from brow_lib.io.frames import SAME_TIME
 from brow_lib.io.video import Footage, read_sound
-from brow_lib.study.entries import Entry
-from brow_lib.study.study import Study
+from brow_lib.study.records import Face
+from brow_lib.study.store import Study
 from brow_lib.tracking.sources import is_footage
 
 Json = dict[str, Any]
@@ -24,11 +24,11 @@ _STEADIED = 1.5  # seconds over which a close-up's movement is smoothed, so that
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
 
 
-class Reel:
+class FrameSource:
     """Call `open` first. Afterwards `note` says why there is no picture, if there is none."""
 
-    def __init__(self, study: Study, entry: Entry) -> None:
-        self._study, self._entry = study, entry
+    def __init__(self, study: Study, face: Face) -> None:
+        self._study, self._face = study, face
         self._lock, self._is_open = threading.Lock(), False
         self._playing: Footage | None = None
         self._browsing: Footage | None = None  # stills would make the other one lose its place
@@ -38,14 +38,12 @@ class Reel:
         with self._lock:
             if self._is_open:
                 return
-            self.track = self._study.track(self._entry)
+            self.track = self._study.track(self._face)
             self._squares = _close_ups(self.track)
             try:
-                self._path = self._entry.locate(self._study.home)
+                self._path = self._face.record.locate()
                 if is_footage(self._path):
-                    self._playing, self._browsing = (
-                        Footage(self._path, self._entry.request.settings) for _ in range(2)
-                    )
+                    self._playing, self._browsing = (Footage(self._path, self._face.settings) for _ in range(2))
                 elif not self.track.names:
                     self.note = "This input holds neither a picture nor points."
             except InputError as error:
@@ -63,7 +61,7 @@ class Reel:
         return self._shown(row, self._browsing, _STILL_SIDE) | {"names": self.track.names}
 
     def sound(self, start: float, seconds: float) -> np.ndarray:
-        if not self._playing or self._path.is_dir() or self._entry.request.settings.slow_motion != 1:
+        if not self._playing or self._path.is_dir() or self._face.settings.slow_motion != 1:
             return np.zeros(0, np.int16)
         return read_sound(self._path, start, seconds)
 

@@ -18,10 +18,10 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import BrowError
+from brow_lib.core.events import Event
 from brow_lib.io.video import SOUND_RATE
-from brow_lib.reviewing.session import Desk, Edit
+from brow_lib.reviewing.session import Edit, ReviewSession
 from brow_lib.show.pages import PHASE_COLOURS
-from brow_lib.study.marks import Mark
 
 
 class Review:
@@ -33,9 +33,9 @@ class Review:
         The page's address. It holds a key, which is new each time, and without which nothing is served.
     """
 
-    def __init__(self, desk: Desk, browser: bool) -> None:
-        key, self._desk = secrets.token_urlsafe(24), desk
-        app = make_app(desk)
+    def __init__(self, session: ReviewSession, browser: bool) -> None:
+        key, self._session = secrets.token_urlsafe(24), session
+        app = make_app(session)
         guard(app, key)
         first_visit = admit_once(app, key)
         self._server = make_server(LOOPBACK, 0, app, threaded=True, request_handler=_Unlogged)
@@ -50,7 +50,7 @@ class Review:
         """Stop serving, and bring the tables up to date with the last corrections."""
         atexit.unregister(self.close)
         self._server.shutdown()
-        self._desk.close()
+        self._session.close()
 
     def __enter__(self) -> Self:
         return self
@@ -89,7 +89,7 @@ def review(folder: str | os.PathLike[str], *, coder: str | None = None, browser:
     Review
         With the page's `address`.
     """
-    return Review(Desk(folder, coder), browser)
+    return Review(ReviewSession(folder, coder), browser)
 
 
 LOOPBACK = "127.0.0.1"
@@ -134,7 +134,7 @@ def admit_once(app: Flask, key: str) -> str:
 
     @app.get("/open/<ticket>")
     def first_visit(ticket: str) -> AnyResponse:
-        if not any(_is_secret(ticket, own) for own in tickets):
+        if not any(_is_secret(ticket, unused) for unused in tickets):
             abort(403, "Use the address that `brow review` printed.")
         tickets.pop()
         return redirect(f"/{key}/")
@@ -148,14 +148,14 @@ def _is_secret(given: str, secret: str) -> bool:
 
 _PAGE = Path(__file__).parent / "page"
 _TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}  # Windows may know others for them
-_MOST_FRAMES, _MOST_SOUND_SECONDS, _MOST_REQUEST_BYTES = 30, 30, 20_000_000
+_MAX_FRAMES, _MAX_SOUND_SECONDS, _MAX_REQUEST_BYTES = 30, 30, 20_000_000
 _UNSEEN = 255  # among scores, which are sent in hundredths
 Json = dict[str, Any]
 
 
-def make_app(desk: Desk) -> Flask:
+def make_app(session: ReviewSession) -> Flask:
     app, page = Flask(__name__, static_folder=None), Blueprint("page", __name__, url_prefix="/<key>")
-    app.config["MAX_CONTENT_LENGTH"] = _MOST_REQUEST_BYTES
+    app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
 
     @page.get("/", defaults={"name": "index.html"})
     @page.get("/<name>")
@@ -165,9 +165,9 @@ def make_app(desk: Desk) -> Flask:
     @page.get("/api/study")
     def study() -> Json:
         return {
-            "name": desk.home.name,
-            "coder": desk.coder,
-            "faces": desk.faces(),
+            "name": session.home.name,
+            "coder": session.coder,
+            "faces": session.faces(),
             "actions": [{"code": code, "name": action.name} for code, action in ACTIONS.items()],
             "colours": PHASE_COLOURS,
             "soundRate": SOUND_RATE,
@@ -175,15 +175,15 @@ def make_app(desk: Desk) -> Flask:
 
     @page.get("/api/counts")
     def counts() -> Json:
-        return desk.counts()
+        return session.counts()
 
     @page.get("/api/<face>/outline")
     def outline(face: str) -> Json:
-        return desk.outline(face)
+        return session.outline(face)
 
     @page.get("/api/<face>/scores")
     def scores(face: str) -> Json:
-        table = desk.scores(face, every_frame="fine" in request.args)
+        table = session.scores(face, every_frame="fine" in request.args)
         codes = [code for code in ACTIONS if code in table and table[code].notna().any()]
         return {
             "times": _packed(table["time"].ffill().to_numpy("<f8") if codes else np.zeros(0)),
@@ -192,7 +192,7 @@ def make_app(desk: Desk) -> Flask:
 
     @page.get("/api/<face>/marks")
     def marks(face: str) -> Json:
-        return desk.marks(face)
+        return session.marks(face)
 
     @page.post("/api/<face>/marks")
     def change(face: str) -> Json:
@@ -202,34 +202,38 @@ def make_app(desk: Desk) -> Flask:
             seen = sent["version"], sent["analysis"]
         except (KeyError, TypeError, ValueError):
             abort(400, "These are not edits of marks.")
-        return desk.change(face, edits, *seen)
+        return session.change(face, edits, *seen)
 
     @page.get("/api/<face>/state")
     def state(face: str) -> Json:
-        return desk.state(face)
+        return session.state(face)
 
     @page.get("/api/<face>/reel")
     def reel(face: str) -> Json:
         try:
-            own = desk.reel(face)
+            source = session.frame_source(face)
         except BrowError as error:
             return {"times": "", "names": [], "note": str(error)}
-        return {"times": _packed(own.track.times.astype("<f8")), "names": own.track.names, "note": own.note}
+        return {"times": _packed(source.track.times.astype("<f8")), "names": source.track.names, "note": source.note}
 
     @page.get("/api/<face>/frames/<int:first>/<int:count>")
     def frames(face: str, first: int, count: int) -> Json:
-        return {"frames": desk.reel(face).frames(first, min(count, _MOST_FRAMES), close="close" in request.args)}
+        return {
+            "frames": session.frame_source(face).frames(first, min(count, _MAX_FRAMES), close="close" in request.args)
+        }
 
-    @page.get("/api/<face>/still/<float:time>")
+    @page.get("/api/<face>/still/<float(signed=True):time>")
     def still(face: str, time: float) -> Json:
         try:
-            return desk.reel(face).still(time)
+            return session.frame_source(face).still(time)
         except BrowError:
             return {}  # the reel's note says why
 
     @page.get("/api/<face>/sound/<int:start>/<int:seconds>")
     def sound(face: str, start: int, seconds: int) -> Json:
-        return {"samples": _packed(desk.reel(face).sound(start, min(seconds, _MOST_SOUND_SECONDS)).astype("<i2"))}
+        return {
+            "samples": _packed(session.frame_source(face).sound(start, min(seconds, _MAX_SOUND_SECONDS)).astype("<i2"))
+        }
 
     @page.errorhandler(BrowError)
     @page.errorhandler(OSError)
@@ -244,13 +248,13 @@ def _packed(values: np.ndarray) -> str:
     return base64.b64encode(values.tobytes()).decode()
 
 
-def _mark(sent: Json) -> Mark:
+def _mark(sent: Json) -> Event:
     phases = tuple((str(name), _seconds(start), _seconds(end)) for name, start, end in sent["phases"])
     side = None if sent["side"] is None else str(sent["side"])
-    return Mark(str(sent["action"]), _seconds(sent["start"]), _seconds(sent["end"]), side, phases, str(sent["origin"]))
+    return Event(str(sent["action"]), _seconds(sent["start"]), _seconds(sent["end"]), phases, side, str(sent["origin"]))
 
 
 def _seconds(sent: float) -> float:
-    if not abs(sent) < 1e10:
+    if not abs(sent) < 1e11:
         raise ValueError(sent)
     return float(sent)

@@ -3,50 +3,48 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
-from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pandas as pd
 
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.io.files import digest_of
-from brow_lib.io.outputs import RECORDS
-from brow_lib.reviewing.frames import Reel
-from brow_lib.reviewing.table_writer import TableWriter
-from brow_lib.study.coding import Marks, change_marks, read_marks, version_of, write_coder_tables
-from brow_lib.study.entries import Entry
-from brow_lib.study.findings import Findings
-from brow_lib.study.marks import AUTOMATIC, ConflictError, Mark
-from brow_lib.study.study import Study, open_study
-from brow_lib.study.tables import row_of
+from brow_lib.core.events import AUTOMATIC, Event
+from brow_lib.reviewing.frames import FrameSource
+from brow_lib.study.coding import change_marks, check_coder, read_marks, version_of, write_coder_tables
+from brow_lib.study.corrections import ConflictError, Corrections
+from brow_lib.study.records import Face, key_of
+from brow_lib.study.scores import Scores
+from brow_lib.study.store import Study, open_study
+from brow_lib.study.tables import Results
 
 Json = dict[str, Any]
-Result = TypeVar("Result")
-_OPEN_REELS = 3  # each holds a track and two decoders
+_MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
 _MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "verdict", "reason")
+_PAUSE = 0.5  # seconds without an edit before the tables are refreshed
+_log = logging.getLogger(__name__)
 
 
 class Edit(NamedTuple):
-    remove: list[Mark]
-    add: list[Mark]
+    remove: list[Event]
+    add: list[Event]
 
 
-class Desk:
-    """A second `coder` is given no score, count, verdict or mark but their own."""
+class ReviewSession:
+    """A second `coder` is given no score, count, verdict or mark but their own. Faces are named by ids from `faces`."""
 
     def __init__(self, folder: str | os.PathLike[str], coder: str | None) -> None:
+        check_coder(coder)
         study = open_study(folder)
-        self.home, self.coder = study.home, coder
-        version_of(study, study.entries[0], coder)  # refuses a name that cannot be a folder's
+        self.home, self.coder, self._ledger = study.home, coder, study.folder.ledger
         self._study_at = lru_cache(maxsize=1)(self._read_study)
-        self._found: tuple[str, Findings] | None = None  # the last that were read, by their name
-        self._counts: dict[str, Json] = {}
-        self._reels: dict[object, Reel] = {}
-        self._saving, self._opening, self._reading = (threading.Lock() for _ in range(3))
-        self._refresher = Refresher(self.home, coder)
+        self._load_scores = lru_cache(maxsize=2)(Scores.load)
+        self._sources: dict[object, FrameSource] = {}
+        self._saving, self._opening = threading.Lock(), threading.Lock()
+        self._refresher = Refresher(study, coder)
 
     def close(self) -> None:
         with self._saving:
@@ -54,147 +52,145 @@ class Desk:
 
     def faces(self) -> list[Json]:
         return [
-            {"id": face, "name": entry.name, "face": entry.face, "failure": "" if entry.result else entry.failure}
-            for face, entry in self._study()[1].items()
+            {"id": key, "name": face.record.name, "face": face.number, "failure": "" if face.scores else face.failure}
+            for key, face in self._study()[1].items()
         ]
 
     def counts(self) -> Json:
         """For each face, how many events it has of each action, and how many of them nobody has checked."""
+        study, faces = self._study()
 
-        def count(study: Study, entry: Entry) -> Json:
+        def count(face_id: str, face: Face) -> Json:
             if self.coder:
-                marks = read_marks(study, entry, self.coder).marks if version_of(study, entry, self.coder) else []
-                return _counted(pd.DataFrame({"action": [mark.action for mark in marks], "origin": ""}))
-            if entry.result not in self._counts:
-                self._counts[entry.result] = _counted(self._findings(study, entry).events)
-            return self._counts[entry.result]
+                marks = read_marks(study, face, self.coder).marks if version_of(study, face, self.coder) else []
+                return {"actions": Counter(mark.action for mark in marks), "unchecked": 0}
+            results = self._results(face_id)[1]
+            return {"actions": results.counts, "unchecked": results.origins.get(AUTOMATIC, 0)}
 
-        return {face: self._with(face, count) for face, entry in self._study()[1].items() if entry.result}
+        return {face_id: count(face_id, face) for face_id, face in faces.items() if face.scores}
 
-    def outline(self, face: str) -> Json:
-        def outlined(study: Study, entry: Entry) -> Json:
-            found = self._findings(study, entry)
-            note = "" if self.coder else row_of(entry, found)["message"]
-            return {"span": found.span, "gaps": found.gaps, "note": note}
+    def outline(self, face_id: str) -> Json:
+        face, results = self._results(face_id)
+        found = self._scores(face).findings
+        note = "" if self.coder else "; ".join(filter(None, [face.failure, results.row["message"]]))
+        return {"span": found.span, "gaps": found.gaps, "note": note}
 
-        return self._with(face, outlined)
-
-    def scores(self, face: str, every_frame: bool) -> pd.DataFrame:
+    def scores(self, face_id: str, every_frame: bool) -> pd.DataFrame:
         """The thinned scores come at once, and those of every frame take a moment for an hour."""
         if self.coder:
             return pd.DataFrame()
-        return self._with(
-            face, Study.frames if every_frame else lambda study, entry: self._findings(study, entry).scores
-        )
+        scores = self._scores(self._face(face_id)[1])
+        return scores.frames.assign(**scores.curves()) if every_frame else scores.for_chart()
 
-    def marks(self, face: str) -> Json:
-        def described(study: Study, entry: Entry) -> Json:
-            found = self._findings(study, entry)
-            measures = [] if self.coder else _measures(found)
-            marks = _listed(read_marks(study, entry, self.coder), entry)
-            return marks | {"measures": measures, "measured": entry.result, "rest": found.rest_time}
+    def marks(self, face_id: str) -> Json:
+        face, results = self._results(face_id)
+        return _listed(self._corrections(face_id), face) | {
+            "measures": [] if self.coder else _measures(results),
+            "measured": face.results,
+            "rest": self._scores(face).findings.rest_time,
+        }
 
-        return self._with(face, described)
-
-    def state(self, face: str) -> Json:
+    def state(self, face_id: str) -> Json:
         """Enough to tell whether anything has changed. A change made in ELAN is also taken into the tables."""
-        study, entry = self._entry(face)
-        version = version_of(study, entry, self.coder)
-        self._refresher.notice(face, version)
-        return {"version": version, "analysis": _analysis(entry), "measured": entry.result} | self._refresher.state
+        version = version_of(*self._face(face_id), self.coder)
+        self._refresher.notice(face_id, version)
+        refreshing = self._refresher.state  # read first, so that a finished refresh comes with its results
+        face = self._face(face_id)[1]
+        return {"version": version, "analysis": _analysis(face), "measured": face.results} | refreshing
 
-    def change(self, face: str, edits: Sequence[Edit], version: str, analysis: str) -> Json:
+    def change(self, face_id: str, edits: Sequence[Edit], version: str, analysis: str) -> Json:
         """Save the edits that a coder made while seeing this `version`. `refused` has a reason or "" for each."""
 
-        def save(study: Study, entry: Entry, edit: Edit) -> Marks:
-            if analysis != _analysis(entry):
-                raise ConflictError("the recording has been analysed again with other settings")
-            if is_behind:
-                _refuse_if_checked(edit.remove, read_marks(study, entry, self.coder).marks)
-            return change_marks(study, entry, edit.remove, edit.add, self.coder)
-
-        def attempt(edit: Edit) -> Marks | str:
+        def attempt(edit: Edit) -> Corrections | str:
             try:
-                return self._with(face, lambda study, entry: save(study, entry, edit))
+                study, face = self._face(face_id)
+                if analysis != _analysis(face):
+                    raise ConflictError("the recording has been analysed again with other settings")
+                if is_behind:
+                    _refuse_if_checked(edit.remove, self._corrections(face_id).marks)
+                return change_marks(study, face, edit.remove, edit.add, self.coder, self._scores(face))
             except BrowError as error:
                 return error.cause if isinstance(error, InputError) else str(error)
 
         with self._saving:
-            is_behind = version != version_of(*self._entry(face), self.coder)
+            is_behind = version != version_of(*self._face(face_id), self.coder)
             # An hour's file is slow to write, so edits that have queued up go together unless one is refused.
             outcomes = [attempt(_joined(edits))] * len(edits)
             if len(edits) > 1 and isinstance(outcomes[0], str):
                 outcomes = [attempt(edit) for edit in edits]
             now = outcomes[-1] if outcomes else None
-            if not isinstance(now, Marks):
-                now = self._with(face, lambda study, entry: read_marks(study, entry, self.coder))
-            self._refresher.notice(face, now.version)
+            if not isinstance(now, Corrections):
+                now = self._corrections(face_id)
+            self._refresher.notice(face_id, now.version)
         refused = [outcome if isinstance(outcome, str) else "" for outcome in outcomes]
-        return _listed(now, self._entry(face)[1]) | {"refused": refused}
+        return _listed(now, self._face(face_id)[1]) | {"refused": refused}
 
-    def reel(self, face: str) -> Reel:
-        study, entry = self._entry(face)
-        name = face, _analysis(entry), entry.places
+    def frame_source(self, face_id: str) -> FrameSource:
+        study, face = self._face(face_id)
+        key = face_id, _analysis(face), *face.record.places
         with self._opening:
-            self._reels[name] = reel = self._reels.pop(name, None) or Reel(study, entry)
-            if len(self._reels) > _OPEN_REELS:
-                del self._reels[next(iter(self._reels))]
-        reel.open()
-        return reel
+            self._sources[key] = source = self._sources.pop(key, None) or FrameSource(study, face)
+            if len(self._sources) > _MAX_OPEN_SOURCES:
+                del self._sources[next(iter(self._sources))]
+        source.open()
+        return source
 
-    def _findings(self, study: Study, entry: Entry) -> Findings:
-        with self._reading:
-            if not self._found or self._found[0] != entry.result:
-                self._found = entry.result, study.findings(entry)
-            return self._found[1]
+    def _scores(self, face: Face) -> Scores:
+        return self._load_scores(face.record.folder / face.scores)
 
-    def _with(self, face: str, work: Callable[[Study, Entry], Result]) -> Result:
-        try:
-            return work(*self._entry(face))
-        except (FileNotFoundError, InputError):  # a refresh may have just replaced its stored findings
-            return work(*self._entry(face))
+    def _corrections(self, face_id: str) -> Corrections:
+        study, face = self._face(face_id)
+        return read_marks(study, face, self.coder, self._scores(face))
 
-    def _entry(self, face: str) -> tuple[Study, Entry]:
-        study, entries = self._study()
-        if face not in entries or not entries[face].result:
+    def _results(self, face_id: str) -> tuple[Face, Results]:
+        study, face = self._face(face_id)
+        if (results := study.results(face)) is None:  # a refresh has just replaced them
+            self._study_at.cache_clear()
+            study, face = self._face(face_id)
+            results = study.results(face)
+        if results is None:
+            raise BrowError("the results of this recording are being made again. Reload the page")
+        return face, results
+
+    def _face(self, face_id: str) -> tuple[Study, Face]:
+        study, faces = self._study()
+        if face_id not in faces or not faces[face_id].scores:
             raise BrowError("the study has no results for this recording. Reload the page")
-        return study, entries[face]
+        return study, faces[face_id]
 
-    def _study(self) -> tuple[Study, dict[str, Entry]]:
-        """Read again whenever one of the folder's records has been replaced."""
-        records = (path.stat() for path in sorted((self.home / RECORDS).glob("[!.]*.json")))
-        return self._study_at(tuple((own.st_ino, own.st_mtime_ns, own.st_size) for own in records))
+    def _study(self) -> tuple[Study, dict[str, Face]]:
+        """Every change of the study ends by writing its ledger, and the study is then read again."""
+        ledger = self._ledger.stat()
+        return self._study_at((ledger.st_ino, ledger.st_mtime_ns, ledger.st_size))
 
-    def _read_study(self, _when: object) -> tuple[Study, dict[str, Entry]]:
+    def _read_study(self, _when: object) -> tuple[Study, dict[str, Face]]:
         study = Study(self.home)
-        return study, {digest_of([*entry.id, entry.content])[:16]: entry for entry in study.entries}
+        faces = (face for record in study.records.values() for face in record.present)
+        return study, {key_of([*face.id, face.record.content]): face for face in faces}
 
 
-def _analysis(entry: Entry) -> str:
+def _analysis(face: Face) -> str:
     """Changes with whatever could put the marks on another clock, side or face."""
-    return digest_of([repr(entry.request.settings), entry.key])
+    return key_of([repr(face.settings), face.scores])
 
 
-def _listed(now: Marks, entry: Entry) -> Json:
+def _listed(now: Corrections, face: Face) -> Json:
     return {
         "marks": [vars(mark) for mark in now.marks],
         "rejected": [vars(replace(mark, origin="rejected")) for mark in now.rejected],
         "tiers": now.actions,
         "version": now.version,
-        "analysis": _analysis(entry),
+        "analysis": _analysis(face),
     }
 
 
-def _measures(found: Findings) -> list[Json]:
+def _measures(results: Results) -> list[Json]:
     """Of the automatic events, which may have been rejected, and then of those in the tables."""
-    tables = [found.events] if found.automatic is None else [found.automatic.drop(columns="event"), found.events]
+    tables = [results.table("automatic").drop(columns="event")] if results.is_corrected else []
+    tables.append(results.table("events"))
     rows = pd.concat([table.reindex(columns=_MEASURES).astype(object) for table in tables])
     rows = rows.drop_duplicates(["action", "start", "end"], keep="last")
     return list(rows.where(rows.notna(), None).to_dict("records"))
-
-
-def _counted(events: pd.DataFrame) -> Json:
-    return {"actions": events["action"].value_counts().to_dict(), "unchecked": int(sum(events["origin"] == AUTOMATIC))}
 
 
 def _joined(edits: Sequence[Edit]) -> Edit:
@@ -209,7 +205,7 @@ def _joined(edits: Sequence[Edit]) -> Edit:
     return joined
 
 
-def _refuse_if_checked(remove: Sequence[Mark], now: Sequence[Mark]) -> None:
+def _refuse_if_checked(remove: Sequence[Event], now: Sequence[Event]) -> None:
     """An acceptance changes nothing but a mark's origin, and is a coder's work too."""
     checked = {mark for mark in now if mark.origin != AUTOMATIC}
     for mark in remove:
@@ -217,15 +213,11 @@ def _refuse_if_checked(remove: Sequence[Mark], now: Sequence[Mark]) -> None:
             raise ConflictError(f"the {mark.action} at {mark.start:.2f} s has been accepted meanwhile")
 
 
-_PAUSE = 0.5  # seconds without an edit before a refresh
-_log = logging.getLogger(__name__)
-
-
 class Refresher:
-    """It starts by taking in what was saved while no review ran, or by one that was killed."""
+    """Keeps the tables up to date, in a thread. It starts with what was saved while no review ran."""
 
-    def __init__(self, home: Path, coder: str | None) -> None:
-        self._home, self._coder, self._writer = home, coder, TableWriter(home)
+    def __init__(self, study: Study, coder: str | None) -> None:
+        self._study, self._coder = study, coder
         self._versions: dict[str, str] = {}
         self._asked, self._done, self._trouble = 1, 0, ""
         self._is_closing = False
@@ -247,11 +239,11 @@ class Refresher:
 
     def close(self) -> None:
         with self._news:
-            self._asked += not self._is_closing  # ELAN may have saved a recording that no page shows
+            if not self._is_closing:  # ELAN may have saved a recording that no page shows
+                self._asked += 1
             self._is_closing = True
             self._news.notify()
         self._thread.join()
-        self._writer.close()
         if self._trouble:
             _log.warning("%s", self._trouble)
 
@@ -266,15 +258,16 @@ class Refresher:
             self._done = asked
 
     def _refresh(self) -> None:
+        study = self._study
         try:
-            study = Study(self._home)
-            measured = [entry for entry in study.entries if entry.result]
-            if not self._coder:
-                if any(study.is_stale(entry) or not entry.is_published for entry in measured):
-                    self._trouble = self._writer.write()
-            elif any(version_of(study, entry, self._coder) for entry in measured):
+            study.reload()
+            study.folder.left.clear()
+            if self._coder and any(version_of(study, face, self._coder) for face in study.faces):
                 write_coder_tables(study, self._coder)
-                self._trouble = "; ".join(study.folder.left)
+            elif not self._coder and study.is_behind():
+                study.refresh()
+            failures = [] if self._coder else [face.failure for face in study.faces if face.failure]
+            self._trouble = next(iter([*failures, *study.folder.left]), "")
         except Exception as error:  # the marks are safe, and the coder must hear that the tables are not
             self._trouble = f"the tables are not up to date: {error}"
             if not isinstance(error, BrowError | OSError):

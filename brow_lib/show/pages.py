@@ -18,7 +18,7 @@ CONDITION_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56
 
 def clock(seconds: float, places: int = 1) -> str:
     """A time as text: "4.5 s" under a minute, and then "1:05", which has decimals only if `places` is above 1."""
-    if seconds < 60:
+    if round(seconds, places) < 60:
         return f"{round(seconds, places):g} s"
     minutes, rest = divmod(round(seconds, places if places > 1 else 0), 60)
     hours, minutes = divmod(int(minutes), 60)

@@ -6,6 +6,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "coding": ["change_marks", "read_marks", "write_coder_tables"],
-        "marks": ["Mark"],
+        "store": ["Study"],
     },
 )

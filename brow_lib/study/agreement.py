@@ -53,8 +53,8 @@ def agree(
         _log.warning(
             "%d recordings are taken to end with their last mark, which lowers kappa: give --duration", endless
         )
-    actions = sorted({event.action for pair in pairs for own in pair for event in own.events})
-    compared = [own for pair in pairs for own in _compare(*pair, fps, duration, actions)]
+    actions = sorted({event.action for pair in pairs for coded in pair for event in coded.events})
+    compared = [action for pair in pairs for action in _compare(*pair, fps, duration, actions)]
     if not any(len(matches) for matches, _ in compared):
         raise BrowError("neither has an event in the times and actions that both cover")
     matches = pd.concat([matches for matches, _ in compared if len(matches)], ignore_index=True)
@@ -106,7 +106,7 @@ def _paired(a: list[Coded], b: list[Coded], path_a: Path, path_b: Path) -> list[
     """The faces that both have coded: known by name, or else by content or by the names of their files."""
     pairs: list[tuple[Coded, Coded]] = []
     left_a, left_b = dict(enumerate(a)), dict(enumerate(b))
-    for keys in (lambda own: {own.name}, lambda own: {own.content} - {None}, _file_names):
+    for keys in (lambda coded: {coded.name}, lambda coded: {coded.content} - {None}, _file_names):
         known: dict[object, list[int]] = {}
         for place, other in left_b.items():
             for key in keys(other):
@@ -146,7 +146,7 @@ def _could_be_one(a: Coded, b: Coded) -> bool:
 
 
 def _listed(coded: list[Coded]) -> str:
-    names = [own.name + f" (face {own.face})" * ((own.face or 1) > 1) for own in coded]
+    names = [f"{one.name} (face {one.face})" if (one.face or 1) > 1 else one.name for one in coded]
     return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5) or "none"
 
 
@@ -169,9 +169,9 @@ def _compare(
         return int((stops - np.maximum(starts, covered)).clip(0).sum())
 
     for action in actions:
-        if any(own.actions is not None and action not in own.actions for own in (a, b)):
+        if any(coded.actions is not None and action not in coded.actions for coded in (a, b)):
             continue
-        ones, others = (_spans_of(own, action, first, last) for own in (a, b))
+        ones, others = (_spans_of(coded, action, first, last) for coded in (a, b))
         matches = pd.DataFrame(match_events(ones, others), columns=_BOUNDS)
         named = {"recording": a.name if a.is_named else b.name, "face": a.face or b.face or 1, "action": action}
         each = frames_in(ones), frames_in(others)

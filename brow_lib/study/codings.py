@@ -4,28 +4,25 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
-import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import InputError
-from brow_lib.core.events import Event, action_named, join_phases
+from brow_lib.core.events import Event, Span, action_named
 from brow_lib.io.elan import read_elan
-from brow_lib.io.files import present_digest
-from brow_lib.io.outputs import RECORDS
+from brow_lib.io.marks import events_in, read_marked_rows
+from brow_lib.io.outputs import COMMAND_RECORDS, STUDY_RECORDS
 from brow_lib.io.tables import as_typed, open_table, to_numbers
 from brow_lib.io.video import Video
-from brow_lib.study.coding import CODERS, read_marks, version_of
-from brow_lib.study.corrections import request_of
-from brow_lib.study.entries import Entry
-from brow_lib.study.marks import Mark, Span
-from brow_lib.study.study import Study
+from brow_lib.study.coding import read_marks, version_of
+from brow_lib.study.corrections import settings_in
+from brow_lib.study.records import CODERS, Face
+from brow_lib.study.store import Study
 
 _CODES = tuple(dict.fromkeys([*ACTIONS, *(f"AU{number}" for number in range(1, 47))]))  # two people may code any AU
-_COLUMNS = ("recording", "action", "start", "end")
 
 
 @dataclass(frozen=True)
@@ -52,8 +49,8 @@ def read_coded(path: Path) -> list[Coded]:
         is_ours = path.name in ("events.csv", "automatic.csv") and (path.parent / "recordings.csv").is_file()
         return _from_results(path, with_edits=False) if is_ours else _from_table(path)
     if path.absolute().parent.name == CODERS and (study := _study_at(path.absolute().parents[1])):
-        begun = [entry for entry in study.entries if entry.result and version_of(study, entry, path.name)]
-        return [_from_entry(study, entry, read_marks(study, entry, path.name).marks) for entry in begun]
+        begun = [face for face in study.faces if version_of(study, face, path.name)]
+        return [_from_face(study, face, read_marks(study, face, path.name).marks) for face in begun]
     if (path / "events.csv").is_file():
         return _from_results(path / "events.csv", with_edits=True)
     if not (files := sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() == ".eaf")):
@@ -72,22 +69,18 @@ def stem_of_name(name: str) -> str:
 
 
 def _study_at(folder: Path) -> Study | None:
-    """A folder of an earlier release is read from its tables, since opening it as a study would write to it."""
-    return Study(folder) if (folder / RECORDS / "study.json").is_file() else None
+    """A folder of release 0.1.0 is read from its tables, since opening it as a study would write to it."""
+    is_study = (folder / STUDY_RECORDS).is_dir() or (folder / COMMAND_RECORDS / "study.json").is_file()
+    return Study(folder) if is_study else None
 
 
 def _from_results(table: Path, with_edits: bool) -> list[Coded]:
     """With `with_edits`, an ELAN file that was saved after the table was written counts in its place."""
-    marked = {(own.name, own.face or 1): own.events for own in _from_table(table)}
+    marked = {(coded.name, coded.face or 1): coded.events for coded in _from_table(table)}
     if study := _study_at(table.parent):
-        coded = []
-        for entry in (entry for entry in study.entries if entry.result):
-            is_edited = with_edits and study.is_changed(entry.elan, entry.content)
-            if is_edited and entry.marks_digest != present_digest(study.home / entry.elan):
-                coded.append(_from_entry(study, entry, read_marks(study, entry).marks))
-            else:
-                coded.append(replace(_from_entry(study, entry, []), events=marked.get(entry.id, [])))
-        return coded
+        edited = [face for face in study.faces if with_edits and study.is_edited(face)]
+        marked |= {face.id: read_marks(study, face).marks for face in edited}
+        return [_from_face(study, face, marked.get(face.id, [])) for face in study.faces]
     if not (listing := table.with_name("recordings.csv")).is_file():
         return _from_table(table)
     rows = open_table(listing, ("recording", "status", "duration"), "recording, status and duration").text()
@@ -102,34 +95,35 @@ def _from_results(table: Path, with_edits: bool) -> list[Coded]:
     return coded
 
 
-def _from_entry(study: Study, entry: Entry, marks: Iterable[Mark]) -> Coded:
-    found = study.findings(entry)
+def _from_face(study: Study, face: Face, marks: Iterable[Event]) -> Coded:
+    scores, results = study.scores(face), study.results(face)
+    first, last = scores.findings.span
     return Coded(
-        entry.name,
-        entry.face,
-        [mark.event for mark in marks],
-        {*found.offer.actions, *found.events["action"]} if found.offer.actions else None,
-        (found.span[0], found.span[1] + found.offer.step),
-        found.offer.step or None,
-        frozenset({stem_of_name(entry.path)}),
-        entry.content or None,
+        face.record.name,
+        face.number,
+        list(marks),
+        {*results.seen, *results.counts} if results and scores.has_curves else None,
+        (first, last + scores.step),
+        scores.step or None,
+        frozenset({stem_of_name(face.record.path)}),
+        face.record.content or None,
     )
 
 
 def _from_elan(path: Path) -> Coded:
     file = read_elan(path)
-    request = request_of(file)
-    slowed = request.settings.slow_motion  # the file's clock is the player's
-    end = request.settings.end or np.inf
+    settings = settings_in(file)
+    slowed, shift = settings.slow_motion, file.notes.get("clock_start", 0.0)  # the file's clock is the player's
+    start, end = settings.span
     for video in (place for place in file.media if place.is_file()):
         with suppress(InputError, OSError):
             end = min(end, (Video(video).duration or np.inf) / slowed)
     return Coded(
         re.sub(r"\.face\d+$", "", path.stem),
         file.notes.get("face"),
-        [Event(event.action, event.start / slowed, event.end / slowed, []) for event in file.events(_CODES)],
+        [Event(one.action, (one.start + shift) / slowed, (one.end + shift) / slowed) for one in file.events(_CODES)],
         {action for action, _ in file.roles(_CODES)},
-        (request.span[0], end),
+        (max(start, shift / slowed), end),
         file.notes.get("step", 0) / slowed or None,
         frozenset(stem_of_name(str(place)) for place in [*file.media, *file.notes.get("source", ())]),
         file.notes.get("content"),
@@ -138,33 +132,10 @@ def _from_elan(path: Path) -> Coded:
 
 
 def _from_table(path: Path) -> list[Coded]:
-    """A row with only a recording says that it was coded, and has no events. Phases that touch make one event."""
-    table = open_table(path, _COLUMNS, "the columns recording, action, start and end")
-    rows = table.text([*_COLUMNS, *(name for name in ("face", "phase") if name in table.columns)]).map(as_typed)
-    start, end = to_numbers(path, rows["start"]), to_numbers(path, rows["end"])
-    face = to_numbers(path, rows["face"]) if "face" in rows else pd.Series(np.nan, rows.index)
     names = {action.name: code for code, action in ACTIONS.items()}
-    action = rows["action"].map(lambda text: action_named(text, ACTIONS) or names.get(text.casefold(), ""))
-    is_mark = (rows["action"] != "") | start.notna() | end.notna()
-    for bad, fault in (
-        (rows["recording"] == "", "it names no recording"),
-        (is_mark & (action == ""), "{action!r} is not an action such as AU12"),
-        (is_mark & ~((start >= 0) & (end >= start)), "it needs a start and then an end, in seconds from 0"),
-        (face.notna() & ((face < 1) | (face % 1 > 0)), "faces are numbered from 1"),
-    ):
-        if bad.any():
-            raise InputError(path, f"line {bad.idxmax()}: {fault.format(action=rows['action'][bad.idxmax()])}")
-    marks = rows.assign(action=action, start=start, end=end, face=face.fillna(0)).sort_values("start", kind="stable")
-    spelling = marks.groupby(marks["recording"].map(plain_name))["recording"].transform("first")
+    rows = read_marked_rows(path, lambda text: action_named(text, ACTIONS) or names.get(text.casefold()))
+    spelling = rows.groupby(rows["recording"].map(plain_name))["recording"].transform("first")
     return [
-        Coded(str(name), int(number) or None, _events_of(own[own["action"] != ""]))
-        for (name, number), own in marks.groupby([spelling, "face"])
+        Coded(str(name), int(number) or None, events_in(of_face), span=(min(0.0, of_face["start"].min()), np.inf))
+        for (name, number), of_face in rows.groupby([spelling, "face"])
     ]
-
-
-def _events_of(rows: pd.DataFrame) -> list[Event]:
-    phase = rows["phase"].str.lower() if "phase" in rows else pd.Series("", rows.index)
-    events = [Event(row.action, row.start, row.end, []) for row in rows[phase == ""].itertuples()]
-    for action, own in rows[~phase.isin(["", "neutral"])].groupby("action"):
-        events += join_phases(str(action), list(own[["phase", "start", "end"]].itertuples(index=False, name=None)))
-    return events

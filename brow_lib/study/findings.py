@@ -1,136 +1,158 @@
-"""Everything that is reported about one face of one recording: small enough to keep for a whole study."""
+"""A face's findings, as a function of its scores, its corrections and its trials."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
-from pathlib import Path
-from typing import Any, Self
+from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from brow_lib import __version__
-from brow_lib.actions.measuring import Measured
-from brow_lib.core.tracks import Track, gaps, gaps_note, runs
-from brow_lib.core.verdicts import Verdict
-from brow_lib.io.files import code_digest, read_archive, write_archive
-from brow_lib.study.corrections import Offer
-from brow_lib.study.entries import Entry, Trial
-from brow_lib.study.marks import Mark, Span
-from brow_lib.study.summary import Seen
-from brow_lib.study.trials import outside_note, responses, time_courses
+from brow_lib.actions.event_tables import EVENT_COLUMNS, with_company
+from brow_lib.actions.intensities import SCALES
+from brow_lib.actions.measuring import Measured, from_stretches
+from brow_lib.core.events import ADDED, CHANGED, Event, fill_phases, in_order
+from brow_lib.core.tracks import Track
+from brow_lib.core.verdicts import UNDETERMINED, Verdict
+from brow_lib.io.points_files import read_packed
+from brow_lib.study.corrections import Corrections
+from brow_lib.study.records import MODELS, Face
+from brow_lib.study.scores import Findings, Scores
+from brow_lib.study.trials import PEAK_COLUMNS, outside_note, responses, time_courses
 from brow_lib.verdicts.model import Model
+from brow_lib.verdicts.model_files import load_model
 
-_KIND, _VERSION = "brow findings", 1
-_TABLES = ("events", "segments", "automatic", "responses", "time_courses")
 _NO_POINTS = Verdict(np.nan, "a verdict needs points, and this table holds only AUs")
-_CHART_POINTS = 8000
+_NOT_JUDGED_YET = {"verdict": UNDETERMINED, "reason": "it was marked after the upgrade; analyse the recording again"}
 
 
-@dataclass(frozen=True)
-class Findings:
-    summary: dict[str, Any]  # its cells of recordings.csv
-    span: Span
-    events: pd.DataFrame
-    segments: pd.DataFrame
-    automatic: pd.DataFrame | None = None  # the events without corrections, if there are any corrections
-    offer: Offer = field(default_factory=Offer)
-    gaps: Sequence[Span] = ()
-    drivers: Sequence[tuple[str, float]] = ()  # the measures that moved its probability most, in log-odds
-    cards: Sequence[dict[str, Any]] = ()  # of the models that judged it
-    seen: Seen = field(default_factory=dict)
-    rejected: int = 0  # automatic events that a coder has deleted
-    trials: Sequence[Trial] = ()
-    responses: pd.DataFrame = field(default_factory=pd.DataFrame)
-    time_courses: pd.DataFrame = field(default_factory=pd.DataFrame)
-    made_by: Mapping[str, str] = field(default_factory=dict)  # the release's version, and a digest of its code
-    rest_time: float | None = None  # seconds: a moment that shows the resting face, unless that is the person's
-    scores: pd.DataFrame = field(default_factory=pd.DataFrame)  # time, and each action's score; NaN at each gap
-
-    def for_tables(self) -> Self:
-        return replace(self, offer=Offer(), scores=pd.DataFrame())
-
-    def save(self, path: Path) -> None:
-        header = {own.name: getattr(self, own.name) for own in fields(self)}
-        header |= {name: None if header[name] is None else header[name].to_dict("list") for name in _TABLES}
-        header["offer"] = asdict(replace(self.offer, marks=())) | {"marks": [m.to_json() for m in self.offer.marks]}
-        header["trials"] = [asdict(trial) for trial in self.trials]
-        header["scores"] = list(self.scores)
-        write_archive(path, _KIND, _VERSION, header, [("scores", self.scores.to_numpy(np.float32))])
-
-    @classmethod
-    def load(cls, path: Path) -> Self:
-        header, arrays = read_archive(path, _KIND, _VERSION)
-        header |= {name: None if header[name] is None else pd.DataFrame(header[name]) for name in _TABLES}
-        header["trials"] = [Trial(**trial) for trial in header["trials"]]
-        header["offer"] = Offer(**header["offer"] | {"marks": list(map(Mark.from_json, header["offer"]["marks"]))})
-        header["scores"] = pd.DataFrame(arrays["scores"], columns=header["scores"])
-        return cls(**{own.name: header[own.name] for own in fields(cls) if own.name in header})
+def findings_of(face: Face, scores: Scores, corrections: Corrections | None) -> Findings:
+    """`corrections` is None where nobody has changed the face's ELAN file."""
+    found = scores.findings
+    if face.corrections != scores.corrections:
+        found = _corrected(scores, corrections)
+    if scores.prepared is not None:
+        found = _judged(found, scores, face)
+    found = _with_trials(found, scores, face)
+    notes = [*_remarks(corrections), found.summary["message"], *outside_note(found.trials, found.span)]
+    summary = found.summary | {"message": "; ".join(filter(None, notes)), "events": len(found.events)}
+    events = found.events.assign(source=summary.get("source", ""))
+    return replace(found, summary=summary, events=events.round(4), segments=found.segments.round(4))
 
 
-def findings_of(entry: Entry, track: Track, measured: Measured, model: Model, origins: Sequence[str] | str) -> Findings:
-    whole, each = model.judge(track, measured) if track.names else (_NO_POINTS, [_NO_POINTS] * len(measured.events))
-    trials = [own for own in entry.request.trials or () if own.face in (None, entry.face)]
-    notes = [*track.notes, *gaps_note(track), *measured.notes, *model.notes, *outside_note(trials, track)]
-    summary = {
-        "message": "; ".join(notes),
-        "duration": round(track.duration, 3),
-        "tracked_share": round(float(track.tracked.mean()), 4),
+def model_of(face: Face) -> Model:
+    record = face.record
+    return load_model(record.home / MODELS / record.model if record.model else None)
+
+
+def read_track(face: Face) -> Track:
+    return read_packed(face.record.folder / face.track, is_input=False)
+
+
+def _remarks(corrections: Corrections | None) -> list[str]:
+    if corrections is None:
+        return []
+    name = corrections.file.path.name
+    if corrections.is_used:
+        return [f"measured from the corrections in {name}", *corrections.remarks]
+    return [f"{name} holds someone's work but no corrections, so it was left as it is", *corrections.remarks]
+
+
+def _corrected(scores: Scores, corrections: Corrections | None) -> Findings:
+    found = scores.findings
+    if corrections is None or not corrections.is_used:
+        events, segments = _measure_marks(scores.offered, scores)
+        return replace(found, events=events, segments=segments, automatic=None, rejected=0)
+    first, last = found.span[0], found.span[1] + scores.step
+    marks = [mark for mark in corrections.to_measure() if mark.end > first and mark.start < last]
+    cut = (replace(mark, start=max(mark.start, first), end=min(mark.end, last)) for mark in marks)
+    events, segments = _measure_marks(in_order(map(fill_phases, cut)), scores)
+    automatic = (found.events if found.automatic is None else found.automatic).reindex(columns=EVENT_COLUMNS).round(4)
+    return replace(found, events=events, segments=segments, automatic=automatic, rejected=len(corrections.rejected))
+
+
+def _measure_marks(marks: Sequence[Event], scores: Scores) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The tables of these marks, which are in order of time. Only those without a row in the scores are measured."""
+    known = scores.findings
+    known_number = _event_numbers(known)
+    numbers = [known_number.get(_identity(mark), 0) for mark in marks]
+    fresh = from_stretches(scores.stretches, [mark for mark, number in zip(marks, numbers, strict=True) if not number])
+    if scores.prepared is None:
+        fresh = replace(fresh, events=fresh.events.assign(**_NOT_JUDGED_YET, model=""))
+    # Until they are numbered anew, fresh events count down from -1.
+    fresh_numbers = iter(-fresh.events["event"])
+    new_number = {number or next(fresh_numbers): place for place, number in enumerate(numbers, 1)}
+
+    def joined(known_rows: pd.DataFrame, fresh_rows: pd.DataFrame) -> pd.DataFrame:
+        parts = [known_rows[known_rows["event"].isin(new_number)], fresh_rows.assign(event=-fresh_rows["event"])]
+        rows = pd.concat([part for part in parts if len(part)] or parts[:1])
+        rows = rows.reindex(columns=list(dict.fromkeys([*fresh_rows, *known_rows])))
+        return rows.assign(event=rows["event"].map(new_number)).sort_values("event", kind="stable", ignore_index=True)
+
+    events = joined(known.events, fresh.events).assign(origin=[mark.origin for mark in marks])
+    return with_company(events, marks), joined(known.segments, fresh.segments)
+
+
+def _event_numbers(found: Findings) -> dict[Event, int]:
+    """Each row's number, under the `_identity` of the marks that it is the measure of."""
+    numbers = {}
+    for number, event in zip(found.events["event"], events_in_tables(found.events, found.segments), strict=True):
+        numbers[event] = number
+        if event.origin in (ADDED, CHANGED):  # in an earlier release's results; its side and phases were perhaps found
+            numbers |= {replace(event, phases=(), side=side): number for side in (event.side, None)}
+    return numbers
+
+
+def _identity(mark: Event) -> Event:
+    """The mark with its times as the tables have them."""
+    phases = tuple((name, round(start, 3), round(end, 3)) for name, start, end in mark.phases)
+    return Event(mark.action, round(mark.start, 3), round(mark.end, 3), phases, mark.side)
+
+
+def events_in_tables(events: pd.DataFrame, segments: pd.DataFrame) -> list[Event]:
+    phases: dict[int, list[tuple[str, float, float]]] = {}
+    for number, *phase in zip(*(segments[name].tolist() for name in ("event", "phase", "start", "end")), strict=True):
+        phases.setdefault(number, []).append(tuple(phase))
+    columns = (events[name].tolist() for name in ("event", "action", "start", "end", "side", "origin"))
+    return [
+        Event(action, start, end, tuple(phases.get(number, ())), side, origin)
+        for number, action, start, end, side, origin in zip(*columns, strict=True)
+    ]
+
+
+def _judged(found: Findings, scores: Scores, face: Face) -> Findings:
+    model = model_of(face)
+    if found.summary["source"] in SCALES:
+        whole, each = _NO_POINTS, [_NO_POINTS] * len(found.events)
+    else:
+        measured = Measured(scores.stretches, [], found.events, found.segments)
+        whole, each = model.judge_prepared(scores.prepared or {}, lambda: read_track(face), measured)
+    summary = found.summary | {
+        "message": "; ".join(filter(None, [found.summary["message"], *model.notes])),
         "p_spontaneous": round(whole.p_spontaneous, 4),
         "verdict": whole.label,
         "reason": whole.reason,
         "model": whole.model,
-        "events": len(measured.events),
-        "not_measured": " ".join(measured.not_measured),
-        "source": str(track.source),
     }
-    events = measured.events.assign(
+    events = found.events.assign(
         p_spontaneous=[verdict.p_spontaneous for verdict in each],
         verdict=[verdict.label for verdict in each],
         reason=[verdict.reason for verdict in each],
         model=[verdict.model for verdict in each],
-        origin=origins,
-        source=str(track.source),
     )
     used = {whole.model, *events["model"]}
-    seen = _seen(measured)
-    return Findings(
-        summary,
-        (float(track.times[0]), float(track.times[-1])),
-        events.round(4),
-        measured.segments.round(4),
-        gaps=gaps(track),
-        drivers=whole.drivers,
-        cards=[card for name, card in model.cards.items() if name in used],
-        seen=seen,
-        trials=trials,
-        responses=responses(trials, track, measured, seen) if trials else pd.DataFrame(),
-        time_courses=time_courses(trials, entry.request.columns or {}, track, measured),
-        made_by={"version": __version__, "code": code_digest()},
-        rest_time=measured.rest.time if measured.rest else None,
-        scores=_scores(measured),
+    cards = [card for name, card in model.cards.items() if name in used]
+    return replace(found, summary=summary, events=events, drivers=whole.drivers, cards=cards)
+
+
+def _with_trials(found: Findings, scores: Scores, face: Face) -> Findings:
+    if not (trials := face.trials):
+        return replace(found, trials=(), responses=pd.DataFrame(), time_courses=pd.DataFrame())
+    times, curves = scores.frames["time"].to_numpy(), scores.curves()
+    table = responses(trials, found.events, found.seen, times, curves)
+    if trials == list(found.trials):  # an earlier release's results, whose curves are rounded or gone
+        peaks = found.responses[["index", "action", *PEAK_COLUMNS]]
+        table = table.drop(columns=list(PEAK_COLUMNS)).merge(peaks, "left")
+        if not len(times):
+            return replace(found, responses=table)
+    return replace(
+        found, trials=trials, responses=table, time_courses=time_courses(trials, face.columns, times, curves)
     )
-
-
-def _seen(measured: Measured) -> Seen:
-    seen: dict[str, list[Span]] = {code: [] for code in measured.evented}
-    for stretch in measured.stretches:
-        for code, spans in seen.items():
-            times = stretch.activations[code].times
-            step = (times[-1] - times[0]) / max(1, len(times) - 1)
-            visible = runs(np.isfinite(stretch.activations[code].log_odds))
-            spans += [(round(float(times[a]), 3), round(float(times[b - 1] + step), 3)) for a, b in visible]
-    return seen
-
-
-def _scores(measured: Measured) -> pd.DataFrame:
-    """Thinned for a chart, keeping each bin's highest value so that no brief event is lost."""
-    step = sum(len(stretch.times) for stretch in measured.stretches) // _CHART_POINTS + 1
-    codes, parts = list(measured.stretches[0].activations), []
-    for stretch in measured.stretches:
-        starts = np.arange(0, len(stretch.times), step)
-        scores = (np.interp(stretch.times, own.times, own.score) for own in map(stretch.activations.__getitem__, codes))
-        parts += [
-            np.column_stack([stretch.times[starts], *(np.fmax.reduceat(score, starts) for score in scores)]),
-            np.full((1, 1 + len(codes)), np.nan),
-        ]
-    return pd.DataFrame(np.vstack(parts), columns=["time", *codes])

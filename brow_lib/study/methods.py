@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -11,12 +11,20 @@ from brow_lib import __version__
 from brow_lib.actions.catalogue import ACTIONS, F1_BASIS
 from brow_lib.actions.fitted import measured_f1
 from brow_lib.actions.intensities import SCALES
-from brow_lib.core.settings import TrackSettings
+from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED
+from brow_lib.core.settings import EVERYONE, SHIPPED, TrackSettings
 from brow_lib.core.tracks import Source
-from brow_lib.study.entries import Entry
-from brow_lib.study.marks import ACCEPTED, ADDED, AUTOMATIC, CHANGED
-from brow_lib.study.tables import Result
+from brow_lib.study.records import Face, ListFile
+from brow_lib.study.scores import FOUND, NAMED, SHARED
+from brow_lib.study.tables import Results
 
+Measured = Sequence[tuple[Face, Results]]
+
+_BASELINES = {
+    NAMED: "taken at a time named as neutral",
+    SHARED: "found in each recording with the help of the same person's others",
+    FOUND: "found in each recording",
+}
 _LIBRARIES = ("numpy", "scipy", "pandas", "av")
 _OUR_TRACKERS = (Source.FLOW, Source.PARTICLES, Source.CYLINDER)
 _READ_FROM: dict[str, str] = {
@@ -25,51 +33,65 @@ _READ_FROM: dict[str, str] = {
 }
 
 
-def run_record(results: Sequence[Result]) -> dict[str, Any]:
+def run_record(measured: Measured) -> dict[str, Any]:
     """The content of run.json. A study is made by several runs, so each face has its own version and settings."""
+    versions = {"brow-lib": __version__, "python": platform.python_version()}
     return {
-        "versions": {"brow-lib": __version__, "python": platform.python_version()}
-        | {name: version(name) for name in _LIBRARIES},
-        "recordings": [_record(entry) | {"made_by": found.made_by} for entry, found in results if found],
+        "versions": versions | {name: version(name) for name in _LIBRARIES},
+        "recordings": [_how_made(face, results) for face, results in measured],
     }
 
 
-def _record(entry: Entry) -> dict[str, Any]:
-    request = entry.request
-    settings = asdict(request.settings) | {"neutral": request.neutral} | ({"face": "all"} if request.wants_all else {})
+def _how_made(face: Face, results: Results) -> dict[str, Any]:
+    record = face.record
+    settings = vars(face.settings) | {
+        "neutral": face.neutral if results.baseline == NAMED else None,
+        "shared_rest": results.baseline == SHARED,
+    }
+    if face.with_everyone:
+        settings["face"] = EVERYONE if record.follows_everyone else face.number
+    lists: dict[str, ListFile | None] = {"manifest": face.sheet or record.sheet, "trials": record.trials_file}
     return {
-        "recording": entry.name,
-        "face": entry.face,
-        "path": entry.path,
-        "sha256": entry.content,
-        "settings": settings | {"shared_rest": request.neutral is None and request.rest is not None},
-        "model": {"sha256": request.model.removesuffix(".npz")} if request.model else "shipped",
-        "elan": {"path": entry.elan, "sha256": entry.marks_digest} if entry.marks_digest else None,
-        **request.sheets,
+        "recording": record.name,
+        "face": face.number,
+        "path": results.row["path"],
+        "sha256": record.content,
+        "settings": settings,
+        "model": {"sha256": record.model.removesuffix(".npz")} if record.model else SHIPPED,
+        "elan": {"path": face.elan, "sha256": face.corrections} if face.corrections else None,
+        **{kind: {"path": file["path"], "sha256": file["sha256"]} for kind, file in lists.items() if file},
+        **({"problem": face.failure} if face.failure else {}),
+        "made_by": results.made_by,
     }
 
 
-def methods_paragraph(results: Sequence[Result]) -> str:
+def methods_paragraph(measured: Measured) -> str:
     """Plain text that says only what was done in this study."""
-    if not (done := [(entry, found) for entry, found in results if found]):
+    if not measured:
         return ""
-    versions = sorted({found.made_by.get("version", "0.1.0") for _, found in done})
-    seconds: dict[str, float] = {}
-    for entry, found in done:
-        seconds[entry.name] = max(found.summary["duration"], seconds.get(entry.name, 0))
-    recordings, minutes = len(seconds), sum(seconds.values()) / 60
+    faces, of_faces = zip(*measured, strict=True)
+    versions = sorted({results.made_by.get("version", "0.1.0") for results in of_faces})
+    seconds = seconds_by_recording(results.row for results in of_faces)
     sentences = [
-        f"Facial actions were measured with brow-lib {_listed(versions)} on {_counted(len(done), 'face')} in "
-        f"{_counted(recordings, 'recording')} ({minutes:.1f} minutes in all).",
-        _tracking(Counter(found.summary.get("source", "") for _, found in done)),
-        _settings([entry for entry, _ in done]),
-        _rests([entry for entry, _ in done]),
+        f"Facial actions were measured with brow-lib {_listed(versions)} on {_counted(len(faces), 'face')} in "
+        f"{_counted(len(seconds), 'recording')} ({sum(seconds.values()) / 60:.1f} minutes in all).",
+        _tracking(Counter(results.row["source"] or "" for results in of_faces)),
+        _settings(faces),
+        f"The resting face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
         "An action was taken as present where its score reached 0.5 for long enough, and each event was divided into "
         "onset, apex and offset. Time in which an action could not be seen was left out of its rates.",
-        _corrections(done),
-        _validation({code for _, found in done if found.summary.get("source") not in SCALES for code in found.seen}),
+        _corrections(of_faces),
+        _validation({code for results in of_faces if results.row["source"] not in SCALES for code in results.seen}),
     ]
     return " ".join(filter(None, sentences))
+
+
+def seconds_by_recording(rows: Iterable[Mapping[str, Any]]) -> dict[str, float]:
+    """From rows of recordings.csv. A recording's faces are seen at the same time, so only the longest counts."""
+    seconds: dict[str, float] = {}
+    for row in rows:
+        seconds[row["recording"]] = max(row["duration"] or 0, seconds.get(row["recording"], 0))
+    return seconds
 
 
 def _tracking(sources: Counter[str]) -> str:
@@ -86,36 +108,25 @@ def _tracking(sources: Counter[str]) -> str:
     return f"Faces were {_with_counts(ways)}."
 
 
-def _settings(entries: Sequence[Entry]) -> str:
+def _settings(faces: Sequence[Face]) -> str:
     usual, unusual = asdict(TrackSettings()), []
     for name in ("fps", "start", "end", "detector", "init", "mirrored", "slow_motion"):
-        values = Counter(value for entry in entries if (value := getattr(entry.request.settings, name)) != usual[name])
+        values = Counter(value for face in faces if (value := getattr(face.settings, name)) != usual[name])
         if values:
             value = f"= {next(iter(values))}" if len(values) == 1 and name != "init" else "as listed in run.json"
             unusual.append(f"{name} {value} ({_counted(values.total(), 'face')})")
     return f"Settings were the defaults, but for {_listed(unusual)}." if unusual else "Settings were the defaults."
 
 
-def _rests(entries: Sequence[Entry]) -> str:
-    ways = Counter(
-        "taken at a time named as neutral"
-        if entry.request.neutral is not None
-        else "found in each recording with the help of the same person's others"
-        if entry.request.rest
-        else "found in each recording"
-        for entry in entries
-    )
-    return f"The resting face was {_with_counts(ways)}."
-
-
-def _corrections(done: Sequence[Any]) -> str:
-    origins = Counter(origin for _, found in done for origin in found.events.get("origin", ()))
-    corrected = sum(bool(found.rejected) or any(found.events["origin"] != AUTOMATIC) for _, found in done)
+def _corrections(of_faces: Sequence[Results]) -> str:
+    origins = sum((Counter(results.origins) for results in of_faces), Counter[str]())
+    corrected = sum(bool(results.rejected or set(results.origins) - {AUTOMATIC}) for results in of_faces)
+    deleted = sum(results.rejected for results in of_faces)
     if not corrected:
         return f"None of the {_counted(origins.total(), 'event')} was checked or corrected by hand."
     return (
         f"The events of {_counted(corrected, 'face')} were corrected by hand: {origins[ACCEPTED]} were left as found, "
-        f"{origins[CHANGED]} changed, {origins[ADDED]} added and {sum(found.rejected for _, found in done)} deleted; "
+        f"{origins[CHANGED]} changed, {origins[ADDED]} added and {deleted} deleted; "
         f"{origins[AUTOMATIC]} in the study were not checked."
     )
 
@@ -130,7 +141,7 @@ def _validation(codes: set[str]) -> str:
         elif code in codes:
             others.append(f"{name}: {action.validation}")
     text = f"The program's own F1 {F1_BASIS}, is as follows (from video / from points alone): {', '.join(scores)}."
-    return " ".join([text] * bool(scores) + [f"{own[0].upper()}{own[1:]}." for own in others])
+    return " ".join([text] * bool(scores) + [f"{other[0].upper()}{other[1:]}." for other in others])
 
 
 def _with_counts(ways: Counter[str]) -> str:

@@ -2,11 +2,12 @@
 
 import base64
 import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import pairwise
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -14,73 +15,71 @@ import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.intensities import SCALES
+from brow_lib.core.events import AUTOMATIC
 from brow_lib.core.tracks import runs
 from brow_lib.show.pages import CONDITION_COLOURS, clock, write_page
-from brow_lib.study.findings import Findings
+from brow_lib.study.methods import seconds_by_recording
+from brow_lib.study.records import Face
+from brow_lib.study.scores import Findings
 from brow_lib.study.tables import Tables
 
+_ROUND_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
+_MAX_TICKS = 6  # whose labels fit on a phone
+_LINE_SECONDS, _MAX_LINES = 60, 12  # a long recording is broken into lines, as music is
+_NUMBER_WIDTH = 3  # percent of a lane that an event needs for its number
+_DASHES = ("none", "6 3", "2 3")  # tell conditions apart in black and white
 
-def write_index(
-    path: Path,
-    tables: Tables,
-    pages: Mapping[tuple[str, int], str],
-    overlays: Mapping[tuple[str, int], str],
-    cards: Sequence[Mapping[str, Any]],
-    methods: str,
-) -> None:
-    """`pages` and `overlays` are paths from the study's folder, by recording and face. `methods` is a paragraph."""
-    recordings, events = tables.recordings, tables.events
-    totals = events["action"].value_counts().to_dict()
+
+def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[[Face], bool]) -> None:
+    """`methods` is a paragraph."""
+    measured = tables.measured
+    totals = sum((Counter(results.counts) for _, results in measured), Counter[str]())
     script = files("brow_lib.show").joinpath("templates/sorting.js").read_text("utf-8")
+    has_trials = any("time_courses" in results.rows for _, results in measured)
     write_page(
         path,
         "analysis.html",
-        rows=recordings.to_dict("records"),
-        several_faces=set(recordings["recording"][recordings["face"] > 1]),
+        rows=tables.rows,
+        several_faces={face.record.name for face, _ in tables.results if face.number > 1},
         actions=ACTIONS,
         totals={code: totals[code] for code in ACTIONS if code in totals},
-        counts=events.groupby(["recording", "face", "action"]).size().to_dict(),
-        checked=int((events["origin"] != "automatic").sum()),
-        duration=recordings.groupby("recording")["duration"].max().sum(),
-        pages=pages,
-        overlays=overlays,
-        cards=cards,
+        counts={face.id: results.counts for face, results in measured},
+        checked=totals.total() - sum(results.origins.get(AUTOMATIC, 0) for _, results in measured),
+        duration=sum(seconds_by_recording(tables.rows).values()),
+        pages={face.id: face.page for face, _ in measured},
+        overlays={face.id: face.overlay for face, _ in measured if has_overlay(face)},
+        cards=list({(card["name"], card["clips"]): card for _, results in measured for card in results.cards}.values()),
         methods=methods,
-        courses=list(time_courses(tables.time_courses)),
-        conditions=condition_styles(tables.time_courses),
+        courses=list(time_courses(tables.time_courses)) if has_trials else [],
+        conditions=condition_styles(tables.time_courses) if has_trials else {},
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
 
 
-def write_recording_page(path: Path, row: Mapping[str, Any], found: Findings, overlay: str | None) -> None:
-    """`row` is the face's row of recordings.csv. Results taken over from an earlier release have no scores."""
-    events = {
-        code: own.to_dict("records") for code in ACTIONS if len(own := found.events[found.events["action"] == code])
-    }
-    others = [code for code in ACTIONS if code in found.scores and code not in events]
+def write_recording_page(
+    path: Path, row: Mapping[str, Any], found: Findings, scores: pd.DataFrame, overlay: str | None
+) -> None:
+    """`row` is the face's row of recordings.csv, and `scores` are its curves. Results of release 0.1.0 have none."""
+    by_action = dict(list(found.events.groupby("action")))
+    events = {code: by_action[code].to_dict("records") for code in ACTIONS if code in by_action}
+    others = [code for code in ACTIONS if code in scores and code not in events]
     write_page(
         path,
         "recording.html",
         row=row,
+        file=PureWindowsPath(row["path"]).name,  # pages are shared, and folders' names may be private
         found=found,
-        scale=SCALES.get(row.get("source", "")),
+        scale=SCALES.get(row["source"]),
         actions=ACTIONS,
         events=events,
-        lines=timeline(found, list(events)) if events else [],
-        other_lines=timeline(found, others, wrap=False) if others else [],
-        none_found=[code for code in others if code in found.offer.actions],
-        score_only=[code for code in others if code not in found.offer.actions],
-        not_measured=[code for code in ACTIONS if len(found.scores) and code not in (*found.scores, *events)],
+        lines=timeline(found, scores, list(events)) if events else [],
+        other_lines=timeline(found, scores, others, wrap=False) if others else [],
+        none_found=[code for code in others if code in found.seen],
+        score_only=[code for code in others if code not in found.seen],
+        not_measured=[code for code in ACTIONS if len(scores) and code not in (*scores, *events)],
         overlay=overlay,
     )
-
-
-_ROUND_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
-_MOST_TICKS = 6  # whose labels fit on a phone
-_LINE_SECONDS, _MOST_LINES = 60, 12  # a long recording is broken into lines, as music is
-_NUMBER_WIDTH = 3  # percent of a lane that an event needs for its number
-_DASHES = ("none", "6 3", "2 3")  # tell conditions apart in black and white
 
 
 @dataclass(frozen=True)
@@ -89,20 +88,26 @@ class Axis:
     last: float
 
     def place(self, time: np.ndarray | pd.Series | float) -> np.ndarray:
+        """As a percentage of the axis."""
         return np.round(100 * (np.asarray(time, float) - self.first) / max(self.last - self.first, 0.01), 2)
 
-    def box(self, start: float, end: float) -> tuple[float, float]:
-        left, right = self.place(np.array([start, end])).clip(0, 100)
-        return left, round(max(0.1, right - left), 2)
+    def boxes(self, spans: np.ndarray, labels: np.ndarray) -> list[tuple[float, float, Any]]:
+        """The left, width and label of each (start, end) that reaches into the axis."""
+        is_shown = (spans[:, 1] > self.first) & (spans[:, 0] < self.last)
+        left, right = self.place(spans[is_shown]).clip(0, 100).T
+        widths = (right - left).clip(0.1).round(2)
+        return list(zip(left.tolist(), widths.tolist(), labels[is_shown].tolist(), strict=True))
 
     @property
     def ticks(self) -> list[tuple[np.ndarray, str]]:
-        step = _round_seconds((self.last - self.first) / _MOST_TICKS)
+        step = _round_seconds((self.last - self.first) / _MAX_TICKS)
         numbers = np.arange(np.ceil(self.first / step - 1e-6), self.last / step - 0.4)
         return [(self.place(time), clock(time, places=2)) for time in numbers * step + 0.0]
 
     def corners(self, times: np.ndarray, scores: np.ndarray) -> str:
-        return " ".join(f"{x:g},{100 - 100 * y:.0f}" for x, y in zip(self.place(times), scores, strict=True))
+        return " ".join(
+            f"{x:g},{100 - 100 * y:.0f}" for x, y in zip(self.place(times).tolist(), scores.tolist(), strict=True)
+        )
 
 
 @dataclass(frozen=True)
@@ -127,21 +132,19 @@ class Course:
     band: str  # those of a polygon, one standard error to either side
 
 
-def timeline(found: Findings, actions: Sequence[str], wrap: bool = True) -> list[Line]:
+def timeline(found: Findings, scores: pd.DataFrame, actions: Sequence[str], wrap: bool = True) -> list[Line]:
     """A lane for each action, with its score, phases and events' numbers."""
     first, last = found.span
-    length = _round_seconds(max(_LINE_SECONDS, (last - first) / _MOST_LINES))
+    length = _round_seconds(max(_LINE_SECONDS, (last - first) / _MAX_LINES))
     if not wrap or last - first < 1.5 * length:
         axes = [Axis(first, last)]
     else:
         axes = [Axis(*ends) for ends in pairwise(np.arange(first // length * length, last + length, length))]
+    lanes = [list(_lanes(found, scores, action, axes)) for action in actions]
+    gaps = np.reshape(found.gaps, (-1, 2))
     return [
-        Line(
-            axis,
-            [_lane(found, action, axis) for action in actions],
-            [axis.box(start, end) for start, end in found.gaps if end > axis.first and start < axis.last],
-        )
-        for axis in axes
+        Line(axis, [of_action[number] for of_action in lanes], [box[:2] for box in axis.boxes(gaps, gaps)])
+        for number, axis in enumerate(axes)
     ]
 
 
@@ -149,9 +152,9 @@ def time_courses(courses: pd.DataFrame) -> Iterator[tuple[str, Axis, list[Course
     """For each action, each condition's mean score from the trials' onset."""
     axis = Axis(courses["time"].min(), courses["time"].max())
     for action in ACTIONS:
-        own = courses[courses["action"] == action].dropna(subset="score")
-        if len(own):
-            yield action, axis, [_course(str(name), rows, axis) for name, rows in own.groupby("condition", sort=False)]
+        by_condition = courses[courses["action"] == action].dropna(subset="score").groupby("condition", sort=False)
+        if len(by_condition):
+            yield action, axis, [_course(str(name), rows, axis) for name, rows in by_condition]
 
 
 def condition_styles(courses: pd.DataFrame) -> dict[str, tuple[str, str, int]]:
@@ -167,16 +170,18 @@ def _round_seconds(least: float) -> float:
     return next((seconds for seconds in _ROUND_SECONDS if seconds >= least), _ROUND_SECONDS[-1])
 
 
-def _lane(found: Findings, action: str, axis: Axis) -> Lane:
-    def shown(table: pd.DataFrame) -> pd.DataFrame:
-        return table[(table["action"] == action) & (table["end"] > axis.first) & (table["start"] < axis.last)]
+def _lanes(found: Findings, curves: pd.DataFrame, action: str, axes: Sequence[Axis]) -> Iterator[Lane]:
+    def labelled_spans(table: pd.DataFrame, label: str) -> tuple[np.ndarray, np.ndarray]:
+        rows = table.loc[table["action"] == action, ["start", "end", label]]
+        return rows[["start", "end"]].to_numpy(float), rows[label].to_numpy()
 
-    times, scores = found.scores.reindex(columns=["time", action]).to_numpy(float).T
-    drawn = np.isfinite(scores) & (times >= axis.first - 1e-3) & (times <= axis.last + 1e-3)
-    path = "".join(f"M{axis.corners(*_turns(times[one:other], scores[one:other]))}" for one, other in runs(drawn))
-    phases = [(*axis.box(row.start, row.end), row.phase) for row in shown(found.segments).itertuples()]
-    boxes = [(*axis.box(row.start, row.end), row.event) for row in shown(found.events).itertuples()]
-    return Lane(action, path, phases, [(left, number) for left, width, number in boxes if width >= _NUMBER_WIDTH])
+    times, scores = curves.reindex(columns=["time", action]).to_numpy(float).T
+    phases, events = labelled_spans(found.segments, "phase"), labelled_spans(found.events, "event")
+    for axis in axes:
+        drawn = np.isfinite(scores) & (times >= axis.first - 1e-3) & (times <= axis.last + 1e-3)
+        path = "".join(f"M{axis.corners(*_turns(times[a:b], scores[a:b]))}" for a, b in runs(drawn))
+        numbers = [(left, number) for left, width, number in axis.boxes(*events) if width >= _NUMBER_WIDTH]
+        yield Lane(action, path, axis.boxes(*phases), numbers)
 
 
 def _turns(times: np.ndarray, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,111 +1,268 @@
-"""The tables of a study, or of some of its recordings; docs/formats.md describes their columns."""
+"""A study's tables, which are its faces' rows one after another; docs/formats.md describes their columns.
 
+Each face's rows are kept as CSV text, so that a correction in one recording costs next to nothing for the others.
+"""
+
+import csv
+import io
+import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import combinations
+from pathlib import Path
+from typing import Any, Self
 
 import pandas as pd
 
 from brow_lib.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
 from brow_lib.core.verdicts import UNDETERMINED
-from brow_lib.study.entries import Entry
-from brow_lib.study.findings import Findings
-from brow_lib.study.summary import FACE, summary_table
-from brow_lib.study.synchrony import synchrony
-from brow_lib.study.trials import RESPONSE_COLUMNS, mean_time_courses
+from brow_lib.io.files import write_json
+from brow_lib.io.tables import as_typed, table_text
+from brow_lib.study.records import Face, key_of
+from brow_lib.study.requests import as_cell
+from brow_lib.study.scores import Findings, Seen
+from brow_lib.study.summary import (
+    FACE,
+    SUMMARY_COLUMNS,
+    SYNCHRONY_COLUMNS,
+    Partner,
+    occurrences_by_action,
+    summary_table,
+    synchrony_table,
+)
+from brow_lib.study.trials import RESPONSE_COLUMNS, TIME_COURSE_COLUMNS, mean_time_courses
 
 _VERDICT_COLUMNS = ("p_spontaneous", "verdict", "reason", "model")
-_RECORDING_COLUMNS = (
-    *("path", "status", "message", "duration", "tracked_share"),
-    *(*_VERDICT_COLUMNS, "events", "not_measured", "source"),
+# Each table's own columns. The user's follow them.
+COLUMNS = {
+    "recordings": (
+        *(*FACE, "path", "status", "message", "duration", "tracked_share"),
+        *(*_VERDICT_COLUMNS, "events", "not_measured", "source"),
+    ),
+    "events": (*FACE, *EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin", "source"),
+    "segments": (*FACE, *SEGMENT_COLUMNS),
+    "summary": (*FACE, *SUMMARY_COLUMNS),
+    "trials": (*FACE, "trial", "onset", "duration", *RESPONSE_COLUMNS),
+    "time_courses": TIME_COURSE_COLUMNS,
+    "synchrony": ("recording", "face_a", "face_b", *SYNCHRONY_COLUMNS),
+    "automatic": (*FACE, *EVENT_COLUMNS),
+}
+STUDY_FILES = (*(f"{name}.csv" for name in COLUMNS), "run.json", "report.html")
+TEXT_COLUMNS = frozenset(
+    {"recording", "path", "status", "message", "verdict", "reason", "model", "not_measured", "source", "origin"}
+    | {"action", "side", "phase", "cut_off", "accompanied_by", "duchenne", "during_speech", "ongoing", "condition"}
 )
-Result = tuple[Entry, Findings | None]
+_COUNTS_THAT_MAY_BE_EMPTY = ("events", "count", "leader")
 
 
 @dataclass(frozen=True)
+class Results:
+    """What a study keeps of one face's findings: its rows of each table, and what the report says of all faces."""
+
+    row: dict[str, Any]  # of recordings.csv
+    rows: dict[str, str]  # of the other tables, by name: CSV with its header
+    seen: Seen
+    counts: dict[str, int]  # of its events, by action
+    origins: dict[str, int]  # the same by origin
+    rejected: int
+    is_corrected: bool
+    cards: Sequence[dict[str, Any]]
+    made_by: Mapping[str, str]
+    baseline: str
+
+    @classmethod
+    def of(cls, face: Face, found: Findings) -> Self:
+        names, sheet = dict(zip(FACE, face.id, strict=True)), _sheet_cells(face)
+
+        def text(name: str, table: pd.DataFrame, *users: tuple[str, Mapping[str, Any]]) -> str:
+            table = table.assign(**names).reindex(columns=COLUMNS[name])
+            for prefix, columns in users:
+                table = table.assign(**_prefixed(columns, prefix, table.columns))
+            return table_text(table)
+
+        events = found.events.reindex(columns=COLUMNS["events"])
+        rows = {
+            "events": text("events", events),
+            "segments": text("segments", found.segments),
+            "summary": text("summary", summary_table(events, found.seen), ("sheet_", sheet)),
+            "automatic": text("automatic", events if found.automatic is None else found.automatic),
+        }
+        if found.trials:
+            of_trials = pd.DataFrame([trial.columns for trial in found.trials], range(len(found.trials))).fillna("")
+            numbers = pd.Series(range(1, len(of_trials) + 1))
+            times = {name: [getattr(trial, name) for trial in found.trials] for name in ("onset", "duration")}
+            front = pd.DataFrame({"trial": of_trials.pop("trial") if "trial" in of_trials else numbers} | times)
+            table = found.responses.join(front, on="index").astype({"count": "Int64"})
+            carried = {name: of_trials[name].to_numpy()[table["index"]] for name in of_trials}
+            rows["trials"] = text("trials", table, ("trial_", carried), ("sheet_", sheet))
+        if len(found.time_courses):
+            rows["time_courses"] = table_text(found.time_courses.assign(**names))
+        message = "; ".join(filter(None, [face.record.remark, face.remark, found.summary["message"]]))
+        return cls(
+            _row_of(face, found.summary | {"status": "ok", "message": message}),
+            rows,
+            found.seen,
+            events["action"].value_counts().to_dict(),
+            events["origin"].value_counts().to_dict(),
+            found.rejected,
+            found.automatic is not None,
+            found.cards,
+            found.made_by,
+            found.baseline,
+        )
+
+    def save(self, path: Path) -> None:
+        write_json(path, vars(self))
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if the file is gone or damaged. It is then made again from the scores."""
+        with suppress(OSError, ValueError, TypeError):
+            return cls(**json.loads(path.read_bytes()))
+        return None
+
+    def table(self, name: str) -> pd.DataFrame:
+        return _read(self.rows[name], COLUMNS[name])
+
+
 class Tables:
-    recordings: pd.DataFrame
-    events: pd.DataFrame
-    segments: pd.DataFrame
-    summary: pd.DataFrame
-    trials: pd.DataFrame
-    time_courses: pd.DataFrame
-    synchrony: pd.DataFrame
-    automatic: pd.DataFrame  # the events as they would be without corrections
+    """The tables of these faces, each as a DataFrame under its name. A face that failed has no results.
+
+    `pairs` holds rows of synchrony.csv that were worked out earlier, and gains those that are worked out now.
+    """
+
+    def __init__(self, results: Sequence[tuple[Face, Results | None]], pairs: dict[str, str] | None = None) -> None:
+        self.results = results
+        self.measured = [(face, found) for face, found in results if found]
+        self._known_pairs = pairs or {}
+
+    def __getattr__(self, name: str) -> pd.DataFrame:
+        if name not in COLUMNS:
+            raise AttributeError(name)
+        table = vars(self)[name] = _read(self.text(name), COLUMNS[name])
+        return table
+
+    def __dir__(self) -> Iterable[str]:
+        return [*super().__dir__(), *COLUMNS]
+
+    def text(self, name: str) -> str:
+        """The content of `<name>.csv`."""
+        if name == "recordings":
+            table = pd.DataFrame(self.rows or dict.fromkeys(COLUMNS[name], ()))
+            return table_text(table.astype({"events": "Int64"}))
+        if name == "synchrony":
+            return _concatenated(self.pairs.values(), COLUMNS[name])
+        parts = [found.rows[name] for _, found in self.measured if name in found.rows]
+        if name == "time_courses":
+            columns = (*FACE, "condition", "time")
+            joined = _concatenated(parts, columns)
+            return table_text(mean_time_courses(_read(joined, _header(joined))))
+        return _concatenated(parts, COLUMNS[name])
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """Those of recordings.csv."""
+        rows = []
+        for face, found in self.results:
+            if found is None:
+                failed = {"status": "failed", "verdict": UNDETERMINED, "reason": "it failed", "model": ""}
+                rows.append(_row_of(face, failed | {"message": face.failure}))
+            else:
+                rows.append(found.row | {"message": "; ".join(filter(None, [face.failure, found.row["message"]]))})
+        return rows
+
+    @cached_property
+    def pairs(self) -> dict[str, str]:
+        """The rows of synchrony.csv for each pair of faces in one file, under a digest of their results."""
+        scenes: dict[object, list[tuple[Face, Results]]] = {}
+        for face, found in self.measured:
+            scenes.setdefault((face.record.content, *face.record.places), []).append((face, found))
+        partners: dict[Face, Partner] = {}
+
+        def partner(face: Face, found: Results) -> Partner:
+            if face not in partners:
+                partners[face] = Partner(face.number, occurrences_by_action(found.table("events")), found.seen)
+            return partners[face]
+
+        pairs = {}
+        for scene in scenes.values():
+            for (one, of_one), (other, of_other) in combinations(sorted(scene, key=lambda each: each[0].number), 2):
+                if one.number == other.number:  # two passages of one face
+                    continue
+                if (key := key_of([one.results, other.results])) in self._known_pairs:
+                    pairs[key] = self._known_pairs[key]
+                    continue
+                table = synchrony_table(partner(one, of_one), partner(other, of_other))
+                table = table.assign(recording=one.record.name, face_a=one.number, face_b=other.number)
+                pairs[key] = table_text(table[list(COLUMNS["synchrony"])])
+        return pairs
 
 
-def tables_of(results: Sequence[Result]) -> Tables:
-    found = [(entry, own) for entry, own in results if own]
-    recordings = pd.DataFrame([row_of(*result) for result in results], columns=[*FACE, *_RECORDING_COLUMNS])
-    events = _joined(
-        ((entry, own.events) for entry, own in found), [*EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin", "source"]
-    )
-    automatic = ((entry, own.events if own.automatic is None else own.automatic) for entry, own in found)
-    seen = {entry.id: own.seen for entry, own in found}
-    scenes: dict[object, list[tuple[str, int]]] = {}
-    for entry, _ in found:
-        scenes.setdefault((entry.content, entry.places), []).append(entry.id)
-    sheet = {entry.id: entry.request.columns or {} for entry, _ in results}
-    return Tables(
-        _with_sheet(recordings.astype({"events": "Int64"}), sheet),
-        events,
-        _joined(((entry, own.segments) for entry, own in found), SEGMENT_COLUMNS),
-        _with_sheet(summary_table(events, seen), sheet),
-        _with_sheet(_trials(found), sheet),
-        mean_time_courses([own.time_courses for _, own in found]),
-        synchrony(events, seen, scenes.values()),
-        _joined(automatic, EVENT_COLUMNS),
-    )
-
-
-def row_of(entry: Entry, found: Findings | None) -> dict[str, Any]:
-    """The entry's row of recordings.csv, without the study sheet's columns."""
-    row = {"recording": entry.name, "face": entry.face, "path": entry.path}
-    if found is None:
-        failed = {"status": "failed", "verdict": UNDETERMINED, "reason": "it failed", "model": ""}
-        return row | failed | {"message": entry.failure}
-    message = "; ".join(filter(None, [entry.failure, entry.remark, found.summary["message"]]))
-    return row | {"status": "ok"} | found.summary | {"message": message}
-
-
-def _trials(found: Sequence[tuple[Entry, Findings]]) -> pd.DataFrame:
-    table = _joined(((entry, own.responses) for entry, own in found), ["index", *RESPONSE_COLUMNS])
-    asked = {entry.id: own.trials for entry, own in found}
-    trials = [asked[name, face][index] for name, face, index in table[[*FACE, "index"]].itertuples(index=False)]
-    names = [own.columns.get("trial", str(index + 1)) for own, index in zip(trials, table["index"], strict=True)]
-    front = {
-        "trial": _typed(pd.Series(names)),
-        "onset": [trial.onset for trial in trials],
-        "duration": [trial.duration for trial in trials],
+def _sheet_cells(face: Face) -> dict[str, str]:
+    """The study sheet's cells. One that a later option has overruled gives the value that was used."""
+    used = {name: getattr(face.settings, name) for name in ("fps", "start", "end")} | {"neutral": face.neutral}
+    return face.columns | {
+        name: as_cell(value) for name, value in used.items() if face.scores and face.columns.get(name)
     }
-    table = table.assign(**front).astype({"count": "Int64"})[[*FACE, *front, *RESPONSE_COLUMNS]]
-    own = [{name: cell for name, cell in trial.columns.items() if name != "trial"} for trial in trials]
-    return _with_columns(table, own, "trial_")
 
 
-def _with_sheet(table: pd.DataFrame, sheet: Mapping[tuple[str, int], Mapping[str, Any]]) -> pd.DataFrame:
-    return _with_columns(table, [sheet[face] for face in zip(table["recording"], table["face"], strict=True)], "sheet_")
+def _row_of(face: Face, cells: Mapping[str, Any]) -> dict[str, Any]:
+    record = face.record
+    row = dict.fromkeys(COLUMNS["recordings"]) | dict(cells)
+    row |= {"recording": record.name, "face": face.number, "path": "" if record.is_named else record.path}
+    return row | _prefixed(_sheet_cells(face), "sheet_", row)
 
 
-def _with_columns(table: pd.DataFrame, rows: Sequence[Mapping[str, Any]], prefix: str) -> pd.DataFrame:
-    """The user's columns come last. One that has the name of one of ours gets the prefix."""
-    own = pd.DataFrame(list(rows), table.index, dtype=object)
-    return table.assign(**{prefix * (name in table) + name: _typed(own[name]) for name in own})
+def _prefixed(columns: Mapping[str, Any], prefix: str, taken: Iterable[str]) -> dict[str, Any]:
+    """A user's column that has the name of one of ours gets the prefix."""
+    taken = set(taken)
+    return {prefix + name if name in taken else name: cells for name, cells in columns.items()}
+
+
+def _header(text: str) -> list[str]:
+    return next(csv.reader(io.StringIO(text[: text.index("\n") + 1] if '"' not in text[:2000] else text, newline="")))
+
+
+def _concatenated(parts: Iterable[str], columns: Sequence[str]) -> str:
+    """One CSV text from several. Only a part that lacks some of the others' columns has to be parsed."""
+    headers = [(_header(part), part) for part in parts]
+    columns = list(dict.fromkeys([*columns, *(name for header, _ in headers for name in header)]))
+    writer = csv.DictWriter(joined := io.StringIO(newline=""), columns, lineterminator="\n")
+    writer.writeheader()
+    first_line = joined.getvalue()
+    for _, part in headers:
+        if part.startswith(first_line):
+            joined.write(part[len(first_line) :])
+        else:
+            writer.writerows(csv.DictReader(io.StringIO(part, newline="")))
+    return joined.getvalue()
+
+
+def _read(text: str, ours: Sequence[str]) -> pd.DataFrame:
+    """Our numbers as numbers and our text as text, which is "" where it is empty."""
+    names = _header(text)
+    numbers = [name for name in ours if name not in TEXT_COLUMNS and name != "trial"]
+    types = {name: "Int64" for name in _COUNTS_THAT_MAY_BE_EMPTY if name in numbers}
+    table = pd.read_csv(
+        io.BytesIO(text.encode("utf-8", "backslashreplace")),  # a file's name need not be valid text
+        dtype=dict.fromkeys(set(names) - set(numbers), str) | types,
+        keep_default_na=False,
+        na_values=dict.fromkeys(numbers, ("",)),
+    )
+    for name in set(names) - set(numbers):
+        cells = table[name].map(as_typed) if "'" in text else table[name]
+        table[name] = cells if name in ours and name in TEXT_COLUMNS else _typed(cells)
+    return table
 
 
 def _typed(cells: pd.Series) -> pd.Series:
-    """Numbers, where that changes no cell: 007 and 1.10 are names."""
+    """A user's column as numbers, where that changes no cell: 007 and 1.10 are names."""
     cells = cells.astype(object).where(cells != "")
-    typed = cells.dropna().drop_duplicates()
-    with suppress(ValueError, TypeError):
-        is_plain = all(not isinstance(own, str) or own in (f"{float(own):.15g}", str(float(own))) for own in typed)
-        if is_plain and typed.astype(float).nunique() == len(typed):
+    distinct = cells.dropna().drop_duplicates()
+    with suppress(ValueError):
+        is_plain = all(cell in (f"{float(cell):.15g}", str(float(cell))) for cell in distinct)
+        if is_plain and distinct.astype(float).nunique() == len(distinct):
             return cells.astype(float).convert_dtypes()
     return cells
-
-
-def _joined(tables: Iterable[tuple[Entry, pd.DataFrame]], columns: Sequence[str]) -> pd.DataFrame:
-    parts = {entry.id: table for entry, table in tables if len(table)}
-    joined = pd.concat(parts, names=[*FACE, None]).reset_index([0, 1]) if parts else pd.DataFrame()
-    return joined.reset_index(drop=True).reindex(columns=[*FACE, *columns])

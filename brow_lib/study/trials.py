@@ -1,97 +1,122 @@
 """Each trial's response, and each condition's mean time course. Both are cut from the whole recording's results."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.actions.measuring import Measured, frame_table
-from brow_lib.core.tracks import Track
-from brow_lib.study.entries import Trial
-from brow_lib.study.summary import Seen, common_spans, seen_onsets
+from brow_lib.core.events import Span
+from brow_lib.study.records import Trial
+from brow_lib.study.scores import Seen
+from brow_lib.study.summary import FACE, Occurrences, occurrences_by_action
 
-RESPONSE_COLUMNS = ("action", "count", "latency", "ongoing", "peak", "peak_time", "peak_score", "share_seen")
+PEAK_COLUMNS = ("peak", "peak_time", "peak_score")
+RESPONSE_COLUMNS = ("action", "count", "latency", "ongoing", *PEAK_COLUMNS, "share_seen")
+TIME_COURSE_COLUMNS = ("condition", "action", "time", "score", "standard_error", "faces")
 _CONDITION_COLUMNS = ("condition", "trial_type")  # the second is BIDS's name
-_BEFORE, _LONGEST, _STEP = 1.0, 20.0, 0.1  # seconds of a time course
+_SECONDS_BEFORE, _MAX_SECONDS, _STEP = 1.0, 20.0, 0.1  # of a time course
+
+Curves = Mapping[str, np.ndarray]  # each action's score and level in each frame, as in frames.csv
 
 
-def responses(trials: Sequence[Trial], track: Track, measured: Measured, seen: Seen) -> pd.DataFrame:
+def responses(
+    trials: Sequence[Trial], events: pd.DataFrame, seen: Seen, times: np.ndarray, curves: Curves
+) -> pd.DataFrame:
     """A row for each trial and action. `index` is the trial's place in `trials`."""
-    events, rows = dict(list(measured.events.groupby("action"))), []
-    for index, trial in enumerate(trials):
-        end = trial.onset + trial.duration
-        frames = frame_table(track.between(trial.onset, end), measured)
-        for code in ACTIONS:
-            row: dict[str, Any] = {"index": index, "action": code}
-            if frames[code].notna().any():
-                peak = frames[f"{code}_level"].fillna(-np.inf).idxmax()
-                row |= {"peak": frames[f"{code}_level"][peak], "peak_time": frames["time"][peak] - trial.onset}
-                row["peak_score"] = frames[code].max()
-            watched = sum(last - first for first, last in common_spans(seen.get(code, ()), [(trial.onset, end)]))
-            if watched:
-                row |= _response(events.get(code, measured.events[:0]), trial.onset, end)
-            rows.append(row | {"share_seen": watched / trial.duration if code in seen else np.nan})
-    table = pd.DataFrame(rows, columns=["index", *RESPONSE_COLUMNS])
-    return table.astype(dict.fromkeys(("peak", "peak_score"), float)).round(4)
+    onsets, durations = np.array([(trial.onset, trial.duration) for trial in trials]).T
+    ends, occurrences, tables = onsets + durations, occurrences_by_action(events), []
+    peaks = _peaks(onsets, ends, times, curves)
+    for place, code in enumerate(ACTIONS):
+        watched = _seconds_seen(seen.get(code, ()), ends) - _seconds_seen(seen.get(code, ()), onsets)
+        counts = pd.DataFrame(_counts(occurrences[code], onsets, ends))[watched > 0].reindex(range(len(trials)))
+        measures = {name: values[:, place] for name, values in peaks.items()}
+        tables.append(
+            counts.assign(action=code, share_seen=watched / durations if code in seen else np.nan, **measures)
+        )
+    table = pd.concat(tables).sort_index(kind="stable").reset_index()
+    return table[["index", *RESPONSE_COLUMNS]].round(4)
 
 
-def _response(events: pd.DataFrame, onset: float, end: float) -> dict[str, Any]:
-    starts, ends = events["start"].to_numpy(float), events["end"].to_numpy(float)
-    begins = (starts >= onset) & (starts < end)
-    timed = seen_onsets(events[begins])
+def _seconds_seen(spans: Sequence[Span], until: np.ndarray) -> np.ndarray:
+    """For how long an action had been seen by each of these times."""
+    if not spans:
+        return np.zeros(len(until))
+    edges = np.ravel(spans)
+    return np.interp(until, edges, np.cumsum(np.diff(edges, prepend=edges[0]) * (np.arange(len(edges)) % 2)))
+
+
+def _counts(events: Occurrences, onsets: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
+    begun_before = events.starts.searchsorted(onsets)
+    first_seen = np.append(events.seen_starts, np.inf)[events.seen_starts.searchsorted(onsets)]
+    latest_end = np.maximum.accumulate(np.append(-np.inf, events.ends))[begun_before]
     return {
-        "count": int(begins.sum()),
-        "latency": timed.min() - onset if len(timed) else np.nan,
-        "ongoing": "yes" if ((starts < onset) & (ends > onset)).any() else "no",
+        "count": events.starts.searchsorted(ends) - begun_before,
+        "latency": np.where(first_seen < ends, first_seen - onsets, np.nan),
+        "ongoing": np.where(latest_end > onsets, "yes", "no"),
     }
 
 
-def time_courses(trials: Sequence[Trial], columns: Mapping[str, Any], track: Track, measured: Measured) -> pd.DataFrame:
+def _peaks(onsets: np.ndarray, ends: np.ndarray, times: np.ndarray, curves: Curves) -> dict[str, np.ndarray]:
+    """Each of `PEAK_COLUMNS`, as (trials, actions)."""
+    scores = np.column_stack([curves[code] for code in ACTIONS])
+    levels = np.column_stack([curves[f"{code}_level"] for code in ACTIONS])
+    peak, peak_time, peak_score = np.full((3, len(onsets), len(ACTIONS)), np.nan)
+    firsts, stops = times.searchsorted(onsets - 1e-6), times.searchsorted(ends + 1e-6)
+    for trial in np.flatnonzero(stops > firsts):
+        frames = slice(firsts[trial], stops[trial])
+        peak[trial], peak_score[trial] = np.fmax.reduce(levels[frames]), np.fmax.reduce(scores[frames])
+        peak_time[trial] = times[frames][(levels[frames] == peak[trial]).argmax(axis=0)] - onsets[trial]
+    return dict(zip(PEAK_COLUMNS, (peak, np.where(np.isnan(peak), np.nan, peak_time), peak_score), strict=True))
+
+
+def time_courses(
+    trials: Sequence[Trial], columns: Mapping[str, str], times: np.ndarray, curves: Curves
+) -> pd.DataFrame:
     """One face's mean score of each action, by `condition` and `time` from the onset. `columns` are its sheet's."""
-    parts = []
+    by_condition: dict[str, list[Trial]] = {}
     for trial in trials:
-        if _is_outside(trial, track):
-            continue
-        times = (np.arange(-_BEFORE / _STEP, min(trial.duration, _LONGEST) / _STEP + 1e-6) * _STEP).round(3)
-        frames = frame_table(track.between(trial.onset + times[0] - _STEP, trial.onset + times[-1] + _STEP), measured)
-        scores = frames.set_index(frames["time"] - trial.onset)[list(ACTIONS)].astype(float)
-        cells = {**columns, **trial.columns}
-        condition = next((cells[name] for name in _CONDITION_COLUMNS if cells.get(name)), "all")
-        sampled = scores.reindex(times, method="nearest", tolerance=_STEP)
-        parts.append(sampled.rename_axis("time").reset_index().assign(condition=condition))
-    if not parts:
-        return pd.DataFrame()
-    means = _while_all_last(parts).groupby(["condition", "time"], sort=False).mean()
-    return means.dropna(axis=1, how="all").round(4).reset_index()
+        if len(times) and not _is_outside(trial, (times[0], times[-1])):
+            cells = {**columns, **trial.columns}
+            condition = next((cells[name] for name in _CONDITION_COLUMNS if cells.get(name)), "all")
+            by_condition.setdefault(condition, []).append(trial)
+    tables = []
+    for condition, of_condition in by_condition.items():
+        # It ends with the shortest trial: a mean of fewer would show a false step there.
+        seconds = min(_MAX_SECONDS, *(trial.duration for trial in of_condition))
+        offsets = (np.arange(-_SECONDS_BEFORE / _STEP, seconds / _STEP + 1e-6) * _STEP).round(3)
+        wanted = np.add.outer([trial.onset for trial in of_condition], offsets)
+        nearest = ((times[1:] + times[:-1]) / 2).searchsorted(wanted, "right")
+        is_near = np.abs(times[nearest] - wanted) <= _STEP
+        means = {code: _mean_over_trials(np.where(is_near, curves[code][nearest], np.nan)) for code in ACTIONS}
+        tables.append(pd.DataFrame({"condition": condition, "time": offsets} | means))
+    return pd.concat(tables, ignore_index=True).round(4) if tables else pd.DataFrame()
 
 
-def mean_time_courses(courses: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """The mean over faces, with its standard error. A face's trials are not independent, so it counts once."""
-    columns = ["condition", "action", "time", "score", "standard_error", "faces"]
-    if not (courses := [own for own in courses if len(own)]):
-        return pd.DataFrame(columns=columns)
-    groups = _while_all_last(courses).groupby(["condition", "time"], sort=False)
+def _mean_over_trials(values: np.ndarray) -> np.ndarray:
+    count = np.isfinite(values).sum(axis=0)
+    return np.nansum(values, axis=0, dtype=float) / np.where(count, count, np.nan)
+
+
+def mean_time_courses(courses: pd.DataFrame) -> pd.DataFrame:
+    """The mean of the faces' own time courses, with its standard error. A face's trials are not independent."""
+    if courses.empty:
+        return pd.DataFrame(columns=TIME_COURSE_COLUMNS)
+    shortest = courses.groupby([*FACE, "condition"])["time"].max().groupby("condition").min()
+    courses = courses[courses["time"] <= courses["condition"].map(shortest)].drop(columns=FACE)
+    groups = courses.groupby(["condition", "time"], sort=False)
     figures = {"score": groups.mean(), "standard_error": groups.sem(), "faces": groups.count()}
     long = pd.DataFrame({name: wide.rename_axis(columns="action").unstack([0, 1]) for name, wide in figures.items()})
     long = long[long["faces"] > 0].astype({"faces": int}).reset_index()
-    return long.sort_values("condition", kind="stable")[columns].round(4).reset_index(drop=True)
+    return long.sort_values("condition", kind="stable")[list(TIME_COURSE_COLUMNS)].round(4).reset_index(drop=True)
 
 
-def _while_all_last(courses: Sequence[pd.DataFrame]) -> pd.DataFrame:
-    """Joined, with each condition cut where its shortest course ends: a mean of fewer would show a false step there."""
-    ends = pd.concat([own.groupby("condition")["time"].max() for own in courses]).groupby("condition").min()
-    joined = pd.concat(courses, ignore_index=True)
-    return joined[joined["time"] <= joined["condition"].map(ends)]
-
-
-def outside_note(trials: Sequence[Trial], track: Track) -> list[str]:
+def outside_note(trials: Sequence[Trial], span: Span) -> list[str]:
     """Such trials have empty rows. Onsets in milliseconds are the usual cause."""
-    outside = sum(_is_outside(trial, track) for trial in trials)
-    analysed = f"{track.times[0]:.1f} to {track.times[-1]:.1f} s"
+    outside = sum(_is_outside(trial, span) for trial in trials)
+    analysed = f"{span[0]:.1f} to {span[1]:.1f} s"
     return [f"{outside} of {len(trials)} trials lie outside what was analysed, {analysed}"] if outside else []
 
 
-def _is_outside(trial: Trial, track: Track) -> bool:
-    return bool(trial.onset > track.times[-1] or trial.onset + trial.duration < track.times[0])
+def _is_outside(trial: Trial, span: Span) -> bool:
+    return bool(trial.onset > span[1] or trial.onset + trial.duration < span[0])

@@ -5,9 +5,10 @@ began, and moments weigh by how fast the face advances. So stillness and the way
 either a recording shows. Every measure is the same for the mirrored face.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
+from typing import Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -16,7 +17,7 @@ from brow_lib.actions.measuring import Measured, measure
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.tracks import Track, interpolate, stretches
 from brow_lib.verdicts.channels import EXPRESSIVE, PARTS, SIDEWAYS, WHOLE_FACE, Channels, Face, as_tier
-from brow_lib.verdicts.movements import BoutFinder, Movement, find_movements
+from brow_lib.verdicts.movements import Bout, BoutFinder, Movement, bouts_with_actions, find_bouts, movement_in
 
 KINDS = {
     "shape": ("middle", "last", "highest", "lowest"),
@@ -38,13 +39,27 @@ _WHOLE = {
     "directness": "course",
 }
 _MILESTONES = (0.1, 0.25, 0.5, 0.75, 0.9)  # shares of the movement's path
-_WHOLE_SHARE = 0.1  # their say in the distance between two movements, against that of all channels' measures
-_SEATING = (*PARTS["head"], *PARTS["gaze"], *SIDEWAYS)  # where these lie tells of the room; only their change counts
-_STAGE = 0.15  # the width of a stage of the movement, as a share of its path
+_WHOLE_SHARE = 0.1  # their weight in the distance between two movements, against that of all channels' measures
+_POSTURE = (*PARTS["head"], *PARTS["gaze"], *SIDEWAYS)  # where these lie tells of the room; only their change counts
+_STAGE_WIDTH = 0.15  # the width of a stage of the movement, as a share of its path
 # About what tracking noise makes of a still part. They keep logarithms and ratios from magnifying that noise.
 _NO_CHANGE, _NO_SPEED, _NO_ACCELERATION, _NO_TIME = 0.5, 2.0, 0.2, 0.05  # units, and per second, frame and seconds
-_WITH_THE_FACE = 30.0  # squared units a second by which a part that hardly moves is timed with the whole face
-_LAG = 1 / 3  # seconds; longer lags are compressed
+_MIN_OWN_ENERGY = 30.0  # squared units a second by which a part that hardly moves is timed with the whole face
+_LAG_SCALE = 1 / 3  # seconds; longer lags are compressed
+
+# Disturbed copies, for training:
+_MARGIN_FRAMES = round(1.5 * SIGNAL_RATE)  # frames
+_MAX_RESTING_MOTION = 0.5  # the furthest that a resting face moves in a margin, as a bout's size
+_MAX_TRIMMED_FRAMES = round(0.3 * SIGNAL_RATE)  # frames from a bout's start, which reaches into its onset
+# How far a channel drifts, in its units, when a PEDFE clip is dimmed or flickers and is tracked afresh. It is shifted
+# by about that much throughout, and wanders by as much again.
+_USUAL_DRIFT = 0.2
+_DRIFTS = {
+    **dict.fromkeys((*PARTS["gaze"], *PARTS["asymmetry"]), 0.4),
+    **dict.fromkeys(("cheek_height", "AU25"), 0.5),
+}
+_DRIFT_SHARES = (0.25, 1.1)  # the range of a copy's share of that
+_NOISE_SMOOTHING = 0.08 * SIGNAL_RATE  # frames over which the noise is smooth
 
 
 @cache
@@ -83,25 +98,25 @@ def _every_name(channels: tuple[str, ...]) -> list[str]:
 
 @cache
 def _is_kept(channels: tuple[str, ...], with_shape: bool) -> np.ndarray:
-    has_shape = np.array([with_shape and channel not in _SEATING for channel in channels])
+    has_shape = np.array([with_shape and channel not in _POSTURE for channel in channels])
     return np.concatenate([has_shape | (statistic not in KINDS["shape"]) for statistic in _STATISTICS])
 
 
 def _statistics(values: np.ndarray, change: np.ndarray, expressive: np.ndarray) -> dict[str, np.ndarray]:
     """Of each channel. Logarithms and roots keep a few large movements from drowning the many small."""
     risen, fallen = np.maximum.accumulate(change), np.maximum.accumulate(-change)
-    velocity, rising, falling = (np.diff(own, axis=0) * SIGNAL_RATE for own in (change, risen, fallen))
+    velocity, rising, falling = (np.diff(series, axis=0) * SIGNAL_RATE for series in (change, risen, fallen))
     advance = rising + falling
     path = _shares(np.linalg.norm(advance[:, expressive], axis=1))  # of the face's whole advance, in each step
     thrust = _shares(path**2)
 
     def stage(share: float) -> np.ndarray:
         """Weights for the steps at which the face has come about this share of its way."""
-        return _shares(path * np.exp(-(((path.cumsum() - share) / _STAGE) ** 2)))
+        return _shares(path * np.exp(-(((path.cumsum() - share) / _STAGE_WIDTH) ** 2)))
 
     times = np.arange(len(advance)) / SIGNAL_RATE
     times = (times - thrust @ times)[:, None]  # from the heart of the movement
-    energy = _shares(advance**2 + _WITH_THE_FACE * thrust[:, None])
+    energy = _shares(advance**2 + _MIN_OWN_ENERGY * thrust[:, None])
     lag = (energy * times).sum(axis=0)
     return {
         "middle": path @ values[1:],
@@ -120,7 +135,7 @@ def _statistics(values: np.ndarray, change: np.ndarray, expressive: np.ndarray) 
         "abruptness": np.log(advance.max(axis=0) / (risen[-1] + fallen[-1] + _NO_CHANGE) + _NO_CHANGE),
         "acceleration": np.log(path @ np.abs(np.diff(velocity, axis=0, prepend=0)) + _NO_ACCELERATION),
         "how_long": np.log(np.sqrt((energy * (times - lag) ** 2).sum(axis=0)) + _NO_TIME),
-        "lag": np.arcsinh(lag / _LAG),
+        "lag": np.arcsinh(lag / _LAG_SCALE),
         "with_the_face": thrust @ advance / (advance.max(axis=0) + _NO_SPEED),
     }
 
@@ -138,91 +153,110 @@ def _shares(amounts: np.ndarray) -> np.ndarray:
     return amounts / amounts.sum(axis=0)
 
 
-_MARGIN = round(1.5 * SIGNAL_RATE)  # frames
-_LIVELIEST = 0.5  # the furthest that a resting face moves in a margin, as a bout's size
-_MOST_TRIMMED = round(0.3 * SIGNAL_RATE)  # frames from a bout's start, which reaches into its onset
-# How far a channel strays, in its units, when a PEDFE clip is dimmed or flickers and is tracked afresh. It is shifted
-# by about that much throughout, and wanders by as much again.
-_USUAL_STRAY = 0.2
-_STRAYS = {
-    **dict.fromkeys((*PARTS["gaze"], *PARTS["asymmetry"]), 0.4),
-    **dict.fromkeys(("cheek_height", "AU25"), 0.5),
-}
-_STRENGTHS = (0.25, 1.1)  # the range of a copy's share of that
-_WANDER = 0.08 * SIGNAL_RATE  # frames over which the noise is smooth
-
-
 def quiet_spells(stretches: Sequence[Channels]) -> list[np.ndarray]:
     """The quieter half of one person's time, in pieces: their own blinks, glances and fidgets. Each ends at zero."""
     spells, sizes = [], []
     for channels in stretches:
-        for first in range(0, len(channels.values) - _MARGIN, _MARGIN // 2):
-            spell = channels.values[first : first + _MARGIN]
+        for first in range(0, len(channels.values) - _MARGIN_FRAMES, _MARGIN_FRAMES // 2):
+            spell = channels.values[first : first + _MARGIN_FRAMES]
             size = np.sqrt(np.mean(np.ptp(spell[:, channels.expressive], axis=0) ** 2))
-            spells.append((spell - spell[-1]) * _LIVELIEST / max(size, _LIVELIEST))
+            spells.append((spell - spell[-1]) * _MAX_RESTING_MOTION / max(size, _MAX_RESTING_MOTION))
             sizes.append(size)
     return [spells[number] for number in np.argsort(sizes)[: len(spells) // 2]]
 
 
 def disturbed(movement: Channels, spells: Sequence[np.ndarray], random: np.random.Generator) -> Channels:
-    """The movement, found afresh in a disturbed copy of its channels."""
-    values = movement.values[random.integers(min(_MOST_TRIMMED, len(movement.values) // 3) + 1) :]
+    """The movement as another recording might show it, with other margins, light and noise, for training."""
+    values = movement.values[random.integers(min(_MAX_TRIMMED_FRAMES, len(movement.values) // 3) + 1) :]
     if spells:
         before, after = (spells[number] for number in random.integers(len(spells), size=2))
         values = np.vstack([values[0] + before, values, values[-1] + after[::-1]])
-    stray = random.uniform(*_STRENGTHS) * np.array([_STRAYS.get(name, _USUAL_STRAY) for name in movement.names])
-    noise = gaussian_filter1d(random.normal(size=values.shape), _WANDER, axis=0)
-    values = values + stray * (noise / noise.std() + random.normal(size=len(stray)))
+    drift = random.uniform(*_DRIFT_SHARES) * np.array([_DRIFTS.get(name, _USUAL_DRIFT) for name in movement.names])
+    noise = gaussian_filter1d(random.normal(size=values.shape), _NOISE_SMOOTHING, axis=0)
+    values = values + drift * (noise / noise.std() + random.normal(size=len(drift)))
     copy = replace(movement, times=np.arange(len(values)) / SIGNAL_RATE, values=values)
-    if bout := max(BoutFinder(copy), key=lambda own: own.size, default=None):
+    if bout := max(BoutFinder(copy), key=lambda bout: bout.size, default=None):
         return replace(copy, times=bout.times, values=interpolate(copy.times, values, bout.times))
     return movement
 
 
 @dataclass(frozen=True)
 class Description:
+    """What our model measures in a recording, without looking at its label."""
+
     tier: str
-    names: tuple[str, ...]  # of the measures; none without a movement
-    movements: list[Movement]
-    measures: np.ndarray  # (movements, names)
-    disturbed: np.ndarray  # the same under random margins, light and noise; for training only
+    bouts: list[Bout]  # all of them, also those in which no action sets in
+    names: tuple[str, ...] = ()  # of the measures; none without a movement
+    movements: list[Movement] = field(default_factory=list)
+    measures: np.ndarray = field(default_factory=lambda: np.zeros(0))  # (movements, names)
+    disturbed: np.ndarray = field(default_factory=lambda: np.zeros(0))  # the same from `disturbed`, for training
 
     @property
     def weights(self) -> np.ndarray:
-        """Each movement's say in its recording: the square of its size."""
+        """Each movement's weight in its recording: the square of its size."""
         return np.array([movement.bout.size**2 for movement in self.movements])
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        number_of = {bout: number for number, bout in enumerate(self.bouts)}
+        return {
+            "tier": np.array(self.tier),
+            "bouts": np.array([list(vars(bout).values()) for bout in self.bouts]),
+            "names": np.array(self.names),
+            "movements": np.array([number_of[movement.bout] for movement in self.movements], int),
+            "doubts": np.array([movement.doubt for movement in self.movements]),
+            "talking": np.array([movement.is_talking for movement in self.movements]),
+            "measures": self.measures,
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        """The movements come without their events, which `describe_again` gives them."""
+        rows = arrays["bouts"].tolist()
+        bouts = [Bout(int(stretch), start, end, size, int(frames)) for stretch, start, end, size, frames in rows]
+        columns = (arrays[name].tolist() for name in ("movements", "doubts", "talking"))
+        movements = [Movement(bouts[number], (), doubt, talks) for number, doubt, talks in zip(*columns, strict=True)]
+        return cls(str(arrays["tier"]), bouts, tuple(arrays["names"].tolist()), movements, arrays["measures"])
 
 
 def describe_recording(track: Track, measured: Measured, tier: str) -> Description:
-    """To judge it."""
-    courses = [face.course(EXPRESSIVE) for face in _faces(track, tier)]
-    return _described(track, find_movements(track, courses, measured), tier, None)
+    """Describe a recording in order to judge it."""
+    bouts = find_bouts([face.course(EXPRESSIVE) for face in _faces(track, tier)], measured)
+    return describe_again(Description(tier, bouts), lambda: track, measured)
+
+
+def describe_again(known: Description, read_track: Callable[[], Track], measured: Measured) -> Description:
+    """The description under other events, as after a correction. The track is read only for a new movement.
+
+    Each movement is measured on its own frames, so nothing else in the recording can change its measures.
+    """
+    rows = {movement.bout: (movement, row) for movement, row in zip(known.movements, known.measures, strict=True)}
+    chosen, names = bouts_with_actions(known.bouts, measured), known.names
+    if new := [bout for bout in chosen if bout not in rows]:
+        track = read_track()
+        faces, with_shape = _faces(track, known.tier), known.tier == WHOLE_FACE
+        for bout in new:
+            channels = faces[bout.stretch].at(bout.times)
+            names = measure_names(channels.names, with_shape)
+            rows[bout] = movement_in(bout, (), track, measured), describe_movement(channels, with_shape)
+    movements = [replace(rows[bout][0], events=events) for bout, events in chosen.items()]
+    return replace(known, names=names, movements=movements, measures=np.array([rows[bout][1] for bout in chosen]))
 
 
 def describe_person(tracks: Sequence[Track], tier: str) -> list[Description]:
-    """One person's recordings, to learn from. Their random margins are this person's own quiet moments."""
+    """Describe one person's recordings in order to learn from them. Random margins are their own quiet moments."""
     tracks = [as_tier(track, tier) for track in tracks]
     courses = [[face.course() for face in _faces(track, tier)] for track in tracks]
-    spells = quiet_spells([channels for own in courses for channels in own])
-    return [
-        _described(track, find_movements(track, own, measure(track)), tier, spells)
-        for track, own in zip(tracks, courses, strict=True)
-    ]
+    spells = quiet_spells([channels for stretches in courses for channels in stretches])
+    return [_with_disturbed_copies(track, course, tier, spells) for track, course in zip(tracks, courses, strict=True)]
+
+
+def _with_disturbed_copies(track: Track, course: list[Channels], tier: str, spells: list[np.ndarray]) -> Description:
+    measured, faces, random = measure(track), _faces(track, tier), np.random.default_rng(len(track))
+    described = describe_again(Description(tier, find_bouts(course, measured)), lambda: track, measured)
+    originals = (faces[movement.bout.stretch].at(movement.bout.times) for movement in described.movements)
+    copies = [describe_movement(disturbed(channels, spells, random), tier == WHOLE_FACE) for channels in originals]
+    return replace(described, disturbed=np.array(copies))
 
 
 def _faces(track: Track, tier: str) -> list[Face]:
     return [Face(track, rows, tier) for rows in stretches(track)]
-
-
-def _described(track: Track, movements: list[Movement], tier: str, spells: list[np.ndarray] | None) -> Description:
-    """Each movement is measured on its own frames, so nothing else in the recording can change its measures."""
-    faces, with_shape, random = _faces(track, tier), tier == WHOLE_FACE, np.random.default_rng(len(track))
-    names: tuple[str, ...] = ()
-    measures, copies = [], []
-    for movement in movements:
-        channels = faces[movement.stretch].at(movement.bout.times)
-        names = measure_names(channels.names, with_shape)
-        measures.append(describe_movement(channels, with_shape))
-        if spells is not None:
-            copies.append(describe_movement(disturbed(channels, spells, random), with_shape))
-    return Description(tier, names, movements, np.array(measures), np.array(copies))

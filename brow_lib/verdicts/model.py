@@ -1,7 +1,7 @@
 """What every trained model offers, and what a recipe adds in order to be trained and evaluated."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -20,6 +20,16 @@ class Model(ABC):
     @abstractmethod
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         """The verdict on a recording, and on each of its events."""
+
+    def prepare(self, track: Track, measured: Measured) -> dict[str, np.ndarray]:
+        """Do the slow part of judging that no correction changes. A study keeps these arrays for `judge_prepared`."""
+        return {}
+
+    def judge_prepared(
+        self, prepared: Mapping[str, np.ndarray], read_track: Callable[[], Track], measured: Measured
+    ) -> tuple[Verdict, list[Verdict]]:
+        """Like `judge`, for the events as they now are."""
+        return self.judge(read_track(), measured)
 
     @abstractmethod
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:

@@ -1,8 +1,9 @@
 """Our model: posed or spontaneous, from the movements of the whole face."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -15,13 +16,24 @@ from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import LABELS, Verdict, pooled
 from brow_lib.learn.kernels import KernelMachine, fit_kernel_ridge
 from brow_lib.verdicts.channels import as_tier, shared_tiers, tiers_of
-from brow_lib.verdicts.features import Description, describe_person, describe_recording, emphasis_of, part_and_kind
+from brow_lib.verdicts.features import (
+    Description,
+    describe_again,
+    describe_person,
+    describe_recording,
+    emphasis_of,
+    part_and_kind,
+)
 from brow_lib.verdicts.model import Recipe
 from brow_lib.verdicts.movements import TALKING, why_not_judged
 
-_MOST_MOVEMENTS = 2000  # fitting grows with their cube
-_FAMILIAR = 99.5  # the percentile of the distances between people's movements up to which a new one is familiar
-_TALKATIVE = 0.15  # the share of each class's movements that must be made while talking for such to be judged
+UNFAMILIAR = "the movement is unlike the training data"
+STILL, NO_ACTION = "nothing moves", "no facial action was seen to set in"
+_MAX_TRAINING_MOVEMENTS = 2000  # fitting grows with their cube
+_FAMILIAR_PERCENTILE = (
+    99.5  # the percentile of the distances between people's movements up to which a new one is familiar
+)
+_MIN_TALKING_SHARE = 0.15  # the share of each class's movements that must be made while talking for such to be judged
 _DRIVERS, _DRIVER_MOVEMENTS = 4, 20
 _BATCH = 200  # movements judged at once, so that memory does not grow with the recording
 
@@ -42,16 +54,16 @@ class TrainingSet:
         rows = pd.DataFrame(
             [
                 (number, row, subjects[number], labels[number], movement.is_talking, weight)
-                for number, own in enumerate(recordings)
-                for row, (movement, weight) in enumerate(zip(own.movements, own.weights, strict=True))
+                for number, recording in enumerate(recordings)
+                for row, (movement, weight) in enumerate(zip(recording.movements, recording.weights, strict=True))
                 if not movement.doubt
             ],
             columns=["recording", "row", "subject", "label", "is_talking", "weight"],
         )
         if rows["label"].nunique() < len(LABELS):
             raise BrowError("too few recordings of each class show a facial action setting in, which wholeface needs")
-        has_speech = bool(rows.groupby("label")["is_talking"].mean().min() >= _TALKATIVE)
-        rows = rows.iloc[:: len(rows) // _MOST_MOVEMENTS + 1]
+        has_speech = bool(rows.groupby("label")["is_talking"].mean().min() >= _MIN_TALKING_SHARE)
+        rows = rows.iloc[:: len(rows) // _MAX_TRAINING_MOVEMENTS + 1]
         weights = rows["weight"] / rows.groupby("recording")["weight"].transform("sum")
         places = rows[["recording", "row"]].to_numpy().tolist()
         measures = [recordings[number].measures[row] for number, row in places]
@@ -83,7 +95,7 @@ class Classifier:
             cases=np.tile(np.arange(len(rows.measures) // 2), 2),
             emphasis=emphasis_of(rows.names),
         )
-        return cls(rows.names, machine, float(np.percentile(nearest, _FAMILIAR)), rows.has_speech)
+        return cls(rows.names, machine, float(np.percentile(nearest, _FAMILIAR_PERCENTILE)), rows.has_speech)
 
     def judge(self, described: Description) -> tuple[np.ndarray, np.ndarray]:
         """Each movement's log-odds of being spontaneous, and whether it is unlike the training data."""
@@ -101,8 +113,8 @@ class Classifier:
         distances, pushes = self._distances(rows), {}
         log_odds = self.machine.score_distances(distances)
         for group, columns in self._groups.items():
-            own, vectors = rows[:, columns], self.machine.vectors[:, columns]
-            without = distances - (own**2).sum(axis=1)[:, None] + 2 * own @ vectors.T
+            in_group, vectors = rows[:, columns], self.machine.vectors[:, columns]
+            without = distances - (in_group**2).sum(axis=1)[:, None] + 2 * in_group @ vectors.T
             push = log_odds - self.machine.score_distances(without)
             pushes[group] = round(float(weights @ push), 2)
         return sorted(pushes.items(), key=lambda push: -abs(push[1]))[:_DRIVERS]
@@ -129,10 +141,6 @@ class Classifier:
         return groups.groupby(groups).indices
 
 
-UNFAMILIAR = "the movement is unlike the training data"
-STILL, NO_ACTION = "nothing moves", "no facial action was seen to set in"
-
-
 @dataclass
 class WholeFaceModel(Recipe):
     recipe = "wholeface"
@@ -147,7 +155,7 @@ class WholeFaceModel(Recipe):
         tier = tier or shared_tiers(tracks.values())[0]
         people = clips[clips["recording"].isin(tracks)].groupby("subject")["recording"].agg(list)
         found = Parallel(jobs)(delayed(describe_person)([tracks[name] for name in names], tier) for names in people)
-        return {name: own for person in zip(people, found, strict=True) for name, own in zip(*person, strict=True)}
+        return dict(zip(chain(*people), chain(*found), strict=True))
 
     @classmethod
     def fit(cls, clips: pd.DataFrame, described: Mapping[str, Description]) -> Self:
@@ -156,8 +164,16 @@ class WholeFaceModel(Recipe):
         return cls({recordings[0].tier: Classifier.fit(rows)})
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
+        return self.judge_prepared(self.prepare(track, measured), lambda: track, measured)
+
+    def prepare(self, track: Track, measured: Measured) -> dict[str, np.ndarray]:
+        return describe_recording(track, measured, self._tier_for(track)).to_arrays()
+
+    def judge_prepared(
+        self, prepared: Mapping[str, np.ndarray], read_track: Callable[[], Track], measured: Measured
+    ) -> tuple[Verdict, list[Verdict]]:
         """Each event has the verdict of the movement in which it sets in."""
-        described = describe_recording(track, measured, self._tier_for(track))
+        described = describe_again(Description.from_arrays(prepared), read_track, measured)
         whole, each = self._verdicts(described)
         events = [Verdict(np.nan, reason, described.tier) for reason in why_not_judged(measured)]
         for movement, verdict in zip(described.movements, each, strict=True):
@@ -197,7 +213,9 @@ class WholeFaceModel(Recipe):
             tier: {"features": head.names, "reach": head.reach, "judges_speech": head.judges_speech}
             for tier, head in self.heads.items()
         }
-        arrays = {key: value for tier, own in self.heads.items() for key, value in own.machine.to_arrays(tier).items()}
+        arrays = {
+            key: value for tier, head in self.heads.items() for key, value in head.machine.to_arrays(tier).items()
+        }
         return {"classifiers": about}, arrays
 
     @classmethod

@@ -10,7 +10,7 @@ import brow_lib
 from brow_lib.cli import main
 from brow_lib.evaluation.cross_validation import AS_CUT, RECUTS
 from brow_lib.io.points_files import write_points
-from brow_lib.tracking import sources
+from brow_lib.tracking import keeping
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ def test_annotations_score_the_au_detectors_but_only_on_phases_that_were_marked(
 
 
 def test_a_bad_manifest_is_refused_before_any_tracking(tmp_path, manifest, monkeypatch, capsys):
-    monkeypatch.setattr(sources, "read_track", lambda *_: pytest.fail("tracked"))
+    monkeypatch.setattr(keeping, "read_tracks", lambda *_: pytest.fail("tracked"))
     (bad := manifest.with_name("bad.csv")).write_text(manifest.read_text() + "gone.csv,9,posed\n")
     for command in ("evaluate", "train"):
         assert main([command, str(bad), "-o", str(tmp_path / "out"), "--jobs", "1"]) == 1

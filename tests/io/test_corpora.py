@@ -55,7 +55,7 @@ def test_mmi(tmp_path):
     assert rows[["subject", "label", "view"]].to_numpy().tolist() == [["S001", "posed", "0"], ["2", "posed", "1"]]
     spans, events = marks(rows.iloc[0], 25)
     assert spans == [("AU1", 10, 50), ("AU2", 10, 50), ("AU25", 10, 50)] and rows["annotations"][1] == ""
-    assert events[0].phases == [("onset", 0.4, 0.8), ("apex", 0.8, 1.6), ("offset", 1.6, 2.0)]
+    assert events[0].phases == (("onset", 0.4, 0.8), ("apex", 0.8, 1.6), ("offset", 1.6, 2.0))
 
 
 def test_ck_with_frames_or_with_landmarks_alone(tmp_path):

@@ -8,7 +8,7 @@ from faces import intensity_table, openface_table
 from brow_lib import track
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
-from brow_lib.tracking.sources import read_all_stored
+from brow_lib.tracking.sources import read_tracks
 
 
 def person(shift, face_id, rows=slice(None)):
@@ -18,7 +18,7 @@ def person(shift, face_id, rows=slice(None)):
 
 def everyone(tmp_path, *tables, **settings):
     pd.concat(tables).sort_values("frame", kind="stable").to_csv(tmp_path / "table.csv", index=False)
-    return read_all_stored(tmp_path / "table.csv", TrackSettings(**settings))
+    return read_tracks(tmp_path / "table.csv", TrackSettings(**settings))
 
 
 def described(tracks):

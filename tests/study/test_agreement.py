@@ -13,11 +13,11 @@ from sklearn.metrics import cohen_kappa_score
 
 from brow_lib import BrowError, agree, analyze
 from brow_lib.cli import main
+from brow_lib.core.events import Event
 from brow_lib.io.points_files import write_points
 from brow_lib.study.agreement import match_events
 from brow_lib.study.coding import change_marks, read_marks
-from brow_lib.study.marks import Mark
-from brow_lib.study.study import open_study
+from brow_lib.study.store import open_study
 
 A = [("p1", "AU12", 1, 3), ("p1", "AU12", 5, 6), ("p1", "AU12", 8, 9), ("p1", "AU4", 2, 4)]
 B = [("p1", "AU12", 1.5, 3.2), ("p1", "AU12", 4.7, 5.6), ("p1", "AU1", 0, 1)]
@@ -117,7 +117,7 @@ def test_a_folder_gives_its_lengths_and_its_phases_make_its_events(study):
 
 def test_corrections_count_at_once_against_the_automatic_events(study):
     opened = open_study(study)
-    entry = opened.entry("p1")
+    entry = opened.face("p1")
     mark = next(mark for mark in read_marks(opened, entry).marks if mark.action == "AU1")
     change_marks(opened, entry, [mark], [replace(mark, end=mark.end + 0.5, origin="changed")])
     before = shutil.copy(study / "events.csv", study.parent / "before.csv")
@@ -128,7 +128,7 @@ def test_corrections_count_at_once_against_the_automatic_events(study):
 
 def test_a_second_coder_counts_for_the_recordings_begun(study):
     opened = open_study(study)
-    change_marks(opened, opened.entry("p1"), add=[Mark("AU1", 1.0, 2.8), Mark("AU12", 3.0, 3.5)], coder="second")
+    change_marks(opened, opened.face("p1"), add=[Event("AU1", 1.0, 2.8), Event("AU12", 3.0, 3.5)], coder="second")
     found = agree(study, study / "coders/second")
     assert found[["action", "recordings", "f1"]].to_numpy().tolist() == [["AU1", 1, 1], ["AU2", 1, 0], ["AU12", 1, 0]]
 

@@ -17,8 +17,8 @@ from brow_lib.core.errors import InputError
 from brow_lib.io.elan import read_elan
 from brow_lib.io.points_files import write_points
 from brow_lib.io.video import Video
-from brow_lib.study import publishing
-from brow_lib.tracking import sources
+from brow_lib.study import store
+from brow_lib.tracking import keeping
 
 
 @pytest.fixture
@@ -133,28 +133,29 @@ def test_a_full_disk_leaves_the_earlier_result_whole(folder, monkeypatch, capsys
 
     brow("analyze", folder / "in/still.csv", "-o", folder / "out")
     before = contents(folder / "out")
-    monkeypatch.setattr(publishing, "write_index", fill)
+    monkeypatch.setattr(store, "write_index", fill)
     assert brow("analyze", folder / "in", "-o", folder / "out") == 1
     assert contents(folder / "out") == before and "No space left" in capsys.readouterr().err
 
 
 def test_finished_work_is_kept_by_content_and_settings(tmp_path, smile_clip, monkeypatch):
-    tracked, read_track = [], sources.read_track
-    monkeypatch.setattr(sources, "read_track", lambda *arguments: tracked.append(1) or read_track(*arguments))
-    shutil.copy(smile_clip, tmp_path / "renamed.mp4")
+    tracked, read_track = [], keeping.read_tracks
+    monkeypatch.setattr(keeping, "read_tracks", lambda *arguments: tracked.append(1) or read_track(*arguments))
+    video = shutil.copy(smile_clip, tmp_path / "smile.mp4")
     model = brow_lib.load_model()
     other_model = type(model)({"ten points": model.heads["ten points"]})
-    first = brow_lib.analyze(smile_clip, tmp_path / "out")
+    first = brow_lib.analyze(video, tmp_path / "out")
+    video = video.rename(tmp_path / "renamed.mp4")
     assert (
         brow_lib.analyze(tmp_path / "renamed.mp4", tmp_path / "out", model=other_model).recordings["model"][0]
         == "ten points"
     )
     assert len(tracked) == 1
-    brow_lib.analyze(smile_clip, tmp_path / "out", end=2)
+    brow_lib.analyze(video, tmp_path / "out", end=2)
     assert len(tracked) == 2
-    for kept in (tmp_path / "out/.cache").iterdir():
+    for kept in (tmp_path / "out").rglob("*.npz"):
         kept.write_bytes(kept.read_bytes()[:100])
-    assert brow_lib.analyze(smile_clip, tmp_path / "out").events.equals(first.events)
+    assert brow_lib.analyze(video, tmp_path / "out", model="shipped").events.equals(first.events)
 
 
 def test_elan_file_is_well_formed(folder):
@@ -226,7 +227,7 @@ def elan_text(doctype="", text="apex"):
 def test_time_origin_and_unaligned_times(tmp_path):
     (tmp_path / "a.eaf").write_text(elan_text())
     (event,) = read_elan(tmp_path / "a.eaf").events(ACTIONS)
-    assert (event.action, event.phases) == ("AU4", [("onset", 2.1, 2.5), ("apex", 2.5, 2.9)])
+    assert (event.action, event.phases) == ("AU4", (("onset", 2.1, 2.5), ("apex", 2.5, 2.9)))
 
 
 def test_bad_elan_files_are_refused(tmp_path, monkeypatch):

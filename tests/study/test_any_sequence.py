@@ -8,15 +8,16 @@ from pathlib import Path
 from tempfile import mkdtemp
 from unittest.mock import patch
 
+import pandas as pd
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
-from studies import add_frown, raises, table
+from studies import add_frown, pair, raises, table
 
 import brow_lib
+from brow_lib.core.events import Event
 from brow_lib.study.coding import change_marks
-from brow_lib.study.marks import Mark
-from brow_lib.study.study import Study
+from brow_lib.study.store import Study
 
 PLACES = st.sampled_from(["a/p01.csv", "b/p01.csv", "a/p02.csv", "b/anna.csv"])
 PICK = st.integers(0, 5)
@@ -50,14 +51,14 @@ class AnySequence(RuleBasedStateMachine):
         shutil.rmtree(self.root)
 
     def present(self):
-        return [own for own in self.recordings if own.path]
+        return [one for one in self.recordings if one.path]
 
     def named(self):
-        return [own for own in self.recordings if own.name]
+        return [one for one in self.recordings if one.name]
 
     def vacate(self, place):
-        for own in self.present():
-            own.path = None if own.path == self.root / place else own.path
+        for one in self.present():
+            one.path = None if one.path == self.root / place else one.path
         (self.root / place).parent.mkdir(exist_ok=True)
         return self.root / place
 
@@ -74,30 +75,30 @@ class AnySequence(RuleBasedStateMachine):
 
     @rule(pick=PICK, place=PLACES)
     def rename(self, pick, place):
-        own = self.present()[pick % len(self.present())]
-        path, own.path = own.path, None
-        own.path = path.replace(self.vacate(place))
+        one = self.present()[pick % len(self.present())]
+        path, one.path = one.path, None
+        one.path = path.replace(self.vacate(place))
 
     @rule(pick=PICK, place=st.sampled_from(["elan", "review"]))
     def edit(self, pick, place):
-        own, study = self.named()[pick % len(self.named())], Study(self.out)
-        if len(own.frowns) < 4:
-            own.frowns.append(start := round(0.05 * own.number + len(own.frowns), 2))
-            entry = study.entry(own.name)
+        one, study = self.named()[pick % len(self.named())], Study(self.out)
+        if len(one.frowns) < 4:
+            one.frowns.append(start := round(0.05 * one.number + len(one.frowns), 2))
+            face = study.face(one.name)
             if place == "elan":
-                add_frown(self.out / entry.elan, start)
+                add_frown(self.out / face.elan, start)
             else:
-                change_marks(study, entry, add=[Mark("AU4", start, start + 0.4)])
-            self.saved[entry.elan] = (self.out / entry.elan).read_bytes()
+                change_marks(study, face, add=[Event("AU4", start, start + 0.4)])
+            self.saved[face.elan] = (self.out / face.elan).read_bytes()
 
     @rule(pick=PICK, end=ENDS, everything=st.booleans())
     def analyse(self, pick, end, everything):
         chosen = self.present() if everything else [self.present()[pick % len(self.present())]]
-        result = brow_lib.analyze([own.path for own in chosen], self.out, end=end, jobs=1)
+        result = brow_lib.analyze([one.path for one in chosen], self.out, end=end, jobs=1)
         assert set(result.recordings["status"]) == {"ok"} and not result.left
-        for own, name in zip(chosen, result.recordings["recording"], strict=True):
-            assert own.name in ("", name)
-            own.name = name
+        for one, name in zip(chosen, result.recordings["recording"], strict=True):
+            assert one.name in ("", name)
+            one.name = name
         self.check_tables(chosen)
 
     @rule(moves=st.sampled_from(range(0, 40)), end=ENDS)
@@ -116,7 +117,7 @@ class AnySequence(RuleBasedStateMachine):
                 rmtree(*given, **how)
 
         with patch("os.replace", move), patch("shutil.rmtree", clear_up), suppress(Killed):
-            brow_lib.analyze([own.path for own in self.present()], self.out, end=end, jobs=1)
+            brow_lib.analyze([one.path for one in self.present()], self.out, end=end, jobs=1)
 
     @invariant()
     def edited_files_are_untouched(self):
@@ -124,19 +125,114 @@ class AnySequence(RuleBasedStateMachine):
 
     @invariant()
     def no_result_is_lost(self):
-        assert {own.name for own in self.named()} <= set(table(self.out, "events")["recording"])
+        assert {one.name for one in self.named()} <= set(table(self.out, "events")["recording"])
 
     def check_tables(self, just_analysed):
         events = table(self.out, "events")
         raised = events.query("action == 'AU1'")
         assert raised["recording"].is_unique and raised["start"].round(1).is_unique
-        for own in self.named():
-            starts = events[events["recording"] == own.name].groupby("action")["start"].agg(list)
-            assert abs(starts["AU1"][0] - own.raised) < 0.1
+        for one in self.named():
+            starts = events[events["recording"] == one.name].groupby("action")["start"].agg(list)
+            assert abs(starts["AU1"][0] - one.raised) < 0.1
             frowns = starts.get("AU4", [])
             # The edits of a recording that cannot be reached wait in its ELAN file.
-            assert frowns == own.frowns[: None if own in just_analysed else len(frowns)]
+            assert frowns == one.frowns[: None if one in just_analysed else len(frowns)]
 
 
 TestAnySequence = AnySequence.TestCase
 TestAnySequence.settings = settings(max_examples=8, stateful_step_count=12, phases=[Phase.generate])
+
+
+PEOPLE = {"anna": 1, "ben": 2}  # the second at which each raises the brows in `pair`
+
+
+class AnyDesign(RuleBasedStateMachine):
+    """A sheet, trials and options change. The study must equal one that is built afresh from the last of them."""
+
+    def __init__(self):
+        super().__init__()
+        self.root = Path(mkdtemp())
+        self.out, self.is_mirrored, self.frowns = self.root / "out", False, {}
+        self.solo = {"end": "", "neutral": "", "group": "control"}
+        self.people, self.trials = ["anna"], {}
+        raises(self.root / "solo.csv", [2, 5])
+        pair(self.root / "pair.csv")
+
+    def teardown(self):
+        shutil.rmtree(self.root)
+
+    def number_of(self, person):
+        return 3 - PEOPLE[person] if self.is_mirrored else PEOPLE[person]
+
+    def write_sheet(self):
+        rows = [{"path": "solo.csv", "subject": "cleo", "face": "", **self.solo}]
+        rows += [{"path": "pair.csv", "subject": name, "face": str(self.number_of(name))} for name in self.people]
+        pd.DataFrame(rows).to_csv(self.root / "sheet.csv", index=False)
+        return self.root / "sheet.csv"
+
+    def write_trials(self, onsets):
+        rows = [{"recording": name, "onset": onset, "duration": 2} for name, onset in onsets.items()]
+        pd.DataFrame(rows).to_csv(self.root / "trials.csv", index=False)
+        return self.root / "trials.csv"
+
+    def analyse(self, **options):
+        result = brow_lib.analyze(manifest=self.write_sheet(), output=self.out, jobs=1, **options)
+        assert set(result.recordings["status"]) == {"ok"} and not result.left
+
+    def add_frowns(self, out, frowns):
+        study = Study(out)
+        for face in study.faces:
+            for start in frowns.get(face.columns["subject"], ()):
+                change_marks(study, face, add=[Event("AU4", start, start + 0.3, side="both")])
+        brow_lib.analyze(output=out, jobs=1)
+
+    @initialize()
+    def begin(self):
+        self.analyse()
+
+    @rule(end=st.sampled_from(["", "4.5", "7.5"]), neutral=st.sampled_from(["", "0.5"]), group=st.sampled_from("ab"))
+    def change_a_row(self, **cells):
+        self.solo = cells
+        self.analyse()
+
+    @rule(people=st.sampled_from([["anna"], ["ben"], ["anna", "ben"], ["ben", "anna"]]))
+    def choose_faces(self, people):
+        self.people = people
+        self.analyse()
+
+    @rule()
+    def mirror(self):
+        self.is_mirrored = not self.is_mirrored
+        self.analyse(mirrored=self.is_mirrored)
+
+    @rule(name=st.sampled_from(["solo", "pair"]), onset=st.sampled_from([0.5, 1.5]))
+    def give_trials(self, name, onset):
+        self.trials[name] = onset
+        self.analyse(trials=self.write_trials({name: onset}))
+
+    @rule(pick=PICK)
+    def correct(self, pick):
+        person = (people := ["cleo", *self.people])[pick % len(people)]
+        if len(earlier := self.frowns.setdefault(person, [])) < 3:
+            earlier.append(round(len(earlier) + 0.1 * len(person) + 0.05 * PEOPLE.get(person, 0), 2))
+            self.add_frowns(self.out, {person: earlier[-1:]})
+
+    @rule()
+    def analyse_plainly(self):
+        brow_lib.analyze(self.root / "solo.csv", self.out, jobs=1)
+
+    @invariant()
+    def it_equals_a_fresh_study(self):
+        shutil.rmtree(fresh := self.root / "fresh", ignore_errors=True)
+        trials = self.write_trials(self.trials) if self.trials else None
+        brow_lib.analyze(manifest=self.write_sheet(), output=fresh, trials=trials, mirrored=self.is_mirrored, jobs=1)
+        self.add_frowns(fresh, self.frowns)
+        ours, theirs = (Study(folder).tables() for folder in (self.out, fresh))
+        for name in ("recordings", "events", "summary", "trials", "synchrony"):
+            one, other = (getattr(tables, name).drop(columns="message", errors="ignore") for tables in (ours, theirs))
+            # A corrected face keeps the times that its coder saw, and a new baseline moves automatic ones a little.
+            pd.testing.assert_frame_equal(one, other, check_like=True, atol=0.05, rtol=0.1, obj=name)
+
+
+TestAnyDesign = AnyDesign.TestCase
+TestAnyDesign.settings = settings(max_examples=5, stateful_step_count=8, phases=[Phase.generate])

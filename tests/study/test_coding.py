@@ -7,11 +7,12 @@ import pytest
 from studies import add_frown, brow, in_elan, raises, starts, table
 
 from brow_lib import BrowError
+from brow_lib.core.events import Event
 from brow_lib.study.coding import change_marks, read_marks, write_coder_tables
-from brow_lib.study.marks import ConflictError, Mark
-from brow_lib.study.study import Study
+from brow_lib.study.corrections import ConflictError
+from brow_lib.study.store import Study
 
-FROWN = Mark("AU4", 7.0, 7.5, "both")
+FROWN = Event("AU4", 7.0, 7.5, side="both")
 
 
 @pytest.fixture
@@ -21,11 +22,11 @@ def study(tmp_path):
 
 
 def marks(study, action):
-    return [mark for mark in read_marks(study, study.entry("p01")).marks if mark.action == action]
+    return [mark for mark in read_marks(study, study.face("p01")).marks if mark.action == action]
 
 
 def change(study, remove=(), add=(), coder=None):
-    return change_marks(study, study.entry("p01"), remove, add, coder)
+    return change_marks(study, study.face("p01"), remove, add, coder)
 
 
 def origins(study):
@@ -63,7 +64,7 @@ def test_conflicting_edits_are_refused_and_others_merged(study):
     first = marks(study, "AU1")[0]
     add_frown(study.home / "p01.eaf")
     change(study, [first], [replace(first, side="left")])
-    for edit in (([first], []), ([], [Mark("AU4", 3.2, 3.8)])):
+    for edit in (([first], []), ([], [Event("AU4", 3.2, 3.8)])):
         with pytest.raises(ConflictError):
             change(study, *edit)
     assert origins(study)["AU4"] == ["added"] and marks(study, "AU1")[0].side == "left"
@@ -101,7 +102,7 @@ def test_an_edit_within_a_range_keeps_the_marks_outside_it(study, tmp_path):
 
 def test_a_second_coder_starts_empty_and_stays_apart(study):
     before = origins(study)
-    assert read_marks(study, study.entry("p01"), "AB").marks == []
+    assert read_marks(study, study.face("p01"), "AB").marks == []
     assert change(study, add=[FROWN], coder="AB").marks == [FROWN]
     assert origins(study) == before and starts(write_coder_tables(study, "AB"), "AU4") == [7]
     with pytest.raises(BrowError, match="coder's name"):

@@ -15,7 +15,7 @@ from brow_lib.actions.fitted import measured_f1
 from brow_lib.io.files import file_digest
 from brow_lib.io.points_files import write_points
 from brow_lib.simulate.videos import write_scene
-from brow_lib.tracking import sources
+from brow_lib.tracking import keeping
 
 
 def write(path, text):
@@ -53,7 +53,7 @@ def test_two_warped_faces_side_by_side(tmp_path, sample_face, monkeypatch):
     together = table(out, "synchrony").set_index("action").loc["brow_raise"]
     assert (together["leader"], together["lag"]) == (1, pytest.approx(0.5, abs=0.1))
 
-    monkeypatch.setattr(sources, "read_tracks", None)  # a sheet with a row for each person needs no second decoding
+    monkeypatch.setattr(keeping, "read_tracks", None)  # a sheet with a row for each person needs no second decoding
     named = analyse(tmp_path, "path,subject,face\npair.mp4,anna,1\npair.mp4,ben,2\n")
     assert named.recordings[["face", "subject", "status"]].to_numpy().tolist() == [[1, "anna", "ok"], [2, "ben", "ok"]]
 
@@ -101,7 +101,7 @@ def test_a_persons_recordings_share_a_resting_face(folder, neutral):
 
 
 def test_every_bad_row_is_named_before_any_recording_is_read(folder, monkeypatch):
-    monkeypatch.setattr(sources, "read_track", None)
+    monkeypatch.setattr(keeping, "read_tracks", None)
     rows = ["p01.csv,a,,", "p03.csv,a,,", "p02.csv,a,left,", "p01.csv,b,,", "p02.csv,,2,-1"]
     with pytest.raises(BrowError) as raised:
         analyse(folder, "\n".join(["path,subject,face,neutral", *rows]))

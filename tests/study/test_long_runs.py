@@ -52,7 +52,7 @@ def start(videos, output, *options, **how):
 
 
 def wait_for_first_track(run, output):
-    while not (kept := list(output.glob(".cache/[!.]*.track.npz"))):
+    while not (kept := list(output.glob("brow-records/*/[!.]*.track.npz"))):
         assert run.poll() is None
         time.sleep(0.005)
     return kept[0]
@@ -71,7 +71,7 @@ def test_a_killed_run_goes_on_where_it_stopped(videos, undisturbed, tmp_path):
     assert not tables(tmp_path)
     assert main(arguments(videos, tmp_path, "--jobs", 1)) == 0
     assert tables(tmp_path) == undisturbed and kept.stat().st_mtime_ns == made
-    assert not list(tmp_path.glob(".brow/run/*"))
+    assert not list(tmp_path.glob("brow-records/.run/*"))
 
 
 def test_a_lost_worker(videos, undisturbed, tmp_path):

@@ -11,9 +11,10 @@ from playwright.sync_api import expect
 from studies import brow, raises
 
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.study.findings import findings_of
 from brow_lib.study.report import Axis, time_courses, timeline, write_index, write_recording_page
-from brow_lib.study.study import Study
-from brow_lib.study.tables import row_of
+from brow_lib.study.store import Study
+from brow_lib.study.tables import Tables
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -50,22 +51,22 @@ def test_the_index_sorts_searches_and_leads_to_each_page(study, page):
     expect(names).to_have_text(["p9 & co #1"])
     names.click()
     expect(page.locator("h1")).to_have_text("p9 & co #1, face 1")
-    rest = study.findings(study.entry("p9 & co #1")).rest_time
+    rest = study.scores(study.face("p9 & co #1")).findings.rest_time
     for text in ("brow review DIR", f"As at {rest:.2f} s", "cannot give AU5", "Amplitude is in eye distances"):
         expect(page.locator("main")).to_contain_text(text)
 
 
 def test_twenty_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, page, tmp_path):
-    entry, tables = study.entry("p2"), study.tables()
-    found = study.findings(entry)
+    face = study.face("p2")
+    scores, results = study.scores(face), study.results(face)
+    found = findings_of(face, scores, None)
     events = with_every_action(found.events[:1]).assign(event=range(1, 21), reason=[f"reason {n}" for n in range(20)])
-    row = row_of(entry, found) | {"recording": "long_name" * 12, "message": MARKUP}
-    write_recording_page(tmp_path / "page.html", row, replace(found, events=events), None)
-    many = replace(tables, events=with_every_action(tables.events), recordings=tables.recordings.assign(message=MARKUP))
-    pages = {own.id: "page.html" for own in study.entries}
-    write_index(
-        tmp_path / "index.html", replace(many, time_courses=rising_courses()), pages, {}, [], f"We used {MARKUP}."
-    )
+    row = results.row | {"recording": "long_name" * 12, "message": MARKUP}
+    write_recording_page(tmp_path / "page.html", row, replace(found, events=events), scores.for_chart(), None)
+    crowded = replace(results, row=results.row | {"message": MARKUP}, counts=dict.fromkeys(ACTIONS, 1))
+    tables = Tables([(face, replace(crowded, rows=results.rows | {"time_courses": ""}))])
+    tables.time_courses = rising_courses()
+    write_index(tmp_path / "index.html", tables, f"We used {MARKUP}.", lambda _: False)
 
     wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 faces)"], "page.html": [MARKUP, *events["reason"]]}
     for name, texts in wanted.items():
@@ -79,14 +80,13 @@ def test_twenty_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study
 
 
 def test_an_index_of_2000_recordings_is_under_2_mb(study, tmp_path):
-    tables, names = study.tables(), [f"participant_{number:04}_interview" for number in range(2000)]
-    first = tables.recordings[:1].assign(
-        message="no face for 12.5 s, in 3 gaps; the mouth could not be seen for 31.0 s"
-    )
-    recordings = first.loc[first.index.repeat(2000)].assign(recording=names, reason="the probability is near a half")
-    events = pd.MultiIndex.from_product([names, ACTIONS], names=["recording", "action"]).to_frame(index=False)
-    many = replace(tables, recordings=recordings, events=events.assign(face=1, origin="automatic"))
-    write_index(tmp_path / "index.html", many, {(name, 1): f"pages/{name}.html" for name in names}, {}, [], "")
+    face, rows = study.face("p2"), []
+    notes = {"message": "no face for 12.5 s, in 3 gaps; the mouth could not be seen for 31.0 s", "reason": "x" * 30}
+    results = replace(study.results(face), counts=dict.fromkeys(ACTIONS, 1))
+    for name in (f"participant_{number:04}_interview" for number in range(2000)):
+        namesake = replace(face, record=replace(face.record, name=name), stem=name)
+        rows.append((namesake, replace(results, row=results.row | notes | {"recording": name})))
+    write_index(tmp_path / "index.html", Tables(rows), "", lambda _: False)
     assert (tmp_path / "index.html").read_text("utf-8").count('href="pages/') == 2000
     assert (tmp_path / "index.html").stat().st_size < 2e6
 
@@ -98,12 +98,13 @@ def test_tick_labels_never_repeat(span):
 
 
 def test_marks_lie_at_their_times(study):
-    found = study.findings(study.entry("p2"))
-    ((lane,),) = (line.lanes for line in timeline(replace(found, span=(0, 10)), ["AU1"]))
+    scores = study.scores(study.face("p2"))
+    found, curves = scores.findings, scores.for_chart()
+    ((lane,),) = (line.lanes for line in timeline(replace(found, span=(0, 10)), curves, ["AU1"]))
     assert lane.numbers == [(pytest.approx(10, abs=1.5), found.events.query("action == 'AU1'")["event"].item())]
     x, y = np.array(re.findall(r"([\d.]+),(\d+)", lane.score), float).T
     assert x[y < 50].min() > 10 and x[y < 50].max() < 26
-    assert len(timeline(replace(found, span=(0, 3600)), ["AU1"])) == 12
+    assert len(timeline(replace(found, span=(0, 3600)), curves, ["AU1"])) == 12
 
     ((_, _, (steep, dull)),) = time_courses(rising_courses())
     assert (steep.mean.split()[-1], dull.mean.split()[-1]) == ("100,0", "100,80")

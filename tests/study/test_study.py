@@ -96,10 +96,9 @@ def test_a_recording_that_is_taken_out_leaves_no_track(tmp_path, smile_clip):
     assert not list(out.rglob("*.track.npz"))
 
 
-def test_the_cache_holds_no_result(tmp_path, smile_clip):
+def test_results_outlast_their_video(tmp_path, smile_clip):
     brow("analyze", shutil.copy(smile_clip, tmp_path), "-o", out := tmp_path / "out", "--end", 1.5)
     before = table(out, "events")
-    shutil.rmtree(out / ".cache")
     (tmp_path / smile_clip.name).unlink()
     brow("analyze", raises(tmp_path / "p01.csv"), "-o", out)
     assert len(before) and table(out, "events")["start"][: len(before)].equals(before["start"])

@@ -5,16 +5,13 @@ import pandas as pd
 import pytest
 
 from brow_lib.actions.event_tables import EVENT_COLUMNS
-from brow_lib.study.summary import summary_table
-from brow_lib.study.synchrony import synchrony
-
-A, B = ("talk", 1), ("talk", 2)
+from brow_lib.study.summary import Partner, occurrences_by_action, summary_table, synchrony_table
 
 
-def events(*rows):
+def events(face, rows):
     table = pd.DataFrame(rows, columns=["face", "action", "start", "end", "duchenne"][: len(rows[0])])
     table = table.assign(recording="talk", duration=table["end"] - table["start"], cut_off="none")
-    return table.reindex(columns=["recording", "face", *EVENT_COLUMNS])
+    return table[table["face"] == face].reindex(columns=["recording", "face", *EVENT_COLUMNS])
 
 
 def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
@@ -27,8 +24,9 @@ def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
     ]
     smiles = [(1, "AU12", 10, 12, "yes"), (1, "AU12", 13, 14, "no"), (1, "AU12", 15, 16, "no"), (2, "AU12", 1, 2, "")]
     whole = dict.fromkeys(("AU1", "AU2", "AU12"), ((0, 60),))
-    summary = summary_table(events(*raises, *smiles), {A: whole | {"AU6": [(0, 30)]}, B: whole}).set_index(
-        ["face", "action"]
+    seen = {1: whole | {"AU6": [(0, 30)]}, 2: whole}
+    summary = pd.concat(
+        {face: summary_table(events(face, raises + smiles), seen[face]).set_index("action") for face in seen}
     )
     figures = summary[["count", "per_minute", "share"]].astype(float)
     assert figures.loc[1, "brow_raise"].tolist() == pytest.approx([2, 2, 5 / 60], abs=1e-4)
@@ -38,7 +36,8 @@ def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
 
 
 def pair_row(rows, seen_b=((0, 100),)):
-    return synchrony(events(*rows), {A: {"AU12": [(0, 100)]}, B: {"AU12": seen_b}}, [[A, B]]).iloc[0]
+    first, second = (occurrences_by_action(events(face, rows)) for face in (1, 2))
+    return synchrony_table(Partner(1, first, {"AU12": [(0, 100)]}), Partner(2, second, {"AU12": seen_b})).iloc[0]
 
 
 def test_time_together_chance_and_lead():

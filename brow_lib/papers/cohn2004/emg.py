@@ -15,8 +15,9 @@ from scipy.stats import median_abs_deviation
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
+from brow_lib.io.files import write_json
 from brow_lib.io.inputs import unique_names
-from brow_lib.io.outputs import OutputFolder, write_json
+from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import open_table, write_table
 from brow_lib.papers.cohn2004.radius import describe_smile, radius_of
 from brow_lib.tracking.sources import read_track

@@ -1,4 +1,4 @@
-"""A folder that release 0.1.0 wrote becomes a study, whole."""
+"""A folder that release 0.1.0 or 0.2.0 wrote becomes a study, whole."""
 
 import json
 import shutil
@@ -10,10 +10,11 @@ from studies import add_frown, brow, contents, in_elan, pair, raises, starts, ta
 
 import brow_lib
 from brow_lib.actions.catalogue import CORE_ACTIONS  # noqa: F401  (read by `query`)
+from brow_lib.core.events import ORIGINS
 from brow_lib.io.files import file_digest
-from brow_lib.study.marks import ORIGINS
+from brow_lib.study import Study, read_marks
 
-STORED = ROOT / "tests/format1"
+STORED, SECOND = ROOT / "tests/format1", ROOT / "tests/format2"
 
 
 @pytest.fixture
@@ -111,8 +112,40 @@ def test_a_table_that_was_edited_is_theirs(study, name, old, new):
     assert set(table(study, f"{name}.new")["recording"]) == {"6_fs_1", "raises", "smile", "new"}
 
 
-def test_a_study_copied_without_its_hidden_folders_keeps_its_results(tmp_path):
-    brow("analyze", raises(tmp_path / "p01.csv", [2]), "-o", out := tmp_path / "out")
-    shutil.rmtree(out / ".brow")
-    add_a_recording(out)
-    assert table(out, "recordings.new")["recording"].tolist() == ["p01", "new"]
+@pytest.fixture(params=["whole", "without hidden folders"])
+def second(tmp_path, request):
+    shutil.copytree(SECOND, tmp_path, dirs_exist_ok=True, copy_function=shutil.copy)
+    if request.param != "whole":
+        for hidden in (".brow", ".cache"):
+            shutil.rmtree(tmp_path / "study" / hidden)
+    return tmp_path / "study"
+
+
+def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
+    assert brow("analyze", "-o", second) == 0
+    for name in ("recordings", "events", "segments", "summary", "trials", "time_courses", "synchrony", "automatic"):
+        then, now = (table(folder, name) for folder in (SECOND / "study", second))
+        if name == "time_courses":
+            then, now = (rows.sort_values(["condition", "action", "time"], ignore_index=True) for rows in (then, now))
+        pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
+    study, coded = Study(second), table(SECOND / "study/coders/AB", "events")
+    marks = [mark.start for face in study.faces for mark in read_marks(study, face, "AB").marks]
+    assert marks == coded["start"].tolist() and not list(second.glob("*.new.*"))
+
+
+def test_it_takes_corrections_without_any_recording(second):
+    shutil.rmtree(second.parent / "recordings")
+    add_frown(second / "smile.eaf", 3.0)
+    assert brow("analyze", "-o", second) == 0
+    then, now = (table(folder, "events") for folder in (SECOND / "study", second))
+    assert len(now) == len(then) + 1 and starts(second, "AU4", "smile")[-1] == 3
+
+
+def test_its_sheet_gives_the_same_people_and_corrections_again(second):
+    brow("analyze", "--manifest", second.parent / "sheet.csv", "-o", second)
+    then, now = (table(folder, "recordings").query("status == 'ok'") for folder in (SECOND / "study", second))
+    assert now[["recording", "face", "subject"]].equals(then[["recording", "face", "subject"]])
+    then, now = (table(one, "events").query("origin in ('added', 'changed')") for one in (SECOND / "study", second))
+    columns = ["recording", "face", "action", "start"]
+    assert now[columns].to_numpy().tolist() == then[columns].to_numpy().tolist()
+    assert len(table(second, "trials")) == len(table(SECOND / "study", "trials"))
