@@ -1,4 +1,4 @@
-"""Lucas-Kanade flow between two upright views of a face, and the anchors that keep it from drifting.
+"""Lucas-Kanade flow between two upright views of a face.
 
 Flow follows a small patch for each point. The patch's centre, its "site", keeps a fixed offset from the point.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from brow_lib.tracking.mesh import LOG_BRIGHTNESS, VIEW_EYE_DISTANCE
+from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE
 
 PATCH_SIZE = 16  # pixels of the view: about 0.3 eye distances, which keeps a brow's patch off the eyelid
 _PATCH_GRID = np.stack(np.meshgrid(*[np.linspace(-7, 7, 8, dtype=np.float32)] * 2)).reshape(2, 1, -1)
@@ -18,21 +18,21 @@ _SITE_OFFSETS = {
     "brow_outer": (0.08, 0.10),
     "brow_inner": (-0.02, 0.11),
     "brow_middle": (0.0, 0.06),
-    "eye_inner": (0.07, 0.0),
-    "eye_outer": (-0.06, 0.0),
+    "eye_inner": (0.05, -0.07),
+    "eye_outer": (-0.05, -0.08),
+    "bridge": (0.0, -0.1),
+    "tip": (0.0, -0.1),
 }
 
-_LOG_TABLE = np.rint((LOG_BRIGHTNESS - LOG_BRIGHTNESS[0]) * 64).astype(np.uint8)
 _SURROUND = (17, 17)  # pixels against whose mean a pixel's contrast is taken
-_GAIN, _NO_CONTRAST = 3, 128  # spread a face's contrast over 8 bits
+_GAIN, _NO_CONTRAST = 48, 128  # spread a face's contrast over 8 bits
+_MID_FACE = np.s_[VIEW_SIZE // 5 : 4 * VIEW_SIZE // 5, VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4]
 _BACKDROP_SPREAD = 5  # grey levels that compression adds to a plain backdrop
 _MASK_KERNEL = np.ones((5, 5), np.uint8)
 
 _STOP_CRITERIA = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 0.02)
 _PYRAMID_LEVELS, _MAX_SMALL_STEP = 2, 2.0  # halvings of the view; a step of up to this many pixels needs none
 _MAX_ROUND_TRIP_ERROR = 0.5  # pixels by which flow forwards and back may miss its start
-_MIN_MATCH, _FULL_MATCH = 0.65, 0.9  # correlations with the first view's patch, at which its weight is 0 and 1
-_MIN_RETRY_GAIN = 0.1  # correlation by which a second match must beat the first
 
 
 def site_offsets(names: Iterable[str]) -> np.ndarray:
@@ -45,18 +45,20 @@ def site_offsets(names: Iterable[str]) -> np.ndarray:
 
 
 def texture(view: np.ndarray) -> np.ndarray:
-    """The view's local contrast: flow assumes constant brightness, which light and shadow do not give."""
-    log = cv2.LUT(view, _LOG_TABLE)
-    backdrop = _plain_backdrop(view)
-    if backdrop is None:
-        return cv2.addWeighted(log, _GAIN, cv2.blur(log, _SURROUND), -_GAIN, _NO_CONTRAST)
-    # A plain backdrop, as round a masked face, has an edge that would hold nearby brows still.
-    plain = cv2.inRange(view, (backdrop - _BACKDROP_SPREAD,), (backdrop + _BACKDROP_SPREAD,))
-    face = cv2.bitwise_not(cv2.dilate(cv2.erode(plain, _MASK_KERNEL), _MASK_KERNEL, iterations=2))
-    log = cv2.bitwise_and(log, face)
-    total, share = (cv2.boxFilter(part, cv2.CV_32F, _SURROUND) for part in (log, face))
-    surround = cv2.convertScaleAbs(total / (share + 1e-3), alpha=255)
-    return cv2.addWeighted(log, _GAIN, cv2.bitwise_and(surround, face), -_GAIN, _NO_CONTRAST)
+    """Each pixel's contrast with its surround, over the contrast that is usual there.
+
+    Flow assumes constant brightness. This is the same whatever the light adds to the picture, or multiplies it by.
+    """
+    grey = view.astype(np.float32)
+    if (backdrop := _plain_backdrop(view)) is None:
+        contrast = grey - cv2.blur(grey, _SURROUND)
+    else:  # a plain backdrop, as round a masked face, has an edge that would hold nearby brows still
+        plain = cv2.inRange(view, (backdrop - _BACKDROP_SPREAD,), (backdrop + _BACKDROP_SPREAD,))
+        face = (cv2.dilate(cv2.erode(plain, _MASK_KERNEL), _MASK_KERNEL, iterations=2) == 0).astype(np.float32)
+        contrast = face * (grey - cv2.blur(face * grey, _SURROUND) / (cv2.blur(face, _SURROUND) + 1e-3))
+    usual = cv2.blur(np.abs(contrast), _SURROUND)
+    usual += cv2.mean(usual[_MID_FACE])[0] + 1e-3  # so that the noise of plain skin is not made into texture
+    return cv2.addWeighted(contrast / usual, _GAIN, usual, 0, _NO_CONTRAST, dtype=cv2.CV_8U)
 
 
 def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray, levels: int) -> np.ndarray:
@@ -102,54 +104,6 @@ def patches(picture: np.ndarray, points: np.ndarray) -> np.ndarray:
     rows = cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE).astype(np.float32)
     rows -= rows.sum(axis=1, keepdims=True) / rows.shape[1]
     return rows / (np.sqrt((rows * rows).sum(axis=1, keepdims=True)) + 1e-3)
-
-
-class Anchors:
-    """Keeps flow from drifting or slipping, without losing the motion that the mesh cannot see.
-
-    The mesh follows almost none of a frown, so it cannot simply pull the points to itself. The face's first view is the
-    better anchor, and the mesh takes over only as far as a patch no longer looks as it did there.
-
-    Positions are in the pixels of the upright view. Each point has a `time_constant`, the seconds over which it gives
-    way to the mesh while unmatched, and a `max_distance` from where the mesh puts it, in eye distances.
-    """
-
-    def __init__(
-        self,
-        view: np.ndarray,
-        points: np.ndarray,
-        mesh: np.ndarray,
-        time_constant: np.ndarray,
-        max_distance: np.ndarray,
-    ) -> None:
-        self._view, self._points, self._patches = view, points, patches(view, points)
-        self._from_mesh = points - mesh
-        self._time_constant, self._max_distance = time_constant, max_distance * VIEW_EYE_DISTANCE
-
-    def expected(self, mesh: np.ndarray) -> np.ndarray:
-        return mesh + self._from_mesh
-
-    def correct(self, view: np.ndarray, points: np.ndarray, mesh: np.ndarray, elapsed: float) -> np.ndarray:
-        """The flowed `points`, moved to the first view's patches where those match, and else towards the mesh."""
-        expected = self.expected(mesh)
-        matched, similarity = self._match(view, points, expected)
-        if similarity.min() < _MIN_MATCH:  # a point may have slipped, so search from the mesh's estimate too
-            retried, retried_similarity = self._match(view, expected, expected)
-            better = retried_similarity > similarity + _MIN_RETRY_GAIN
-            matched[better], similarity[better] = retried[better], retried_similarity[better]
-        match_weight = ((similarity - _MIN_MATCH) / (_FULL_MATCH - _MIN_MATCH)).clip(0, 1)[:, None]
-        to_first_view = match_weight**2 * (matched - points)
-        mesh_weight = 1 - np.exp(-elapsed / self._time_constant)[:, None]
-        to_mesh = (1 - match_weight) * mesh_weight * (expected - points)
-        away = points + to_first_view + to_mesh - expected
-        shrinkage = np.minimum(1, self._max_distance / (np.hypot(*away.T) + 1e-6))
-        return expected + away * shrinkage[:, None]
-
-    def _match(self, view: np.ndarray, guess: np.ndarray, expected: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        matched = flow(self._view, view, self._points, guess, levels=0)
-        near = np.hypot(*(matched - expected).T) < self._max_distance
-        matched = np.where(near[:, None], matched, guess)
-        return matched, near * (patches(view, matched) * self._patches).sum(axis=1)
 
 
 def _plain_backdrop(view: np.ndarray) -> int | None:

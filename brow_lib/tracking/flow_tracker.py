@@ -22,27 +22,25 @@ from brow_lib.tracking.appearance import (
     measure_skin,
     with_outside_covered,
 )
-from brow_lib.tracking.flow import Anchors, check_round_trip, coarse_flow, patches, site_offsets, texture
+from brow_lib.tracking.drift import OffsetSolver
+from brow_lib.tracking.flow import check_round_trip, coarse_flow, patches, site_offsets, texture
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
 OPENING_SIGNALS = ("eye_opening", "mouth_opening")
 
-# Each part that flow follows: its time constant and maximum distance (see `Anchors`), and its region of the face.
-_PARTS = {
-    "brow_outer": (3.0, 0.16, "brows"),
-    "brow_inner": (3.0, 0.20, "brows"),
-    "brow_middle": (3.0, 0.16, "brows"),
-    "eye_inner": (0.3, 0.06, "eyes"),
-    "eye_outer": (0.3, 0.06, "eyes"),
-    "nostril": (0.5, 0.10, "cheeks"),
-    "lip_corner": (0.5, 0.20, "mouth"),
-    "cheek": (1.0, 0.12, "cheeks"),
+# Each point that flow follows: its time constant (see `OffsetSolver`), and its region of the face. The mesh sees little
+# of the brows' movement, and lifts the eye corners and the nose with them, so there it has little say.
+_FOLLOWED = {
+    **dict.fromkeys(both("brow_outer", "brow_inner", "brow_middle"), (10.0, "brows")),
+    **dict.fromkeys(both("eye_inner", "eye_outer"), (3.0, "eyes")),
+    **dict.fromkeys((*both("nostril", "cheek"), "nose_bridge", "nose_tip"), (3.0, "cheeks")),
+    **dict.fromkeys(both("lip_corner"), (0.7, "mouth")),
 }
-_TIME_CONSTANT, _MAX_DISTANCE, _REGION = (np.repeat(column, 2) for column in zip(*_PARTS.values(), strict=True))
-_NAMES, _SITES = tuple(MESH_VERTICES), both(*_PARTS)
+_TIME_CONSTANT, _REGION = map(np.array, zip(*_FOLLOWED.values(), strict=True))
+_NAMES, _SITES = tuple(MESH_VERTICES), tuple(_FOLLOWED)
 _SITE_INDICES, _LID_INDICES = ([_NAMES.index(name) for name in names] for names in (_SITES, LIDS))
-_SITE_OFFSETS = site_offsets(_SITES)
+_SITE_OFFSETS, _IS_SITE = site_offsets(_SITES), np.isin(_NAMES, _SITES)
 _ON_BROW = _REGION == "brows"
 _COVER_COLUMNS = [APPEARANCE_SIGNALS.index(f"{region}_covered") for region in _REGION]
 _ROLL_COLUMN = 3 * len(_NAMES) + 2  # in a row of points and signals
@@ -52,7 +50,7 @@ _MIN_STILL_MATCH = 0.97  # correlation; an iris that shifts by a twentieth of th
 _MAX_STILL_DEFORMATION, _MAX_STILL_SHIFT = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
 
 _MIN_RELIABLE_SHARE, _MIN_RELIABLE_BROWS = 0.6, 3  # of all sites, and of the six on the brows; fewer force a key frame
-_MIN_COVERED_LOGIT, _MAX_CLEAR_LOGIT = -3.0, -5.0  # logits; a clear face gives about -10
+_MIN_COVERED_LOGIT = -2.0  # a clear face gives about -10
 
 # For `Openings`: the gaps between the lids and between the lips.
 _GAP_TOPS = [_NAMES.index(name) for name in (*both("upper_lid"), "upper_lip_inner")]
@@ -125,31 +123,27 @@ class FlowTracker:
     tolerates_occlusion = True
     _view: np.ndarray  # the latest frame's, as local contrast
     _sites: np.ndarray
-    _slipped: np.ndarray  # whether each site's flow has failed since the last key frame
     _key_sites: np.ndarray
     _key_patches: np.ndarray
     _openings: Openings
 
     def __init__(self) -> None:
         self.needs_key_frame = False
-        self._anchors: Anchors | None = None
-        self._anchored_occluded = np.zeros(len(_SITES), bool)
+        self._solver = OffsetSolver(_TIME_CONSTANT)
+        self._placing = np.zeros((len(_SITES), 2))  # from the mesh's points to those that a user or a detector gave
+        self._is_placed = False
         self._eyes = np.zeros(1)  # the eyes' patches when the iris network last ran
+        self._view_to_picture: list[np.ndarray] = []  # for each key frame
+        self._key_rows: list[int] = []  # its place among all the rows that were confirmed
 
     def start(self, sighting: Sighting, points: np.ndarray | None) -> None:
-        view, mesh = texture(sighting.grey), _sites_in_view(sighting.mesh.points, sighting)
-        if self._anchors is None:
-            placed = sighting.mesh.points.copy()
-            if points is not None:
-                placed[: len(TEN_POINTS), :2] = points
-            sites = _sites_in_view(placed, sighting)
-            self._anchor(view, sites, mesh, _appearance(sighting)[_COVER_COLUMNS])
-        else:
-            sites = self._anchors.expected(mesh)
+        if points is not None:
+            given, found = (untransform(ten, sighting.matrix) for ten in (points, sighting.mesh.points[:10, :2]))
+            self._placing[[_SITES.index(name) for name in TEN_POINTS]], self._is_placed = given - found, True
         self._key: np.ndarray | None = None  # what the last key frame measured
         self._head_motion = np.zeros(2)  # since the previous frame
-        self._restart(sighting, view, sites, mesh)
-        self._steps = [(sighting.frame.time, sites)]
+        self._restart(sighting)
+        self._steps = [(sighting.frame.time, self._sites)]
 
     def follow(self, frame: Frame) -> Window | None:
         view, before = texture(self._sighting.mesh.view.grey(frame, VIEW_SIZE)), self._sites
@@ -159,14 +153,15 @@ class FlowTracker:
         self._view, self._head_motion = view, _HEAD_MEAN @ (self._sites - before)
         self._openings.step(moved[len(before) :] - lids_and_lips, self._head_motion)
         self._steps.append((frame.time, self._sites))
-        self.needs_key_frame = False
-        if not reliable.all():
-            self._slipped |= ~reliable
-            self.needs_key_frame = bool(
-                reliable.mean() < _MIN_RELIABLE_SHARE or reliable[_ON_BROW].sum() < _MIN_RELIABLE_BROWS
-            )
-        since_key = _HEAD_MEAN @ (self._sites - self._key_sites)
-        return self._sighting.mesh.window.shifted(self._sighting.matrix[:, :2] @ since_key)
+        self.needs_key_frame = bool(
+            reliable.mean() < _MIN_RELIABLE_SHARE or reliable[_ON_BROW].sum() < _MIN_RELIABLE_BROWS
+        )
+        window = self._sighting.mesh.window
+        key_sites, sites = (transform(places, self._sighting.matrix) for places in (self._key_sites, self._sites))
+        edge = window.x + window.side * math.cos(window.angle), window.y + window.side * math.sin(window.angle)
+        (x, y), beside = _carried(np.array([(window.x, window.y), edge]), key_sites, sites[None])[0]
+        across, down = beside - (x, y)
+        return Window(x, y, math.hypot(across, down), math.atan2(down, across), window.mirrored)
 
     def is_still(self) -> bool:
         moved = self._sites - self._key_sites
@@ -179,61 +174,67 @@ class FlowTracker:
         return True
 
     def confirm(self, sighting: Sighting) -> np.ndarray:
+        """The rows pass through the mesh's points at each key frame. `finish` then moves them to the skin's."""
+        before, is_first = self._sighting, self._key is None
         times, steps = (np.array(column) for column in zip(*self._steps, strict=True))
-        flowed = transform(steps - _SITE_OFFSETS, self._sighting.matrix)
-        progress = np.interp(times, [self._sighting.frame.time, times[-1]], [0, 1])
+        progress = np.interp(times, [before.frame.time, times[-1]], [0, 1])
         not_still = np.interp(times, [self._still_until, times[-1]], [0, 1])
-        appearance = _appearance(sighting)
-        self._correct(sighting, flowed[-1], appearance[_COVER_COLUMNS])
-        followed = transform(self._sites - _SITE_OFFSETS, sighting.matrix)
-        flowed += progress[:, None, None] * (followed - flowed[-1])
+        sites, first_sites = transform(steps, before.matrix), transform(self._key_sites, before.matrix)
+        self._restart(sighting)
+        appearance = with_outside_covered(measure_appearance(sighting), sighting)
+        arrived = None if is_first else untransform(sites[-1], sighting.matrix)
+        self._solver.add(times[-1], self._view, self._sites, arrived, appearance[_COVER_COLUMNS] > _MIN_COVERED_LOGIT)
+        self._view_to_picture.append(sighting.matrix[:, :2].T)
+        self._key_rows.append(len(times) + (self._key_rows[-1] if self._key_rows else -1))
 
-        # What only key frames measure is interpolated, and then moved with the head as flow saw it.
-        key = self._measure_key(sighting, followed, appearance)
-        rows = key + np.outer(1 - not_still, (key if self._key is None else self._key) - key)
-        points, signals = rows[:, : 3 * len(_NAMES)].reshape(len(rows), -1, 3), rows[:, 3 * len(_NAMES) :]
-        points[..., :2] += (_HEAD_MEAN @ flowed)[:, None]
-        points[:, _SITE_INDICES, :2] = flowed
+        # The last key frame's points move with the head, and the sites' with their own flow. What is then left to
+        # reach this key frame's is spread over the frames between; for other points, over those that were not still.
+        key = self._measure_key(sighting, appearance)
+        earlier, later = (
+            row[: 3 * len(_NAMES)].reshape(-1, 3) for row in (key if self._key is None else self._key, key)
+        )
+        points = _carried(earlier, first_sites, sites)
+        points[:, _SITE_INDICES, :2] += sites - _carried(first_sites, first_sites, sites)
+        points += progress[:, None, None] * (_HEAD_MEAN @ (later - points[-1])[_SITE_INDICES])
+        shares = np.where(_IS_SITE, progress[:, None], not_still[:, None])
+        points += shares[..., None] * (later - points[-1])
+        signals = (key + np.outer(1 - not_still, (key if self._key is None else self._key) - key))[:, 3 * len(_NAMES) :]
 
         openings = Openings(untransform(points[-1, :, :2], sighting.matrix))
-        gaps = (openings if self._key is None else self._openings).until(openings, progress)
+        gaps = (openings if is_first else self._openings).until(openings, progress)
         self._key, self._openings = key, openings
-        return np.hstack([points.reshape(len(rows), -1), signals, gaps])
+        return np.hstack([points.reshape(len(times), -1), signals, gaps])
 
-    def _anchor(self, view: np.ndarray, sites: np.ndarray, mesh: np.ndarray, covered: np.ndarray) -> None:
-        self._anchors = Anchors(view, sites, mesh, _TIME_CONSTANT, _MAX_DISTANCE)
-        self._anchored_occluded = covered > _MIN_COVERED_LOGIT
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
+        offsets = self._solver.solve()
+        if self._is_placed:  # the points then pass through the given ones
+            offsets -= offsets[0]
+        offsets = offsets @ np.array(self._view_to_picture)
+        of_head = np.einsum("s,ksc->kc", _HEAD_MEAN, offsets)
+        for index, name in enumerate(_NAMES):
+            at_keys = offsets[:, _SITES.index(name)] if name in _SITES else of_head
+            for axis in (0, 1):
+                rows[confirmed, 3 * index + axis] += np.interp(
+                    np.arange(len(confirmed)), self._key_rows, at_keys[:, axis]
+                )
 
-    def _correct(self, sighting: Sighting, flowed: np.ndarray, covered: np.ndarray) -> None:
-        """Go on from this key frame, with the flowed points corrected by the anchors."""
-        assert self._anchors
-        view = self._view if sighting is self._sighting else texture(sighting.grey)
-        mesh = _sites_in_view(sighting.mesh.points, sighting)
-        sites = untransform(flowed, sighting.matrix) + _SITE_OFFSETS
-        sites[self._slipped] = (mesh + self._from_mesh)[self._slipped]
-        sites = self._anchors.correct(view, sites, mesh, sighting.frame.time - self._sighting.frame.time)
-        uncovered = self._anchored_occluded & (covered < _MAX_CLEAR_LOGIT)
-        if uncovered.any() and not self.needs_key_frame:  # their anchors show the occluder, so can never match
-            sites[uncovered] = self._anchors.expected(mesh)[uncovered]
-            self._anchor(view, sites, mesh, covered)
-        self._restart(sighting, view, sites, mesh)
-
-    def _restart(self, sighting: Sighting, view: np.ndarray, sites: np.ndarray, mesh: np.ndarray) -> None:
-        self._sighting, self._view, self._sites, self._from_mesh = sighting, view, sites, sites - mesh
-        self._key_sites, self._key_patches = sites, patches(view, _EYES_MOUTH @ sites)
-        self._slipped = np.zeros(len(sites), bool)
+    def _restart(self, sighting: Sighting) -> None:
+        """Go on from this key frame, with the sites where its mesh puts them."""
+        self._sighting, self._view = sighting, texture(sighting.grey)
+        on_mesh = untransform(sighting.mesh.points[_SITE_INDICES, :2], sighting.matrix)
+        self._sites = self._key_sites = on_mesh + self._placing + _SITE_OFFSETS
+        self._key_patches = patches(self._view, _EYES_MOUTH @ self._sites)
         self._steps, self._still_until = [], sighting.frame.time
 
-    def _measure_key(self, sighting: Sighting, followed: np.ndarray, appearance: np.ndarray) -> np.ndarray:
-        """One row: each point relative to the head's position, then the signals."""
-        eye_middles, eyes = np.tile(_EYE_MEANS @ followed, (2, 1)), self._key_patches[:2]
-        view_to_picture = sighting.matrix[:, :2].T
+    def _measure_key(self, sighting: Sighting, appearance: np.ndarray) -> np.ndarray:
+        """One row: each point in the picture, then the signals."""
+        points, view_to_picture = sighting.mesh.points.copy(), sighting.matrix[:, :2].T
+        points[_SITE_INDICES, :2] += self._placing @ view_to_picture
+        eye_middles, eyes = np.tile(_EYE_MEANS @ points[_SITE_INDICES, :2], (2, 1)), self._key_patches[:2]
         if self._key is None or (eyes * self._eyes).sum(axis=1).min() < _MIN_STILL_MATCH:  # the slowest step
             lids, self._gaze = measure_eyes(sighting)
             self._eyes, self._lids = eyes, (lids - eye_middles) @ np.linalg.inv(view_to_picture)
-        points = sighting.mesh.points.copy()
         points[_LID_INDICES, :2] = eye_middles + self._lids @ view_to_picture
-        points[:, :2] -= _HEAD_MEAN @ followed
         yaw, pitch, roll = sighting.mesh.pose
         if self._key is not None:  # a face that is upside down must not spin between 180 and -180 degrees
             roll += 360 * round((self._key[_ROLL_COLUMN] - roll) / 360)
@@ -241,9 +242,13 @@ class FlowTracker:
         return np.concatenate([points.ravel(), *signals])
 
 
-def _appearance(sighting: Sighting) -> np.ndarray:
-    return with_outside_covered(measure_appearance(sighting), sighting)
+def _carried(points: np.ndarray, sites: np.ndarray, moved: np.ndarray) -> np.ndarray:
+    """The `points` in each frame, shifted, turned and scaled as the head is from its `sites` to that frame's `moved`.
 
-
-def _sites_in_view(points: np.ndarray, sighting: Sighting) -> np.ndarray:
-    return untransform(points[_SITE_INDICES, :2], sighting.matrix) + _SITE_OFFSETS
+    As complex numbers, a turn with a change of size is one factor, fitted by least squares.
+    """
+    origin, origins = _HEAD_MEAN @ sites @ (1, 1j), _HEAD_MEAN @ moved @ (1, 1j)
+    weights = _HEAD_MEAN * (sites @ (1, 1j) - origin).conj()
+    factors = (moved @ (1, 1j) @ weights / (sites @ (1, 1j) @ weights))[:, None]
+    flat = origins[:, None] + factors * (points[:, :2] @ (1, 1j) - origin)
+    return np.dstack([flat.real, flat.imag, np.abs(factors)[..., None] * points[:, 2:]])

@@ -213,6 +213,8 @@ class _Recording:
     def track_of(self, person: Person, notes: tuple[str, ...]) -> Track:
         person.rows.pad_to(len(self._times))
         rows, tracker = person.rows.array(), person.tracker
+        if person.rows.measured:
+            tracker.finish(rows, np.array(person.rows.measured))
         # Rounded to what the files keep, so that a video and its points file give the same result.
         for column, name in enumerate(["x", "y", "z"] * len(tracker.names) + [*tracker.signals, "confidence"]):
             rows[:, column] = rows[:, column].astype(float).round(decimals(name))

@@ -71,6 +71,9 @@ class Tracker(Protocol):
     def confirm(self, sighting: Sighting) -> np.ndarray:
         """At a key frame, a row for each frame since the last: x, y and depth of each point, then the signals."""
 
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
+        """Correct the recording's rows in hindsight. `confirmed` are the numbers of those that `confirm` gave."""
+
 
 class Person:
     """One person's identity and measurements. A frame counts only once a later key frame confirms the face."""
@@ -126,7 +129,7 @@ class Person:
                 return
         if not window:
             return self.lose(cut_off=False)
-        sighting = Sighting(frame, mesh := self._fit(frame, window, unreliable))
+        sighting = Sighting(frame, mesh := self._fit(frame, window))
         visibility = self.gallery.visibility(sighting)
         if not mesh.is_face and visibility.min() < _MIN_RECOGNISABLE:
             return self.lose(cut_off=False)
@@ -160,11 +163,9 @@ class Person:
         self.rows.extend(np.column_stack([confirmed, np.full(len(confirmed), visibility.min().clip(0))]))
         self.has_moved = self.has_moved or self._has_nonrigid_motion(confirmed[-1], sighting)
 
-    def _fit(self, frame: Frame, window: Window, unreliable: bool) -> Mesh:
-        """Fit the mesh. Where flow has failed or the fit is doubtful, the face may have outrun its window, so refit."""
+    def _fit(self, frame: Frame, window: Window) -> Mesh:
+        """Fit the mesh, and again if the face has outrun its window: what the networks see depends on the window."""
         mesh = fit_mesh(frame, window)
-        if not unreliable and mesh.score >= _MIN_SCORE_SHARE * self._usual_score:
-            return mesh
         if not mesh.is_face:
             window = replace(face_box(frame, window), mirrored=window.mirrored)
             mesh = fit_mesh(frame, window)
@@ -235,6 +236,9 @@ class Watcher:
         self.start(sighting, None)
         return np.empty((0, 0))
 
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
+        """It has no rows."""
+
 
 class Rows:
     """Equal rows of float32 in one growing buffer: an hour of small arrays would take several times the memory."""
@@ -242,15 +246,17 @@ class Rows:
     def __init__(self, width: int) -> None:
         self._width = width
         self._values = array("f")
+        self.measured = array("q")  # the numbers of the rows that are not padding
 
     def __len__(self) -> int:
         return len(self._values) // self._width
 
     def extend(self, rows: np.ndarray) -> None:
+        self.measured.extend(range(len(self), len(self) + len(rows)))
         self._values.frombytes(rows.astype(np.float32).tobytes())
 
     def pad_to(self, count: int) -> None:
-        self.extend(np.full((count - len(self), self._width), np.nan, np.float32))
+        self._values.frombytes(np.full((count - len(self), self._width), np.nan, np.float32).tobytes())
 
     def array(self) -> np.ndarray:
         return np.frombuffer(self._values, np.float32).reshape(-1, self._width)

@@ -16,7 +16,7 @@ from brow_lib.core.pose import head_angles
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.classic.ten_points import TenPointTracker
-from brow_lib.tracking.flow import Anchors, check_round_trip, coarse_flow, site_offsets, texture
+from brow_lib.tracking.flow import check_round_trip, coarse_flow, flow, patches, site_offsets, texture
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, untransform
 
@@ -41,6 +41,8 @@ _REFERENCE_MATCH_RANGE = (0.5, 0.95)  # correlations with a stored template, ove
 
 _VIEW_ORIGIN = np.array([0.5, 0.35]) * (VIEW_SIZE - 1)  # the middle of the eyes, in the frontal view
 _VIEW_PIXELS = np.dstack(np.meshgrid(np.arange(VIEW_SIZE), np.arange(VIEW_SIZE)))
+_ANCHOR_MATCH_RANGE = (0.65, 0.9)  # correlations with the first view's patch, over which its weight goes from 0 to 1
+_MIN_RETRY_GAIN = 0.1  # correlation by which a second match must beat the first
 _SITE_OFFSETS = site_offsets(TEN_POINTS)
 # In the frontal view a point at rest stays put, so its first place is its anchor (see `Anchors`).
 # For each part: its time constant in seconds, and its maximum distance in eye distances.
@@ -166,6 +168,32 @@ class HeadPicture:
         return cv2.remap(picture, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
+class Anchors:
+    """Keeps flow in the frontal view from drifting, by the first view's patches and each point's first place."""
+
+    def __init__(self, view: np.ndarray, sites: np.ndarray) -> None:
+        self._view, self._sites, self._patches = view, sites, patches(view, sites)
+
+    def correct(self, view: np.ndarray, sites: np.ndarray, elapsed: float) -> np.ndarray:
+        """The flowed `sites`, moved to the first view's patches where those match, and else back a little."""
+        matched, similarity = self._match(view, sites)
+        if similarity.min() < _ANCHOR_MATCH_RANGE[0]:  # a point may have slipped, so search from its first place too
+            retried, retried_similarity = self._match(view, self._sites)
+            better = retried_similarity > similarity + _MIN_RETRY_GAIN
+            matched[better], similarity[better] = retried[better], retried_similarity[better]
+        match_weight = np.interp(similarity, _ANCHOR_MATCH_RANGE, (0, 1))[:, None]
+        place_weight = (1 - match_weight) * (1 - np.exp(-elapsed / _TIME_CONSTANT)[:, None])
+        away = (1 - place_weight) * (sites - self._sites) + match_weight**2 * (matched - sites)
+        shrinkage = np.minimum(1, _MAX_DISTANCE * VIEW_EYE_DISTANCE / (np.hypot(*away.T) + 1e-6))
+        return self._sites + away * shrinkage[:, None]
+
+    def _match(self, view: np.ndarray, guess: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        matched = flow(self._view, view, self._sites, guess, levels=0)
+        near = np.hypot(*(matched - self._sites).T) < _MAX_DISTANCE * VIEW_EYE_DISTANCE
+        matched = np.where(near[:, None], matched, guess)
+        return matched, near * (patches(view, matched) * self._patches).sum(axis=1)
+
+
 class CylinderTracker(TenPointTracker):
     source = Source.CYLINDER
     signals = ("yaw", "pitch", "roll", *STABILISED_SIGNALS)
@@ -176,15 +204,14 @@ class CylinderTracker(TenPointTracker):
         picture = HeadPicture(sighting.frame, self._pose)
         self._references, self._picture_side = [picture.template(self._pose)], max(sighting.frame.size)
         self._place(sighting.frame, picture, points)
-        self._first_sites = self._sites
-        self._anchors = Anchors(self._view, self._sites, self._sites, _TIME_CONSTANT, _MAX_DISTANCE)
+        self._anchors = Anchors(self._view, self._sites)
 
     def _resume(self, sighting: Sighting, points: np.ndarray) -> None:
         self._pose = _first_pose(sighting)
         picture = HeadPicture(sighting.frame, self._pose)
         self._reregister(picture, coarse=True)
         self._place(sighting.frame, picture, points)
-        self._sites = self._anchors.correct(self._view, self._sites, self._first_sites, 0)
+        self._sites = self._anchors.correct(self._view, self._sites, 0)
 
     def _place(self, frame: Frame, picture: HeadPicture, points: np.ndarray) -> None:
         self._time, self._template = frame.time, picture.template(self._pose)
@@ -207,7 +234,7 @@ class CylinderTracker(TenPointTracker):
             self._references.append(self._template)
         view = picture.unwrap(self._pose, _VIEW_GRID)
         flowed, _ = check_round_trip(self._view, view, self._sites, coarse_flow(self._view, view, self._sites))
-        self._sites = self._anchors.correct(view, flowed, self._first_sites, frame.time - self._time)
+        self._sites = self._anchors.correct(view, flowed, frame.time - self._time)
         self._view, self._time = view, frame.time
         return True
 

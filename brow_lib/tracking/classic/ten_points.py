@@ -70,6 +70,9 @@ class TenPointTracker(ABC):
         rows = np.hstack([without_depth.reshape(len(points), -1), signals])
         return np.full_like(rows, np.nan) if self._lost else rows
 
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:  # noqa: B027
+        """The paper's trackers only look forwards."""
+
 
 def _jump(before: Frame, after: Frame, window: Window) -> np.ndarray:
     """The face's shift, where dropped frames or a jerk make it too large for either tracker's own search."""
