@@ -5,7 +5,7 @@ SEED ?= 0
 SHARED ?= ../shared
 PEDFE ?= $(SHARED)/pedfe
 LONDON ?= $(SHARED)/london
-ICT ?= $(SHARED)/ict
+WORK ?= results/cache
 # The notebooks are tested on the corpus's first so many people.
 TEST_PEOPLE ?= 10
 
@@ -20,7 +20,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance appearance-scores reliability two-sources event-scores detector trackers model raters invariance bench bench-review bench-corrections
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance repeatability reliability two-sources event-scores detector trackers model raters invariance bench bench-review bench-corrections
 
 setup: $(READY)
 
@@ -61,10 +61,10 @@ mean-face: setup
 
 appearance: setup
 	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[train]'
-	OMP_NUM_THREADS=1 $(PY) scripts/train_appearance.py "$(PEDFE)" "$(LONDON)" "$(ICT)"
+	OMP_NUM_THREADS=1 $(PY) scripts/train_appearance.py "$(SHARED)" "$(WORK)"
 
-appearance-scores: setup
-	$(PY) scripts/measure_appearance.py "$(SHARED)"
+repeatability: setup
+	$(PY) scripts/measure_repeatability.py "$(SHARED)" "$(WORK)"
 
 reliability: setup
 	$(PY) scripts/measure_reliability.py "$(PEDFE)"
@@ -73,7 +73,7 @@ two-sources: setup
 	$(PY) scripts/measure_two_sources.py "$(SHARED)/buhmap"
 
 event-scores: setup
-	$(PY) scripts/measure_events.py "$(SHARED)"
+	$(PY) scripts/measure_events.py "$(SHARED)" "$(WORK)"
 
 detector: setup
 	$(PY) scripts/train_detector.py "$(LONDON)"

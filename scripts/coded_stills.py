@@ -1,56 +1,82 @@
 """The coded stills with their clips' tracks, and the scoring that every method on them shares."""
 
-from dataclasses import dataclass, replace
+import re
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
+from training.labels import STILL, twice_graded
 
 from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.core.errors import InputError
+from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
-from brow_lib.io.points_files import PACKED_SUFFIX, read_packed, write_packed
-from brow_lib.tracking.sources import track
+from brow_lib.io.files import file_digest, read_archive
+from brow_lib.tracking.appearance import shipped_head
+from brow_lib.tracking.keeping import cached_track
 
-FOLDS, FEWEST_POSITIVES = 5, 10
-HELD_OUT = Path("data/stills/held_out.csv")
+FOLDS, FEWEST_POSITIVES, FEWEST_PEOPLE = 3, 10, 5
 
 
 @dataclass(frozen=True)
 class Stills:
-    codes: pd.DataFrame  # a row a still: `set`, `clip`, `frame`, `fold`, and 1, 0 or NaN under each AU
+    # A row a still: `set`, `clip`, `frame`, `person` and `fold`; 1, 0 or NaN under each AU; and `<AU>_grade`.
+    codes: pd.DataFrame
     tracks: dict[str, Track]  # by clip; a natural clip of two people has "c38_1" and "c38_2"
-    folds: dict[str, int]  # by clip, with all of a person's clips in one fold
 
     @property
     def actions(self) -> list[str]:
         return [code for code in ACTIONS if code in self.codes]
 
 
-def read_stills(shared: Path, kept: Path) -> Stills:
-    """Natural clips are tracked into the folder `kept`, unless they are there already."""
-    codes, tracks = pd.read_csv(shared / "stills/codes.csv"), {}
+def fold_of(corpus: str, clip: str) -> int:
+    """By the number of the person, which comes first in a clip's name. Only what is scored on is ever left out."""
+    return number_in(clip) % FOLDS if corpus in ("pedfe", "fairface", "natural") else -1
+
+
+def number_in(clip: str) -> int:
+    return int(re.findall(r"\d+", clip)[0])
+
+
+def head_file(work: Path, fold: int) -> Path:
+    return work / f"head without fold {fold}.npz"
+
+
+def read_stills(shared: Path, work: Path) -> Stills:
+    """Each is tracked with an appearance head that has not met its person. The tracks are kept in `work`."""
+    graded, coded = twice_graded(), pd.read_csv(shared / "stills/codes.csv")
+    coded = coded.merge(graded.filter(regex="^(set|clip|frame)$|_grade"), "left", STILL)
+    codes = pd.concat([coded, graded[graded["set"] == "fairface"]], ignore_index=True)
+    codes["person"] = codes["set"] + codes["clip"].map(number_in).astype(str)
+    codes["fold"] = list(map(fold_of, codes["set"], codes["clip"]))
+    places = {"pedfe": "pedfe/clips/{}.avi", "fairface": "faces/fairface/{}.jpg"}
+    sources = {
+        row.clip: (shared / places[row.set].format(row.clip), None, head_file(work, row.fold))
+        for row in codes[codes["set"] != "natural"].itertuples()
+    }
     for clip, people in pd.read_csv(shared / "natural/clips.csv")[["clip", "people"]].to_numpy():
-        for face in range(1, people + 1):
-            name = clip if people == 1 else f"{clip}_{face}"
-            if not (path := kept / f"{name}{PACKED_SUFFIX}").exists():
-                video = next((shared / "natural/clips").glob(f"{clip}.*"))
-                write_packed(track(video, face=face if people > 1 else None), path)
-            tracks[name] = read_packed(path)
-    folds = {name: int(name[1:3]) % FOLDS for name in tracks}
-    held_out = pd.read_csv(HELD_OUT) if HELD_OUT.exists() else None
-    for clip in codes.query("set == 'pedfe'")["clip"].unique():
-        stored = read_packed(Path("data/pedfe/tracks", clip + PACKED_SUFFIX))
-        tracks[clip] = stored if held_out is None else _as_a_stranger(stored, held_out[held_out["clip"] == clip])
-        folds[clip] = int(clip.partition("_")[0]) % FOLDS
-    return Stills(codes.assign(fold=codes["clip"].map(folds)), tracks, folds)
+        names = {clip: None} if people == 1 else {f"{clip}_{face}": face for face in range(1, people + 1)}
+        sources |= {name: (shared / f"natural/clips/{clip}.mp4", face, None) for name, face in names.items()}
+    tracks = Parallel(-1)(delayed(tracked_with)(*source, work) for source in sources.values())
+    found = {clip: track for clip, track in zip(sources, tracks, strict=True) if track}
+    return Stills(codes[codes["clip"].isin(found)].reset_index(drop=True), found)
 
 
-def _as_a_stranger(stored: Track, held_out: pd.DataFrame) -> Track:
-    """The shipped appearance has learnt from PEDFE's people, so it is replaced by what was learnt without this one."""
-    logits = held_out.sort_values("frame").set_index("frame").filter(like="_appearance")
-    signals = {name: np.interp(stored.frames, logits.index, logits[name]) for name in logits if len(logits)}
-    return replace(stored, signals={**stored.signals, **signals})
+def tracked_with(path: Path, face: int | None, head: Path | None, work: Path) -> Track | None:
+    """With this appearance head in place of the shipped one. None if no face is found."""
+    shipped_head.cache_clear()
+    if head:
+        weights = read_archive(head, "brow appearance head", 1)[1]
+        shipped_head().update({name: values.astype(np.float32) for name, values in weights.items()})
+    try:
+        return cached_track(path, TrackSettings(face=face), work / "tracks" / (file_digest(head)[:8] if head else ""))
+    except InputError:
+        return None
+    finally:
+        shipped_head.cache_clear()
 
 
 def best_threshold(present: np.ndarray, scores: np.ndarray) -> float:

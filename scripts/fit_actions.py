@@ -1,4 +1,4 @@
-"""Fitting `models/actions.json`: the allowances on PEDFE's stills, and each action's calibration on all stills."""
+"""Fitting `models/actions.json`: the allowances on PEDFE's stills, and each action's calibration and intensity."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from coded_stills import Stills
-from scipy.optimize import minimize
+from scipy.optimize import least_squares, minimize
 from scipy.special import expit, logit
 
 from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
 from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
 from brow_lib.actions.movements import Departures
-from brow_lib.actions.scores import cues
+from brow_lib.actions.scores import MAX_INTENSITY, cues, movement_cue
 from brow_lib.actions.stretches import departures
 
 # From anatomy and from warped photos. The fit is drawn back towards each, and moves none by more than 40%: stills
@@ -21,7 +21,8 @@ from brow_lib.actions.stretches import departures
 START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01)
 _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.5, 1.0, 0.3]), 0.25
-_PEDFE_WORTH = 0.5  # of a natural still, since users' footage is more like those
+_GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3
+_WORTH = {"natural": 1.0, "pedfe": 0.5, "fairface": 0.5}  # of a still; users' footage is most like the first
 
 
 def faces_at_stills(stills: Stills) -> Departures:
@@ -45,15 +46,41 @@ def fit(stills: Stills, faces: Departures, training: np.ndarray) -> dict[str, An
     """From the stills for which `training` is true."""
     is_pedfe = (stills.codes["set"] == "pedfe").to_numpy()
     faces = replace(faces, allowed=_fit_allowances(stills, faces, training & is_pedfe))
-    numbers: dict[str, Any] = {"allowances": asdict(faces.allowed), "calibrations": {}}
-    worth = np.where(is_pedfe, _PEDFE_WORTH, 1.0)
+    numbers: dict[str, Any] = {"allowances": asdict(faces.allowed), "calibrations": {}, "intensities": {}}
+    numbers["intensities from points"] = {}
+    worth = stills.codes["set"].map(_WORTH).to_numpy()
     for code in (code for code in stills.actions if f"{code}_appearance" in faces.signals):
         action, present = ACTIONS[code], stills.codes[code].to_numpy()
-        own = cues(action, faces, action.movement(faces))
-        rows = training & np.isfinite(present) & np.isfinite(own).all(axis=1)
-        weights, bias = _joined(own[rows], present[rows], worth[rows])
+        of_stills = cues(action, faces, action.movement(faces))
+        rows = training & np.isfinite(present) & np.isfinite(of_stills).all(axis=1)
+        weights, bias = _joined(of_stills[rows], present[rows], worth[rows])
         numbers["calibrations"][code] = {"weights": weights.round(3).tolist(), "bias": round(bias, 3)}
+        # A photo has no movement, so only PEDFE can tell what that says of the grade.
+        grades = stills.codes[f"{code}_grade"].to_numpy()
+        rows = training & is_pedfe & np.isfinite(grades) & np.isfinite(of_stills).all(axis=1)
+        numbers["intensities"][code] = _graded(of_stills[rows], grades[rows])
+        numbers["intensities from points"][code] = _graded(
+            movement_cue(action, action.movement(faces))[rows, None], grades[rows]
+        )
     return numbers
+
+
+def _graded(of_stills: np.ndarray, grades: np.ndarray) -> dict[str, Any]:
+    """A line with weights that cannot be negative, which is cut off at 0 and at 5.
+
+    Least squares would shrink the intensities towards their mean, so they are given the grades' own spread.
+    """
+
+    def intensities(numbers: np.ndarray) -> np.ndarray:
+        return np.minimum(np.logaddexp(0, 4 * (of_stills @ numbers[:-1] + numbers[-1])) / 4, MAX_INTENSITY)
+
+    def misses(numbers: np.ndarray) -> np.ndarray:
+        return np.append(intensities(numbers) - grades, numbers[:-1] / _GRADE_WEIGHT_DOUBT)
+
+    lowest = [*np.zeros(of_stills.shape[1]), -np.inf]
+    numbers = least_squares(misses, [*np.full(of_stills.shape[1], 0.2), 0.5], bounds=(lowest, np.inf)).x
+    *weights, bias = numbers * min(grades.std() / intensities(numbers).std(), _MAX_STRETCH)
+    return {"weights": np.round(weights, 3).tolist(), "bias": round(float(bias), 3)}
 
 
 def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> Allowances:
@@ -76,19 +103,19 @@ def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> 
     return Allowances(*(float(f"{value:.3g}") for value in start * np.exp(changes)))
 
 
-def _joined(own: np.ndarray, present: np.ndarray, worth: np.ndarray) -> tuple[np.ndarray, float]:
+def _joined(of_stills: np.ndarray, present: np.ndarray, worth: np.ndarray) -> tuple[np.ndarray, float]:
     """Logistic regression with weights that cannot be negative, then shifted so that 0.5 gives the best F1.
 
     A probability is best called at half of the F1 that it can reach.
     """
 
     def cost(numbers: np.ndarray) -> float:
-        log_odds = own @ numbers[:-1] + numbers[-1]
+        log_odds = of_stills @ numbers[:-1] + numbers[-1]
         doubt = ((numbers[:-1] - _USUAL_WEIGHTS) ** 2).sum() / (2 * _WEIGHT_DOUBT**2)
         return float(worth @ (np.logaddexp(0, log_odds) - present * log_odds) + doubt)
 
-    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * own.shape[1], (None, None)]).x
-    called = expit(own @ weights + bias)[:, None] > np.linspace(0.1, 0.6, 11)
+    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * of_stills.shape[1], (None, None)]).x
+    called = expit(of_stills @ weights + bias)[:, None] > np.linspace(0.1, 0.6, 11)
     return np.array(weights), float(bias - logit(max(_soft_f1(called, present, worth).max() / 2, 0.2)))
 
 

@@ -1,22 +1,21 @@
-"""Fit the actions' numbers and score them: python scripts/measure_events.py SHARED_FOLDER [FOLDER_FOR_TRACKS]
+"""Fit the actions' numbers and score them: python scripts/measure_events.py SHARED_FOLDER WORK_FOLDER
 
 It writes brow_lib/models/actions.json and data/events/. Every still and marked clip is scored with numbers that were
-fitted without its fold of people.
+fitted without its fold of people. The work folder must hold the heads that train_appearance.py has left there.
 """
 
 import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import score_events
-from coded_stills import FEWEST_POSITIVES, FOLDS, Stills, read_stills
+from coded_stills import FEWEST_PEOPLE, FEWEST_POSITIVES, FOLDS, Stills, number_in, read_stills
 from fit_actions import faces_at_stills, fit
-from score_stills import accuracy_by_footage, means, our_calls, peer_calls
+from score_stills import VIDEO, accuracy_by_footage, by_age_and_skin, intensity_agreement, means, our_calls, peer_calls
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.actions.fitted import fitted
@@ -38,17 +37,17 @@ def measured_as_strangers(stills: Stills) -> tuple[dict[str, Measured], dict[str
     fitted()["f1"] = {"video": {}, "points": {}}  # so that every action gives events, to be scored
     for fold in range(FOLDS):
         fitted().update(fit(stills, faces, (stills.codes["fold"] != fold).to_numpy()))
-        for clip in (clip for clip, own in stills.folds.items() if own == fold):
-            video[clip], points[clip] = measure(stills.tracks[clip]), measure(without_appearance(stills.tracks[clip]))
+        for clip in (clip for clip in stills.tracks if number_in(clip) % FOLDS == fold):
+            video[clip] = measure(track := stills.tracks[clip])
+            points[clip] = measure(without_appearance(track)) if len(track) > 1 else video[clip]
     return video, points, fit(stills, faces, np.ones(len(stills.codes), bool))
 
 
 def f1_by_action(table: pd.DataFrame, method: str, actions: list[str]) -> dict[str, float]:
-    """An action that natural stills show too seldom has not been validated, and counts as 0."""
-    own = table[
-        (table["footage"] == "natural") & (table["method"] == method) & (table["positives"] >= FEWEST_POSITIVES)
-    ]
-    return own.set_index("action")["f1"].reindex(actions, fill_value=0).round(2).to_dict()
+    """An action that is shown too seldom, or by too few people, has not been validated, and counts as 0."""
+    rows = table[(table["footage"] == VIDEO) & (table["method"] == method)]
+    rows = rows[(rows["positives"] >= FEWEST_POSITIVES) & (rows["people"] >= FEWEST_PEOPLE)]
+    return rows.set_index("action")["f1"].reindex(actions, fill_value=0).round(2).to_dict()
 
 
 def checks(events: pd.DataFrame, speech: pd.DataFrame, buhmap: pd.DataFrame) -> dict[str, str]:
@@ -69,17 +68,23 @@ def checks(events: pd.DataFrame, speech: pd.DataFrame, buhmap: pd.DataFrame) -> 
     }
 
 
-def main(shared: Path, kept: Path) -> None:
-    stills = read_stills(shared, kept)
+def main(shared: Path, work: Path) -> None:
+    stills = read_stills(shared, work)
     video, points, numbers = measured_as_strangers(stills)
-    calls = dict(zip((KINDS["video"], "ours, by events"), our_calls(stills, video), strict=True))
-    calls |= {KINDS["points"]: our_calls(stills, points)[0]} | peer_calls(stills, shared)
+    by_score, by_events, graded = our_calls(stills, video)
+    by_points, _, graded_by_points = our_calls(stills, points)
+    calls = {KINDS["video"]: by_score, "ours, by events": by_events, KINDS["points"]: by_points} | peer_calls(
+        stills, shared
+    )
     by_footage = accuracy_by_footage(stills, calls, shared)
     numbers["f1"] = {kind: f1_by_action(by_footage, method, stills.actions) for kind, method in KINDS.items()}
     fitted().update(numbers)
     tables = {
         "stills": by_footage,
         "natural": score_events.with_rates(score_events.natural_matches(video, shared), ["action"]),
+        "intensity": intensity_agreement(stills, {KINDS["video"]: graded, KINDS["points"]: graded_by_points}),
+        "groups": by_age_and_skin(stills, by_score, shared),
+        "genki": score_events.genki(shared / "genki", work),
         "speech": score_events.speech(video),
         "buhmap": score_events.buhmap(shared / "buhmap"),
         "libras": score_events.libras(shared / "libras"),
@@ -92,5 +97,4 @@ def main(shared: Path, kept: Path) -> None:
 
 
 if __name__ == "__main__":
-    with TemporaryDirectory() as scratch:
-        main(Path(sys.argv[1]), Path(sys.argv[2] if len(sys.argv) > 2 else scratch))
+    main(*map(Path, sys.argv[1:]))

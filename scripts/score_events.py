@@ -1,4 +1,4 @@
-"""Events against what was marked or performed: natural clips, BUHMAP and Libras."""
+"""Events against what was marked or performed: natural clips, GENKI, BUHMAP and Libras."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -6,10 +6,12 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
+from coded_stills import tracked_with
+from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 
 from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measuring import Measured, measure
+from brow_lib.actions.measuring import Measured, frame_table, measure
 from brow_lib.tracking.sources import track
 
 MARKS, TALKING = Path("data/events/marks.csv"), Path("data/events/talking.csv")
@@ -60,8 +62,8 @@ def natural_matches(measured: Mapping[str, Measured], shared: Path) -> list[dict
     cases += [(clip, "AU45", blinks.dropna()) for clip in blinks["clip"].unique()]
     rows = []
     for clip, code, marked in cases:
-        events, own = measured[clip].events, (marked["clip"] == clip) & (marked["action"] == code)
-        rows.append({"clip": clip, "action": code} | matches(events[events["action"] == code], marked[own]))
+        events, of_case = measured[clip].events, (marked["clip"] == clip) & (marked["action"] == code)
+        rows.append({"clip": clip, "action": code} | matches(events[events["action"] == code], marked[of_case]))
     return rows
 
 
@@ -80,6 +82,15 @@ def speech(measured: Mapping[str, Measured]) -> pd.DataFrame:
             said, found = talking == "yes", (measured[clip].events["action"] == "speech").any()
             rows.append({"by": "clip", "marked": int(said), "found": int(found), "matched": int(said and found)})
     return with_rates(rows, ["by"])
+
+
+def genki(folder: Path, work: Path) -> pd.DataFrame:
+    """Whether each web photo's person smiles, as people labelled it. Photos in which no face is found are counted."""
+    labels = pd.read_csv(folder / "labels.csv")
+    tracks = Parallel(-1)(delayed(tracked_with)(folder / "photos" / file, None, None, work) for file in labels["file"])
+    scores = pd.Series([frame_table(one, measure(one))["AU12"].item() if one else np.nan for one in tracks])
+    right = ((scores >= 0.5) == labels["smile"])[scores.notna()]
+    return pd.DataFrame([{"photos": len(labels), "scored": len(right), "right": right.mean()}])
 
 
 def buhmap(folder: Path) -> pd.DataFrame:

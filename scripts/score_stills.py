@@ -1,14 +1,18 @@
 """Our scores and events on the coded stills, beside both peers', each judged by numbers from the other folds."""
 
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from coded_stills import FEWEST_POSITIVES, Stills, accuracy, best_threshold
+from measure_repeatability import icc
+from sklearn.metrics import f1_score
 
 from brow_lib.actions.measuring import Measured, frame_table
 
+SETS, VIDEO = ("natural", "pedfe", "fairface"), "natural and pedfe"
 PEERS = {"mediapipe": "MediaPipe", "openface": "OpenFace"}
 # By words in the clips' descriptions.
 FOOTAGE = {
@@ -22,18 +26,52 @@ FOOTAGE = {
 Calls = tuple[pd.DataFrame, pd.DataFrame]  # a row a still and a column an action: the score, and whether it is called
 
 
-def our_calls(stills: Stills, measured: Mapping[str, Measured]) -> tuple[Calls, Calls]:
-    """By the score in the still's frame, and by whether an event covers its time."""
-    scores, covered = [], []
+def our_calls(stills: Stills, measured: Mapping[str, Measured]) -> tuple[Calls, Calls, pd.DataFrame]:
+    """By the score in the still's frame, and by whether an event covers its time; and the intensities."""
+    at_stills, covered = [], []
     for clip, coded in stills.codes.groupby("clip"):
         frames = frame_table(stills.tracks[clip], measured[clip]).set_index("frame").reindex(coded["frame"])
-        scores.append(frames[stills.actions].set_axis(coded.index))
+        at_stills.append(frames.set_axis(coded.index))
         events, times = measured[clip].events, frames["time"].to_numpy()[:, None]
         within = (events["start"].to_numpy(float) <= times + 1e-3) & (times - 1e-3 <= events["end"].to_numpy(float))
         by_action = {code: within[:, (events["action"] == code).to_numpy()].any(axis=1) for code in stills.actions}
         covered.append(pd.DataFrame(by_action, coded.index))
-    score = pd.concat(scores).sort_index()
-    return (score, score >= 0.5), (score, pd.concat(covered).sort_index())
+    frames = pd.concat(at_stills).sort_index()
+    score, intensity = frames[stills.actions], frames[[f"{code}_intensity" for code in stills.actions]]
+    return (score, score >= 0.5), (score, pd.concat(covered).sort_index()), intensity.set_axis(stills.actions, axis=1)
+
+
+def intensity_agreement(stills: Stills, intensities: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """With the passes' mean grade: the ICC over all stills, and the correlation among those with the action."""
+    rows = []
+    for (footage, codes), (method, found) in product(stills.codes.groupby("set"), intensities.items()):
+        for code in (code for code in stills.actions if (codes[f"{code}_grade"] >= 2).sum() >= FEWEST_POSITIVES):
+            grades, ours = codes[f"{code}_grade"], found[code][codes.index]
+            row = {"footage": footage, "method": method, "action": code, "positives": (grades >= 2).sum()}
+            rows.append(row | {"icc": icc(grades, ours), "among_present": ours[grades >= 1].corr(grades)})
+    return pd.DataFrame(rows)
+
+
+def by_age_and_skin(stills: Stills, calls: Calls, shared: Path) -> pd.DataFrame:
+    """F1 pooled over the actions, on FairFace. Its label of race, which a third have, stands in for skin."""
+    codes = stills.codes.loc[stills.codes["set"] == "fairface"]
+    about = (
+        pd.read_csv(shared / "faces/fairface.csv", index_col="file").loc[codes["clip"] + ".jpg"].set_axis(codes.index)
+    )
+    is_old, is_young, is_dark = (
+        about["age"].isin(["60-69", "70+"]),
+        about["age"].isin(["0-2", "3-9"]),
+        about["race"].isin(["Black", "Indian"]),
+    )
+    groups = {"under 10": is_young, "10 to 59": ~is_old & ~is_young, "60 and over": is_old}
+    groups |= {"Black or Indian": is_dark, "other labelled groups": about["race"].notna() & ~is_dark}
+    rows = []
+    for group, chosen in groups.items():
+        truth, called = codes.loc[chosen, stills.actions], calls[1].loc[chosen[chosen].index]
+        f1 = f1_score(truth.to_numpy()[truth.notna()], called.to_numpy()[truth.notna()])
+        false = {f"false_{code}": called[code][truth[code] == 0].mean() for code in ("AU4", "AU7", "AU17")}
+        rows.append({"group": group, "photos": chosen.sum(), "pooled_f1": f1} | false)
+    return pd.DataFrame(rows)
 
 
 def peer_calls(stills: Stills, shared: Path) -> dict[str, Calls]:
@@ -43,13 +81,13 @@ def peer_calls(stills: Stills, shared: Path) -> dict[str, Calls]:
     for prefix, peer in PEERS.items():
         scores = table.filter(like=prefix).rename(columns=lambda name: name.partition("_")[2])
         called = pd.DataFrame(False, scores.index, scores.columns)
-        for (source, fold), own in stills.codes.groupby(["set", "fold"]):
+        for (source, fold), of_fold in stills.codes[stills.codes["set"] != "fairface"].groupby(["set", "fold"]):
             others = stills.codes[(stills.codes["set"] == source) & (stills.codes["fold"] != fold)]
             for code in scores:
                 known = others[code].dropna()
                 if known.any():
                     threshold = best_threshold(known.to_numpy(), scores[code][known.index].fillna(-1e9).to_numpy())
-                    called.loc[own.index, code] = scores[code][own.index] >= threshold
+                    called.loc[of_fold.index, code] = scores[code][of_fold.index] >= threshold
         calls[peer] = scores, called
     return calls
 
@@ -57,21 +95,24 @@ def peer_calls(stills: Stills, shared: Path) -> dict[str, Calls]:
 def accuracy_by_footage(stills: Stills, calls: Mapping[str, Calls], shared: Path) -> pd.DataFrame:
     """A row for each kind of footage, method and action that has any positive."""
     described = stills.codes["clip"].map(pd.read_csv(shared / "natural/clips.csv", index_col="clip")["description"])
-    kinds = {source: stills.codes["set"] == source for source in ("natural", "pedfe")}
+    kinds = {source: stills.codes["set"] == source for source in SETS}
+    kinds[VIDEO] = stills.codes["set"] != "fairface"
     kinds |= {kind: described.fillna("").str.contains(words) for kind, words in FOOTAGE.items()}
     rows = [
         {"footage": kind, "clips": stills.codes["clip"][chosen].nunique(), "method": method, "action": code}
+        | {"people": stills.codes["person"][chosen & (stills.codes[code] == 1)].nunique()}
         | accuracy(stills.codes[code][chosen], scores[code], called[code])
         for kind, chosen in kinds.items()
         for method, (scores, called) in calls.items()
         for code in stills.actions
-        if code in scores and stills.codes[code][chosen].sum() > 0
+        if code in scores and stills.codes[code][chosen].sum() > 0 and (kind != "fairface" or method == "ours")
     ]
     return pd.DataFrame(rows)
 
 
 def means(table: pd.DataFrame, core: tuple[str, ...]) -> pd.DataFrame:
     """The headline figures: over the actions with enough positives, and over the core four."""
-    table = table[(table["positives"] >= FEWEST_POSITIVES) & table["footage"].isin(["natural", "pedfe"])]
+    table = table[(table["positives"] >= FEWEST_POSITIVES) & table["footage"].isin(SETS)]
+    table = table[table["action"] != "AU20"]  # as in the stills' own rule
     table = table.assign(f1_of_four=np.where(table["action"].isin(core), table["f1"], np.nan))
     return table.groupby(["footage", "method"], sort=False)[["f1_of_four", "f1", "auc"]].mean().reset_index()

@@ -1,4 +1,6 @@
 import os
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -22,6 +24,15 @@ def shared():
     if not (SHARED / "london").is_dir():
         pytest.skip("needs the reference data, which is not ours to distribute (see docs/development.md)")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def failing_inputs(shared, tmp_path_factory):
+    """Small videos, each with its right result in the script that writes them."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("these videos are made by ffmpeg")
+    subprocess.run(["bash", shared / "make_failing_inputs.sh", folder := tmp_path_factory.mktemp("inputs")], check=True)
+    return folder
 
 
 @pytest.fixture(scope="session")

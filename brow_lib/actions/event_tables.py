@@ -1,6 +1,7 @@
 """The tables of events and segments, measured between given phase boundaries, whoever set them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,16 +10,26 @@ from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.actions.stretches import Stretch
-from brow_lib.core.events import Event
+from brow_lib.core.events import AUTOMATIC, Event
 from brow_lib.core.points import SIDES
 
 EVENT_COLUMNS = (
     *("event", "action", "side", "start", "apex_start", "apex_end", "end", "amplitude", "peak_speed", "asymmetry"),
     *("onset_speed", "offset_speed", "duration", "onset_duration", "apex_duration", "offset_duration", "apexes"),
     *("right_amplitude", "left_amplitude", "cut_off", "score", "accompanied_by", "duchenne", "during_speech"),
+    *("timing_error", "intensity"),
 )
 SEGMENT_COLUMNS = ("event", "action", "phase", "start", "end", "duration", "amplitude", "peak_speed", "cut_off")
+MAX_TIMING_STEP, _MIN_PHASE_FRAMES = 0.105, 4  # with more seconds between frames, an onset or offset needs this many
 _ONE_SIDED = 0.35  # the weaker side's share of the stronger below which only one side moved
+# In thresholds: below the first an amplitude cannot be told from noise, and below the second the ratio of its sides.
+_MIN_AMPLITUDE, _MIN_AMPLITUDE_OF_SIDES = 0.1, 0.5
+# Seconds from the edge of what was seen within which a phase is cut off: where it runs into the edge, and where only
+# the briefest apex lies between the two.
+_AT_EDGE, _NEAR_EDGE = 0.5 / SIGNAL_RATE, 1.6 / SIGNAL_RATE
+# The terms of `_timing_error`, fitted to how far boundaries move under `make repeatability`.
+_MIN_ERROR, _NOISE, _STRAY_SHARE = 0.03, 0.11, 0.18
+_STEADY_SHARE = 0.1  # of the peak; a level whose deviation within the event is less tells little of the sides
 _BATCH = 500  # events; as rows of Python objects they take ten times the memory
 _TOGETHER = 0.5  # the share of the shorter of two events for which they must overlap
 
@@ -29,7 +40,9 @@ def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.
     for first in range(0, len(placed) or 1, _BATCH):
         rows, segments = [], []
         for number, (event, stretch) in enumerate(placed[first : first + _BATCH], first):
-            row, event_segments = _measure(event, stretch.activations.get(event.action) or _unseen(stretch))
+            row, event_segments = _measure(
+                event, stretch.activations.get(event.action) or _unseen(stretch), stretch.frame_step
+            )
             name = {"event": number + 1, "action": event.action}
             rows.append(name | row | _context(event, stretch))
             segments += [name | segment for segment in event_segments]
@@ -69,8 +82,8 @@ def _context(event: Event, stretch: Stretch) -> dict[str, str]:
     """Whether a smile has AU6 and whether the person is talking are left empty where that cannot be seen."""
 
     def share(code: str) -> float:
-        own = stretch.activations.get(code)
-        return np.nan if own is None else own.share_present(event.start, event.end)
+        activation = stretch.activations.get(code)
+        return np.nan if activation is None else activation.share_present(event.start, event.end)
 
     def answer(yes: bool, seen: bool) -> str:
         return "yes" if yes else "no" if seen else ""
@@ -93,57 +106,113 @@ def _highest(values: np.ndarray) -> np.ndarray:
     return np.fmax.reduce(values, axis=0)
 
 
-def _measure(event: Event, activation: Activation) -> tuple[dict[str, object], list[dict[str, object]]]:
-    near = activation.between(event.start - 1 / SIGNAL_RATE, event.end + 1 / SIGNAL_RATE)
-    times, sides = near.times, near.sides.astype(float)
-    seen_times = times[np.isfinite(near.log_odds)]
-    first_seen, last_seen = (seen_times if len(seen_times) else activation.times)[[0, -1]]
+def _measure(
+    event: Event, activation: Activation, frame_step: float
+) -> tuple[dict[str, object], list[dict[str, object]]]:
+    """The event's row and those of its phases. What an edge or an occlusion has cut off is empty."""
+    curve = _Curve(
+        activation.between(event.start - 2 / SIGNAL_RATE, event.end + 2 / SIGNAL_RATE), activation, frame_step
+    )
+    threshold = activation.threshold or ACTIONS[event.action].threshold
+    phases: list[dict[str, Any]] = [{"phase": name} | curve.row(start, end, name) for name, start, end in event.phases]
+    apexes = [phase for phase in phases if phase["phase"] == "apex"]
+    turn = max((end for name, _, end in event.phases if name == "onset"), default=event.start)
+    apex_start, apex_end = (apexes[0]["start"], apexes[-1]["end"]) if apexes else (round(turn, 3),) * 2
+    onset, offset = curve.row(event.start, apex_start, "onset"), curve.row(apex_end, event.end, "offset")
+    row = curve.row(event.start, event.end) | _amplitudes(curve.sides_at_peak(event), event.side, threshold)
+    if moving := [phase["peak_speed"] for phase in phases if phase["phase"] != "apex"]:
+        row["peak_speed"] = _highest(np.array(moving))
+    row |= {
+        "apex_start": apex_start,
+        "apex_end": apex_end,
+        "onset_speed": curve.change(event.start, apex_start) / (onset["duration"] or np.nan),
+        "offset_speed": curve.change(apex_end, event.end) / (offset["duration"] or np.nan),
+        "onset_duration": onset["duration"] or np.nan,
+        "apex_duration": round(sum(apex["duration"] for apex in apexes), 3),
+        "offset_duration": offset["duration"] or np.nan,
+        "apexes": len(apexes),
+        "score": float(_highest(curve.scores[curve.during(event.start, event.end)])),
+        "timing_error": _timing_error(event, curve, threshold) if event.origin == AUTOMATIC else np.nan,
+    }
+    if curve.intensity is not None:
+        row["intensity"] = round(float(_highest(curve.intensity[curve.during(event.start, event.end)])), 2)
+    return row, phases
 
-    def during(start: float, end: float) -> np.ndarray:
-        distance = np.abs(times - (start + end) / 2)
+
+class _Curve:
+    """An action's level around one event."""
+
+    def __init__(self, near: Activation, whole: Activation, frame_step: float) -> None:
+        self.frame_step, self.intensity = frame_step, near.intensity
+        self._times, self._sides, self.scores = near.times, near.sides.astype(float), near.score
+        self.level = self._sides.mean(axis=1)
+        self._speed = np.abs(np.gradient(self.level, self._times)) if len(self.level) > 1 else np.full(1, np.nan)
+        seen = near.times[np.isfinite(near.log_odds)]
+        self._first_seen, self._last_seen = (seen if len(seen) else whole.times)[[0, -1]]
+
+    def during(self, start: float, end: float) -> np.ndarray:
+        """Whether each frame lies in this time, or is the nearest to it."""
+        distance = np.abs(self._times - (start + end) / 2)
         return distance <= max((end - start) / 2, distance.min()) + 1e-6
 
-    right = left = np.nan
-    side, level = event.side or "both", sides.mean(axis=1)
-    if sides.shape[1] == len(SIDES):
-        right, left = _highest(sides[during(event.start, event.end)]).clip(0)
-        is_one_sided = (
-            min(right, left) < _ONE_SIDED * max(right, left) and max(right, left) > ACTIONS[event.action].threshold
-        )
-        side = event.side or (SIDES[int(left > right)] if is_one_sided else "both")
-        level = level if side == "both" else sides[:, SIDES.index(side)]
-    speed = np.abs(np.gradient(level, times)) if len(level) > 1 else np.zeros(1)
+    def change(self, start: float, end: float) -> float:
+        return float(np.ptp(np.interp([start, end], self._times, self.level)))
 
-    def measured(start: float, end: float) -> dict[str, object]:
-        opens, closes = start < first_seen + 0.5 / SIGNAL_RATE, end > last_seen - 0.5 / SIGNAL_RATE
+    def row(self, start: float, end: float, phase: str = "") -> dict[str, Any]:
+        opens = start < self._first_seen + (_NEAR_EDGE if phase == "offset" else _AT_EDGE)
+        closes = end > self._last_seen - (_NEAR_EDGE if phase == "onset" else _AT_EDGE)
+        frames = self.during(start, end)
+        is_too_quick = self.frame_step > MAX_TIMING_STEP and end - start < _MIN_PHASE_FRAMES * self.frame_step
+        is_unknown = opens or closes or (is_too_quick and phase != "")
         return {
             "start": round(start, 3),
             "end": round(end, 3),
-            "duration": round(end - start, 3),
-            "amplitude": _highest(level[during(start, end)]),
-            "peak_speed": _highest(speed[during(start, end)]),
+            "duration": np.nan if is_unknown else round(end - start, 3),
+            "amplitude": _highest(self.level[frames]),
+            "peak_speed": np.nan if is_unknown else _highest(self._speed[frames]),
             "cut_off": ("none", "start", "end", "both")[opens + 2 * closes],
         }
 
-    def mean_speed(start: float, end: float) -> float:
-        return float(np.ptp(np.interp([start, end], times, level))) / (end - start) if end - start > 0.002 else np.nan
+    def sides_at_peak(self, event: Event) -> np.ndarray:
+        """The level's peak, shared out by how far each side moves with it, since a side's own baseline is uncertain."""
+        frames = self.during(event.start, event.end) & np.isfinite(self.level)
+        if not frames.any():
+            return np.full(self._sides.shape[1], np.nan)
+        level, sides = self.level[frames], self._sides[frames]
+        peak, at_peak = level.max(), sides[level.argmax()]
+        # Each side's slope on the level. Where the level hardly changes, the sides at the peak decide.
+        covariance = (level - level.mean()) @ sides / len(level) + _STEADY_SHARE**2 * peak * at_peak
+        return peak * covariance / (covariance.mean() + 1e-12)
 
-    apexes = [(start, end) for name, start, end in event.phases if name == "apex"]
-    turn = max((end for name, _, end in event.phases if name == "onset"), default=event.start)
-    apex_start, apex_end = (apexes[0][0], apexes[-1][1]) if apexes else (turn, turn)
-    row = measured(event.start, event.end) | {
-        "side": side,
-        "apex_start": round(apex_start, 3),
-        "apex_end": round(apex_end, 3),
-        "asymmetry": abs(left - right) / (left + right) if left + right else np.nan,
-        "onset_speed": mean_speed(event.start, apex_start),
-        "offset_speed": mean_speed(apex_end, event.end),
-        "onset_duration": round(apex_start - event.start, 3) or np.nan,
-        "apex_duration": round(apex_end - apex_start, 3),
-        "offset_duration": round(event.end - apex_end, 3) or np.nan,
-        "apexes": len(apexes),
+
+def _amplitudes(sides: np.ndarray, side: str | None, threshold: float) -> dict[str, Any]:
+    """`amplitude` is the mean of the sides at the level's peak, also where only one of them moves."""
+    amplitude = sides.mean() if sides.mean() > _MIN_AMPLITUDE * threshold else np.nan
+    sides = sides.clip(0, 2 * amplitude)  # a side that moves the other way counts as still
+    if len(sides) != len(SIDES) or np.isnan(amplitude):
+        return {"amplitude": amplitude, "side": side or "both"}
+    right, left = sides
+    is_one_sided = sides.min() < _ONE_SIDED * sides.max() and sides.max() > threshold
+    return {
+        "amplitude": amplitude,
+        "side": side or (SIDES[sides.argmax()] if is_one_sided else "both"),
         "right_amplitude": right,
         "left_amplitude": left,
-        "score": float(_highest(near.score[during(event.start, event.end)])),
+        "asymmetry": abs(left - right) / (left + right) if amplitude > _MIN_AMPLITUDE_OF_SIDES * threshold else np.nan,
     }
-    return row, [{"phase": name} | measured(start, end) for name, start, end in event.phases]
+
+
+def _timing_error(event: Event, curve: _Curve, threshold: float) -> float:
+    """How far the boundaries are likely to move if the same moment is filmed or encoded again, in seconds.
+
+    Noise in the level moves a boundary the further, the slower the face moves there. And the more of the event's height
+    an onset or offset leaves unexplained, the likelier it is that another part of the curve is taken for it.
+    """
+    height = float(_highest(curve.level[curve.during(event.start, event.end)]))
+    errors = [_MIN_ERROR, curve.frame_step / 2]
+    for name, start, end in (event.phases[0], event.phases[-1]):
+        if name != "apex":
+            change = curve.change(start, end) + _NOISE * threshold
+            unexplained = np.clip(1 - change / max(height, change), 0, 1)
+            errors.append(_MIN_ERROR + (end - start) * (_NOISE * threshold / change + _STRAY_SHARE * unexplained))
+    return round(max(errors), 3)

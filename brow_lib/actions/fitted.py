@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-LEAST_F1 = 0.4  # on natural stills of unseen people; a weaker action gets a score and no events
+LEAST_F1 = 0.4  # on the stills of unseen people; a weaker action gets a score and no events
 MOTION_SLOPE = 2.5  # log-odds for each threshold's worth of evidence, where motion is all there is
 
 
@@ -25,12 +25,12 @@ class Allowances:
 
 @dataclass(frozen=True)
 class Calibration:
-    """An action's log-odds are `weights` @ its cues + `bias`; see `scores.cues`."""
+    """An action's log-odds, or its intensity before that is kept within 0 to 5; see `scores.cues`."""
 
     weights: tuple[float, ...]
     bias: float
 
-    def log_odds(self, cues: np.ndarray) -> np.ndarray:
+    def apply(self, cues: np.ndarray) -> np.ndarray:
         return cues @ np.array(self.weights, np.float32) + np.float32(self.bias)
 
 
@@ -43,11 +43,18 @@ def allowances() -> Allowances:
     return Allowances(**fitted()["allowances"])
 
 
-def calibration(code: str) -> Calibration | None:
-    own = fitted()["calibrations"].get(code)
-    return Calibration(**own) if own else None
+def calibration(code: str, kind: str = "calibrations") -> Calibration | None:
+    """`kind` is "calibrations" for log-odds, "intensities", or "intensities from points"."""
+    numbers = fitted().get(kind, {}).get(code)
+    return Calibration(**numbers) if numbers else None
 
 
 def measured_f1(code: str, with_appearance: bool) -> float | None:
-    """On natural stills, each scored by numbers that had not met its person. None for what stills cannot show."""
+    """On stills, each scored by numbers that had not met its person. None for what stills cannot show."""
     return fitted()["f1"]["video" if with_appearance else "points"].get(code)
+
+
+@cache
+def repeatability() -> dict[str, float]:
+    """What `make repeatability` found on the people kept aside, under the worst of its three main changes."""
+    return dict(json.loads(files("brow_lib").joinpath("models/repeatability.json").read_text(encoding="utf-8")))

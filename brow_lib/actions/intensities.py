@@ -8,7 +8,7 @@ import numpy as np
 from brow_lib.actions.baseline import RestingFace
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.fitted import MOTION_SLOPE
-from brow_lib.actions.scores import Activation
+from brow_lib.actions.scores import MAX_INTENSITY, Activation
 from brow_lib.actions.signals import QUICK_SMOOTHING, SIGNAL_RATE, SMOOTHING, resample
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import INTENSITY, Source, Track, steady_times, stretches
@@ -41,16 +41,17 @@ def score_intensities(track: Track, rest: RestingFace) -> Iterator[tuple[np.ndar
     scale = SCALES[track.source]
     for part in (track[rows] for rows in stretches(track)):
         times = steady_times(part.times, SIGNAL_RATE)
-        yield times, {code: _activation(part, code, times, scale, resting) for code, resting in rest.signals.items()}
+        shown = {code: resting for code, resting in rest.signals.items() if ACTIONS[code].shows_at(track.step)}
+        yield times, {code: _activation(part, code, times, scale, resting) for code, resting in shown.items()}
 
 
 def rest_for(track: Track, neutral: float | RestingFace | None) -> RestingFace:
-    own = resting_intensities(track)
-    if not own.signals:
+    found = resting_intensities(track)
+    if not found.signals:
         raise MeasureError(f"it holds none of the actions that are measured: {', '.join(ACTIONS)}")
     if isinstance(neutral, RestingFace):
-        return quietest([own, neutral])
-    return own if neutral is None else _rest_at(track, neutral, own)
+        return quietest([found, neutral])
+    return found if neutral is None else _rest_at(track, neutral, found)
 
 
 def resting_intensities(track: Track) -> RestingFace:
@@ -65,7 +66,9 @@ def resting_intensities(track: Track) -> RestingFace:
 def quietest(rests: Sequence[RestingFace]) -> RestingFace:
     """Each AU of the first, at its lowest in any of one person's rests that the same program measured."""
     alike = [rest.signals for rest in rests if rest.source == rests[0].source]
-    return RestingFace({code: min(own.get(code, np.inf) for own in alike) for code in alike[0]}, rests[0].source)
+    return RestingFace(
+        {code: min(signals.get(code, np.inf) for signals in alike) for code in alike[0]}, rests[0].source
+    )
 
 
 def _rest_at(track: Track, time: float, found: RestingFace) -> RestingFace:
@@ -83,10 +86,13 @@ def _activation(part: Track, code: str, at: np.ndarray, scale: Scale, resting: f
     values = part.signals[code + INTENSITY]
     level = resample(part.times, values, at, QUICK_SMOOTHING if code == "AU45" else SMOOTHING) - resting
     level[np.interp(at, part.times, np.isnan(values)) > 0.5] = np.nan
+    intensity = None if scale.is_probability else (level + resting).clip(0, MAX_INTENSITY).astype(np.float32)
     if scale.is_probability:
         level /= 1 - min(resting, scale.threshold)  # so that certainty is still 1
     log_odds = MOTION_SLOPE * (level / scale.threshold - 1)
-    return Activation(at, level[:, None].astype(np.float32), log_odds.astype(np.float32), threshold=scale.threshold)
+    return Activation(
+        at, level[:, None].astype(np.float32), log_odds.astype(np.float32), False, scale.threshold, intensity
+    )
 
 
 def _finite(values: np.ndarray) -> np.ndarray:

@@ -8,19 +8,18 @@ import pandas as pd
 
 from brow_lib.actions.baseline import RestingFace
 from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, Action
-from brow_lib.actions.event_tables import tabulate
+from brow_lib.actions.event_tables import MAX_TIMING_STEP, tabulate
+from brow_lib.actions.exclusions import distinct
 from brow_lib.actions.intensities import SCALES, rest_for, score_intensities
 from brow_lib.actions.phases import find_events, phases_within
 from brow_lib.actions.rest_sharing import rest_at
-from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.actions.stretches import POSE, Stretch, score_stretches
-from brow_lib.core.events import Event
+from brow_lib.core.events import AUTOMATIC, Event
+from brow_lib.core.points import SIDES
 from brow_lib.core.tracks import Track
 
 _PLAIN = 0.9  # the score at which a face is plainly not at rest
-_IN_SPEECH = 1 / 3  # the share of an event in which the person talks, above which it may be a speech sound
-_PLAIN_IN_SPEECH = 0.82  # the score that it must then reach
 _THROUGHOUT = 0.95  # the share of the time
 _NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
@@ -46,8 +45,9 @@ class Measured:
 
     def seen_seconds(self, code: str) -> float:
         """For how long the action could be seen."""
-        own = [(len(s.times), s.activations[code]) for s in self.stretches if code in s.activations]
-        return float(sum(count * np.isfinite(seen.log_odds).mean() for count, seen in own) / SIGNAL_RATE)
+        given = [stretch for stretch in self.stretches if code in stretch.activations]
+        frames = sum(len(one.times) * np.isfinite(one.activations[code].log_odds).mean() for one in given)
+        return float(frames / SIGNAL_RATE)
 
     def with_events(self, marks: Iterable[Event]) -> "Measured":
         """The same scores, with these events measured in place of the present ones."""
@@ -76,7 +76,7 @@ def measure(
     notes: list[str] = []
     if scale := SCALES.get(track.source):
         rest = rest_for(track, neutral)
-        stretches = [Stretch(*own) for own in score_intensities(track, rest)]
+        stretches = [Stretch(*scored, frame_step=track.step) for scored in score_intensities(track, rest)]
         notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
     elif neutral is None or isinstance(neutral, RestingFace):
         stretches, rest = score_stretches(track, neutral)
@@ -88,7 +88,9 @@ def measure(
         else:
             stretches, _ = score_stretches(track, rest)
     measured = from_stretches(stretches, marked)
-    return replace(measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured)))
+    return replace(
+        measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured), *_rate_notes(track))
+    )
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
@@ -100,39 +102,29 @@ def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = No
 
 def stretch_at(stretches: list[Stretch], start: float, end: float) -> Stretch:
     """The stretch that holds most of this time."""
-    return max(stretches, key=lambda own: min(end, own.times[-1]) - max(start, own.times[0]))
+    return max(stretches, key=lambda stretch: min(end, stretch.times[-1]) - max(start, stretch.times[0]))
 
 
 def _evented(stretch: Stretch) -> list[str]:
-    return [code for code, own in stretch.activations.items() if own.gives_events(ACTIONS[code])]
+    return [code for code, activation in stretch.activations.items() if activation.gives_events(ACTIONS[code])]
 
 
 def _action_in(stretch: Stretch, code: str) -> Action:
     """With the threshold on the scale that the stretch's levels have."""
-    own = stretch.activations.get(code)
-    return replace(ACTIONS[code], threshold=own.threshold) if own and own.threshold else ACTIONS[code]
+    activation = stretch.activations.get(code)
+    return (
+        replace(ACTIONS[code], threshold=activation.threshold) if activation and activation.threshold else ACTIONS[code]
+    )
 
 
 def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
     for stretch in stretches:
-        speech = stretch.activations.get("speech")
-        for code in _evented(stretch):
-            for phases in find_events(stretch.activations[code], _action_in(stretch, code)):
-                event = Event(code, phases[0][1], phases[-1][2], tuple(phases))
-                if not (speech and _is_speech_sound(event, stretch.activations[code], speech)):
-                    yield event, stretch
-
-
-def _is_speech_sound(event: Event, own: Activation, speech: Activation) -> bool:
-    """A shape of the mouth that is made while talking, and is brief or slight."""
-    action = ACTIONS[event.action]
-    if action.region != "mouth" or own is speech or not speech.share_present(event.start, event.end) > _IN_SPEECH:
-        return False
-    duration = event.end - event.start
-    if not own.with_appearance:
-        return duration < action.shortest_in_speech
-    is_slight = np.nanmax(own.between(event.start, event.end).score) < _PLAIN_IN_SPEECH
-    return bool(is_slight or own.share_present(event.start, event.end) * duration < action.shortest_in_speech)
+        events = [
+            Event(code, phases[0][1], phases[-1][2], tuple(phases), origin=AUTOMATIC)
+            for code in _evented(stretch)
+            for phases in find_events(stretch.activations[code], _action_in(stretch, code))
+        ]
+        yield from ((event, stretch) for event in distinct(events, stretch.activations))
 
 
 def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
@@ -155,21 +147,32 @@ def _plainly_shown(track: Track, time: float) -> str:
     stretch = stretch_at(score_stretches(track.between(time - 120, time + 120))[0], time, time)
     shown = []
     for code in CORE_ACTIONS:
-        own = stretch.activations[code]
-        score, level = np.interp(time, own.times, own.score), np.interp(time, own.times, own.level)
-        looks_and_has_moved = own.with_appearance and score >= 0.5 and level > ACTIONS[code].threshold
+        activation = stretch.activations[code]
+        score, level = (
+            np.interp(time, activation.times, activation.score),
+            np.interp(time, activation.times, activation.level),
+        )
+        looks_and_has_moved = activation.with_appearance and score >= 0.5 and level > ACTIONS[code].threshold
         if score > _PLAIN or looks_and_has_moved:
-            is_rare = (own.log_odds < 0).mean() > (0.2 if own.with_appearance else 0.7)
-            if is_rare or len(find_events(own, ACTIONS[code])) > 2:
+            is_rare = (activation.log_odds < 0).mean() > (0.2 if activation.with_appearance else 0.7)
+            if is_rare or len(find_events(activation, ACTIONS[code])) > 2:
                 shown.append(code)
     return " and ".join(shown)
 
 
 def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
     """An expression that never lets go is found by its appearance, but has no rest to be measured from."""
-    stretch = max(measured.stretches, key=lambda own: len(own.times))
-    seen = {code: own for code, own in stretch.activations.items() if code in CORE_ACTIONS and own.with_appearance}
-    held = [code for code, own in seen.items() if own.share_present(own.times[0], own.times[-1]) > _THROUGHOUT]
+    stretch = max(measured.stretches, key=lambda stretch: len(stretch.times))
+    seen = {
+        code: activation
+        for code, activation in stretch.activations.items()
+        if code in CORE_ACTIONS and activation.with_appearance
+    }
+    held = [
+        code
+        for code, activation in seen.items()
+        if activation.share_present(activation.times[0], activation.times[-1]) > _THROUGHOUT
+    ]
     if held and not rest.is_named and len(stretch.times) > SIGNAL_RATE:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 
@@ -180,6 +183,12 @@ def _unseen_notes(measured: Measured) -> Iterator[str]:
     for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
         if (unseen := tracked - measured.seen_seconds(code)) > max(_NOTED_SHARE * tracked, 0.5):
             yield f"the {region} could not be seen for {unseen:.1f} s"
+
+
+def _rate_notes(track: Track) -> Iterator[str]:
+    if len(track) > 1 and (lost := [action.name for action in ACTIONS.values() if not action.shows_at(track.step)]):
+        quick = ", nor the length of a quick onset or offset" if track.step > MAX_TIMING_STEP else ""
+        yield f"a rate of {1 / track.step:.2g} frames a second cannot show a {' or '.join(lost)}{quick}"
 
 
 def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
@@ -195,9 +204,10 @@ def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        A row a frame: `frame`, `time` in seconds, `face`, `confidence`, and `yaw`, `pitch` and `roll` in degrees. Each
+        A row a frame: `frame`, `time` in seconds, `face`, `confidence`, and head pose and gaze in degrees. Each
         action has a score from 0 to 1 under its code, where 0.5 or more means present, and its strength under
-        `<code>_level`, in the unit that the catalogue gives. What cannot be seen is NaN.
+        `<code>_level`, in the unit that the catalogue gives, with `<code>_left` and `<code>_right` where it has sides.
+        An AU has its FACS intensity, from 0 to 5, under `<code>_intensity`. What cannot be seen is NaN.
     """
     front = {"frame": track.frames, "time": track.times, "face": track.face or 1, "confidence": track.confidence}
     return pd.DataFrame(front | curves_at(track.times, track.tracked, measured.stretches))
@@ -205,7 +215,10 @@ def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
 
 def curves_at(times: np.ndarray, tracked: np.ndarray, stretches: Iterable[Stretch]) -> dict[str, np.ndarray]:
     """The head's pose, and each action's score and level, in the frames at these times. Untracked frames are NaN."""
+    sided = [code for code, action in ACTIONS.items() if action.has_sides]
     names = [*POSE, *ACTIONS, *(f"{code}_level" for code in ACTIONS)]
+    names += [f"{code}_{side}" for code in sided for side in SIDES[::-1]]
+    names += [f"{code}_intensity" for code in ACTIONS if code.startswith("AU")]
     columns = {name: np.full(len(times), np.nan, np.float32) for name in names}
     for stretch in stretches:
         first, stop = np.searchsorted(times, [stretch.times[0] - 1e-6, stretch.times[-1] + 1 / SIGNAL_RATE])
@@ -218,4 +231,8 @@ def curves_at(times: np.ndarray, tracked: np.ndarray, stretches: Iterable[Stretc
             near = whole.between(times[rows[0]], times[rows[-1]])
             columns[code][rows] = np.interp(times[rows], near.times, near.score)
             columns[f"{code}_level"][rows] = np.interp(times[rows], near.times, near.level)
+            if near.intensity is not None:
+                columns[f"{code}_intensity"][rows] = np.interp(times[rows], near.times, near.intensity)
+            for side, level in zip(SIDES, near.sides.T, strict=True) if near.sides.shape[1] == len(SIDES) else ():
+                columns[f"{code}_{side}"][rows] = np.interp(times[rows], near.times, level)
     return columns

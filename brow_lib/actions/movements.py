@@ -48,7 +48,7 @@ class Departures:
 
     def moved(self, name: str) -> np.ndarray:
         names = (name,) if name in self.signals else both(name)
-        return np.column_stack([self.signals[own] - self.rest[own] for own in names])
+        return np.column_stack([self.signals[side] - self.rest[side] for side in names])
 
     def turned(self, part: str) -> np.ndarray:
         """The head's yaw and pitch, in degrees from where they were when the part was at rest."""
@@ -133,6 +133,17 @@ def corner_depression(face: Departures) -> Displacement:
     return _plain(middle - face.moved("lip_corner_height"))
 
 
+def dimple(face: Departures) -> Displacement:
+    """The corners tighten outwards, further than a smile of their height would take them."""
+    spread = face.moved("lip_corner_spread")
+    return Displacement(spread, _either_side(spread - face.moved("lip_corner_height").clip(0)))
+
+
+def lip_stretch(face: Departures) -> Displacement:
+    """The corners move outwards and somewhat down."""
+    return _plain(face.moved("lip_corner_spread") - face.moved("lip_corner_height") / 2)
+
+
 def chin_raise(face: Departures) -> Displacement:
     rise = face.moved("lower_lip_height")
     return Displacement(rise, (rise - face.smiling / 2)[:, 0])
@@ -153,13 +164,16 @@ def lips_part(face: Departures) -> Displacement:
 
 
 def jaw_drop(face: Departures) -> Displacement:
-    """The lips' gap, less what a smile bares of the teeth."""
+    """The level is the chin's fall. The lips' gap is better evidence, less what a smile bares of the teeth."""
     gap = face.signals["mouth_opening"][:, None]
-    return Displacement(gap, (gap - face.smiling / 2)[:, 0])
+    return Displacement(-face.moved("chin_height"), (gap - face.smiling / 2)[:, 0])
 
 
 def eye_closure(face: Departures) -> Displacement:
-    return _plain(1 - face.signals["eye_opening"][:, None] / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
+    """The share of each eye's opening that is lost. The lids' points say how the eyes differ."""
+    lids = face.moved("upper_lid_height") - face.moved("lower_lid_height")
+    openings = face.signals["eye_opening"][:, None] + lids - lids.mean(axis=1, keepdims=True)
+    return _plain(1 - openings / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
 
 
 def _plain(sides: np.ndarray) -> Displacement:

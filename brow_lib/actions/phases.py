@@ -1,229 +1,206 @@
-"""Cutting one action's activation into events, and each event into onsets, apexes and offsets."""
+"""Cutting one action's activation into events, and each event into onsets, apexes and offsets.
 
-from itertools import chain, pairwise
+The score says whether: an event is a run of frames whose evidence adds up to the action's shortest time. The level says
+when: each of its peaks is an apex, and each rise or fall is a pulse of speed v. The phase is centred where that speed
+is highest, and lasts the pulse's equivalent width, (sum of v)^2 / (sum of v^2). Both are sums over the whole pulse, so
+a small change of the curve makes a small change of the answer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from brow_lib.actions.catalogue import Action
 from brow_lib.actions.scores import Activation
-from brow_lib.actions.signals import SIGNAL_RATE
-from brow_lib.core.events import Phase
+from brow_lib.actions.signals import SIGNAL_RATE, smooth
+from brow_lib.core.events import PHASES, Phase
 from brow_lib.core.tracks import runs
 
-_WAVERING, _ABSENT = -1.0, -2.5  # log-odds: down to the first an event is held on, and at the second it has ended
-_UNMOVED, _LOOK_ALONE = 0.25, 0.75  # where the level stays under so many thresholds, so many log-odds more are needed
-_CLEAR = 2.0  # thresholds; two movements as large, with a return to rest between them, are two events
-_PARTING = 4.0  # log-odds: the depth of a dip that can part two events, however brief it is
-_LOOK_SHARE = 0.15  # thresholds of level that a score of 0.5 is worth in timing the phases
-_LEAST_DIP = 0.6  # thresholds; a smaller fall and rise is noise
-_RELEASED = 0.3  # share of the lower neighbouring peak below which one event has ended
-_SETTLED = 0.8  # seconds near the bottom of a deep dip after which the face has found a new rest
-_DIP = 0.25  # share of the lower neighbouring peak by which a dip parts two apexes
-_SLOWEST = 1.5  # thresholds a second; what never moves faster is drift, of the tracker or the posture
-_MOVING = 0.25  # share of a phase's top speed above which the face is still moving
+
+@dataclass(frozen=True)
+class PhaseSettings:
+    """Chosen on two thirds of the people of `make repeatability`. Levels are in the action's thresholds."""
+
+    score_smoothing: float = 0.09  # seconds, as a Gaussian's deviation, or the action's shortest time if that is less
+    level_smoothing: float = 0.05  # the same, besides the signals' own
+    hold_log_odds: float = -1.0  # an event goes on while the score only wavers down to this
+    absent_log_odds: float = -2.5  # below this the action is simply absent, and the score tells nothing more
+    min_evidence: float = 0.5  # the share of the action's shortest time for which a sure score must last
+    min_level: float = 0.5  # below this the face has hardly moved, and the score counts for less,
+    unmoved_weight: float = 0.3  # down to this share
+    score_share: float = (
+        0.15  # the level that one log-odds is worth, so that an action that moves no point is timed too
+    )
+    clear_rise: float = 1.0  # in a phase in which the level moves by this much, the score has half that say
+    apex_dip: float = 0.3  # the share of a peak by which the level must dip for that peak to be an apex of its own
+    min_dip: float = 1.0  # a smaller dip is noise
+    event_dip: float = 0.55  # the share of the lower peak by which it must dip between two events
+    reach: float = 0.5  # seconds beyond the score's run in which the face may already, or still, be moving
+    undershoot: float = 0.3  # the share of the peak by which a movement may begin below the baseline
+    early: tuple[float, float] = (0.15, 0.35)  # a phase spans at least from when it passes these shares of its height,
+    late: tuple[float, float] = (0.5, 0.7)  # on average, to when it passes these
+    # An event at the edge of what was seen is cut off if its score there is above the first, or its level above the
+    # second share of its peak. If the level is above the third, it is cut off in its apex.
+    cut_log_odds: float = 1.5
+    cut_level: float = 0.3
+    cut_apex_level: float = 0.5
+
+
+SETTINGS = PhaseSettings()
+_COSINE_WIDTH = 8 / np.pi**2  # the equivalent width of a raised cosine's speed, over its whole duration
+_GAUSSIAN_WIDTH = 2 * np.sqrt(np.pi)  # that of a Gaussian, over its deviation
 
 
 def find_events(activation: Activation, action: Action) -> list[list[Phase]]:
-    """The phases of each event. One that a stretch's end or a cover cuts off lacks its onset or its offset."""
+    """The phases of each event. One that the end of a stretch or an occlusion cuts off runs up to that."""
     if not (activation.log_odds >= 0).any():
         return []
-    parts = (activation[first:stop] for first, stop in runs(np.isfinite(activation.log_odds)))
-    find = _unphased if not action.has_phases else _by_score if activation.with_appearance else _by_level
-    return [phases for part in parts for phases in find(part, action)]
+    seen = (activation[first:stop] for first, stop in runs(np.isfinite(activation.log_odds)))
+    return [phases for part in seen for phases in _Curves(part, action).events()]
 
 
 def phases_within(activation: Activation | None, action: Action, start: float, end: float) -> list[Phase]:
     """The phases of an event whose start and end someone has marked. It is all apex where nothing was measured."""
-    if activation is None or not action.has_phases:
+    near = activation.between(start, end) if activation and action.has_phases else None
+    if near is None or not np.isfinite(near.log_odds).all():
         return [("apex", start, end)]
-    near = activation.between(start - 1, end + 1)
-    level = np.nan_to_num(_course(near, action))
-    first, last = np.searchsorted(near.times, [start, end]).clip(max=len(level) - 1)
-    peak = first + int(level[first : last + 1].argmax())
-    _, apex_start, apex_end = next(p for p in _phases(near.times, level, level, [peak], first, last) if p[0] == "apex")
-    apex_start, apex_end = np.clip([apex_start, apex_end], start, end)
-    return [
-        p
-        for p in (("onset", start, apex_start), ("apex", apex_start, apex_end), ("offset", apex_end, end))
-        if p[2] > p[1]
-    ]
+    curves = _Curves(near, action)
+    _, *apex, _ = curves.seconds(curves.bounds(0, int(curves.course.argmax()), len(near.times) - 1))
+    return _named([start, *np.clip(apex, start, end), end])
 
 
-def _course(activation: Activation, action: Action) -> np.ndarray:
-    """What the phases are timed by: the level, and with it the log-odds, since a face shows more than its points do."""
-    level = activation.level.astype(float)
-    if not activation.with_appearance:
-        return level
-    return level.clip(0) + _LOOK_SHARE * action.threshold * (1 - activation.log_odds.astype(float) / _ABSENT).clip(0)
+@dataclass
+class _Candidate:
+    """An event before it is timed. All are frames."""
+
+    peaks: list[int]
+    first: int  # of its score's run, or of its part of that
+    stop: int
 
 
-def _present(activation: Activation, action: Action) -> list[tuple[int, int]]:
-    """The runs of frames in which the action is present for long enough, each held on while its score only wavers."""
-    log_odds, step = activation.log_odds, _step(activation.times)
-    return [
-        (first, stop)
-        for first, stop in runs(log_odds > _WAVERING)
-        if (log_odds[first:stop] >= 0).sum() * step >= max(action.shortest, step) - 1e-6
-    ]
+class _Curves:
+    """One action's curves, over a time in which it is seen throughout."""
+
+    def __init__(self, activation: Activation, action: Action) -> None:
+        self._action, self._times, self._last = action, activation.times, len(activation.times) - 1
+        self._step = np.ptp(self._times) / self._last if self._last else 1 / SIGNAL_RATE
+        shortest = action.shortest if action.has_phases else 0
+        score_smoothing, level_smoothing = np.minimum(shortest, [SETTINGS.score_smoothing, SETTINGS.level_smoothing])
+        self._blur = np.hypot(action.smoothing, level_smoothing) / self._step
+        # One frame that is far below must not outweigh its neighbours.
+        self._log_odds = self._smoothed(activation.log_odds.clip(1.5 * SETTINGS.absent_log_odds), score_smoothing)
+        self._level = self._smoothed(activation.level / action.threshold, level_smoothing)
+        looks = (self._log_odds - SETTINGS.absent_log_odds).clip(0) if activation.with_appearance else 0 * self._level
+        self._looks = SETTINGS.score_share * looks
+        self.course = self._level + self._looks
+
+    def events(self) -> Iterator[list[Phase]]:
+        candidates = list(self._candidates())
+        reach = round(SETTINGS.reach / self._step)
+        valleys = [self._valley(one.peaks[-1], other.peaks[0]) for one, other in pairwise(candidates)]
+        for event, (earliest, latest) in zip(candidates, pairwise([0, *valleys, self._last]), strict=False):
+            if self._action.has_phases:
+                yield self._phases(event, max(earliest, event.first - reach), min(latest, event.stop + reach))
+            else:
+                present = self._times[event.first : event.stop][self._log_odds[event.first : event.stop] >= 0]
+                yield [("apex", float(present[0]), float(present[-1]))]
+
+    def bounds(self, first: int, peak: int, last: int) -> np.ndarray:
+        """The frames at which the rise to a peak starts and stops, and at which the fall from it does."""
+        rising, falling = np.arange(first, peak + 1), np.arange(last, peak - 1, -1)
+        return np.concatenate([first + self._ramp(rising), last - self._ramp(falling)[::-1]]).clip(first, last)
+
+    def seconds(self, bounds: np.ndarray) -> np.ndarray:
+        """Bounds as times. A sharp peak still has a frame of apex."""
+        start, apex_start, apex_end, end = bounds
+        if apex_end - apex_start < 1:
+            margin = min(1, (end - start) / 4)
+            middle = np.clip((apex_start + apex_end) / 2, start + margin, end - margin)
+            apex_start = start if apex_start <= start else middle - margin / 2
+            apex_end = end if apex_end >= end else middle + margin / 2
+        return np.interp([start, apex_start, apex_end, end], np.arange(self._last + 1), self._times)
+
+    def _candidates(self) -> Iterator[_Candidate]:
+        sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)
+        evidence = sureness * np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
+        needed = SETTINGS.min_evidence * self._action.shortest / self._step
+        for first, stop in runs(self._log_odds > SETTINGS.hold_log_odds):
+            if evidence[first:stop].sum() > needed:
+                parts = self._parted(first, stop) if self._action.has_phases else [_Candidate([first], first, stop)]
+                yield from (part for part in parts if evidence[part.first : part.stop].sum() > needed)
+
+    def _parted(self, first: int, stop: int) -> list[_Candidate]:
+        """A run's peaks, as one event or, where the face returns towards rest between them, as several."""
+        peaks = first + _apexes(self.course[first:stop])
+        events = [_Candidate([peaks[0]], first, stop)]
+        for before, peak in pairwise(peaks):
+            valley = self._valley(before, peak)
+            if self.course[valley] < (1 - SETTINGS.event_dip) * self.course[[before, peak]].min():
+                events[-1].stop = valley
+                events.append(_Candidate([], valley, stop))
+            events[-1].peaks.append(peak)
+        return events
+
+    def _phases(self, event: _Candidate, first: int, last: int) -> list[Phase]:
+        edges = [first, *(self._valley(*pair) for pair in pairwise(event.peaks)), last]
+        bounds = np.array([self.bounds(a, peak, b) for peak, (a, b) in zip(event.peaks, pairwise(edges), strict=True)])
+        bounds[1:, 0] = bounds[:-1, 3] = edges[1:-1]  # between two apexes, the offset runs into the next onset
+        if event.first == 0:
+            bounds[0, : self._bounds_cut_off(np.arange(event.peaks[0] + 1))] = 0
+        if event.stop > self._last:
+            bounds[-1, 4 - self._bounds_cut_off(np.arange(self._last, event.peaks[-1] - 1, -1)) :] = self._last
+        return [phase for of_apex in bounds for phase in _named(self.seconds(of_apex))]
+
+    def _bounds_cut_off(self, frames: np.ndarray) -> int:
+        """How many of a phase's two bounds lie beyond the edge. `frames` run from the edge to the peak."""
+        lowest, peak = self.course[frames].min(), self.course[frames[-1]]
+        if lowest >= min(SETTINGS.cut_apex_level * peak, peak):
+            return 2
+        return int(lowest > SETTINGS.cut_level * peak or self._log_odds[frames[0]] > SETTINGS.cut_log_odds)
+
+    def _ramp(self, frames: np.ndarray) -> np.ndarray:
+        """Where, counted along `frames`, the movement to the peak at their end starts and stops."""
+        level = self._level[frames]
+        speed = _advance(level.clip(-SETTINGS.undershoot * abs(level[-1])))
+        speed += _advance(self._looks[frames]) / (1 + (speed.sum() / SETTINGS.clear_rise) ** 2)
+        if not speed.any():
+            return np.array([len(frames) - 2.0, len(frames) - 1.0])
+        middle = np.average(np.arange(len(speed)) + 0.5, weights=(speed / speed.max()) ** 3)
+        width = speed.sum() ** 2 / (speed**2).sum()
+        # Widths add as squares, so what smoothing has added can be taken away.
+        unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))
+        start, stop = middle + np.array([-0.5, 0.5]) * unsmoothed / _COSINE_WIDTH
+        # A movement in two steps is wider than its pulses, and must take in the middle part of its height.
+        risen = np.cumsum(speed) / speed.sum()
+        early, late = (np.interp(risen, shares, (1, 0)).sum() for shares in (SETTINGS.early, SETTINGS.late))
+        return np.array([min(start, early), max(stop, late)])
+
+    def _valley(self, first: int, last: int) -> int:
+        return first + int(self.course[first : last + 1].argmin())
+
+    def _smoothed(self, values: np.ndarray, seconds: float) -> np.ndarray:
+        return smooth(values.astype(float), seconds, 1 / self._step) if seconds else values.astype(float)
 
 
-def _step(times: np.ndarray) -> float:
-    return float(times[-1] - times[0]) / (len(times) - 1) if len(times) > 1 else 1 / SIGNAL_RATE
+def _apexes(course: np.ndarray) -> np.ndarray:
+    """The highest frame, and each other peak that a real dip parts from all higher ones."""
+    from scipy.signal import find_peaks  # slow to import, and a correction needs none of it
+
+    tilted = course + 1e-9 * np.arange(len(course))  # or peaks of equal height would each count as the highest
+    peaks, found = find_peaks(np.pad(tilted, 1, constant_values=-np.inf), prominence=0)
+    heights, dips = course[peaks - 1], found["prominences"]
+    is_apex = np.minimum(dips, heights) > np.maximum(SETTINGS.apex_dip * heights, SETTINGS.min_dip)
+    return peaks[is_apex | np.isinf(dips)] - 1
 
 
-def _unphased(activation: Activation, action: Action) -> list[list[Phase]]:
-    spans = (activation.times[a:b][activation.log_odds[a:b] >= 0] for a, b in _present(activation, action))
-    return [[("apex", float(times[0]), float(times[-1]))] for times in spans]
+def _advance(curve: np.ndarray) -> np.ndarray:
+    """In each step from the curve's lowest point on, how far it rises above all that it has reached so far."""
+    from_lowest = np.where(np.arange(len(curve)) < curve.argmin(), curve.min(), curve)
+    return np.diff(np.maximum.accumulate(from_lowest))
 
 
-def _by_level(activation: Activation, action: Action) -> list[list[Phase]]:
-    """From points alone, events are parted where the level falls."""
-    times, level, least = activation.times, _course(activation, action), _LEAST_DIP * action.threshold
-    present = _present(activation, action)
-    peaks = [peak for first, stop in present for peak in _peaks(level, first, stop, least) if level[peak] > 0]
-    groups = _group(level, peaks, least, _SETTLED / _step(times))
-    valleys = [_lowest(level, one[-1], other[0]) for one, other in pairwise(groups)]
-    # An event's flanks end where its score does, even if the head's pose keeps the level up.
-    flanks = np.where(activation.log_odds > _ABSENT, level, level.clip(max=0))
-    events = (
-        _phases(times, level, flanks, group, first, last)
-        for group, (first, last) in zip(groups, pairwise([0, *valleys, len(level) - 1]), strict=False)
-    )
-    return [phases for phases in events if not _is_drift(phases, times, level, action)]
-
-
-def _by_score(activation: Activation, action: Action) -> list[list[Phase]]:
-    """With appearance the score says where the action is, whatever rest the level was measured from."""
-    times, level, least = activation.times, _course(activation, action), _LEAST_DIP * action.threshold
-    spans, flanks = _spans(activation, action), np.zeros(len(level))
-    for first, last in spans:
-        flanks[first : last + 1] = level[first : last + 1]
-    valleys = [_lowest(level, one[1], other[0]) for one, other in pairwise(spans)]
-    events = []
-    for (first, last), edges in zip(spans, pairwise([0, *valleys, len(level) - 1]), strict=False):
-        peaks = list(chain(*_group(level, _peaks(level, first, last + 1, least), least, np.inf)))
-        phases = _phases(times, level, flanks, peaks, *edges)
-        # A slight smile may be held before it grows, and is part of the event.
-        phases[0] = (phases[0][0], min(phases[0][1], float(times[first])), phases[0][2])
-        phases[-1] = (*phases[-1][:2], max(phases[-1][2], float(times[last])))
-        events.append(phases)
-    return events
-
-
-def _spans(activation: Activation, action: Action) -> list[tuple[int, int]]:
-    """The first and last frame of each event's presence.
-
-    A dip under 0.5 parts two events if it is long, if the points return to rest, or if it is deep and they fall too.
-    """
-    log_odds, level, step = activation.log_odds, activation.level, _step(activation.times)
-    spans: list[tuple[int, int]] = []
-    for first, stop in runs(log_odds >= 0):
-        if spans and (first - spans[-1][1]) * step < _SETTLED:
-            one, dip, other = slice(spans[-1][0], spans[-1][1] + 1), slice(spans[-1][1], first), slice(first, stop)
-            is_deep = min(log_odds[one].max(), log_odds[other].max()) - log_odds[dip].min() >= _PARTING
-            valley, lower = level[dip].min(), min(level[one].max(), level[other].max())
-            is_released = valley < _RELEASED * lower and lower > _CLEAR * action.threshold
-            if not (is_released or (is_deep and valley < (1 - _DIP) * lower)):
-                first = spans.pop()[0]
-        spans.append((first, stop - 1))
-
-    def is_event(during: slice) -> bool:
-        is_unmoved = level[during].max() < _UNMOVED * action.threshold
-        is_long = (log_odds[during] >= 0).sum() * step >= action.shortest - 1e-6
-        return bool(is_long and log_odds[during].max() >= action.convincing + _LOOK_ALONE * is_unmoved)
-
-    return [(first, last) for first, last in spans if is_event(slice(first, last + 1))]
-
-
-def _is_drift(phases: list[Phase], times: np.ndarray, level: np.ndarray, action: Action) -> bool:
-    first, last = np.searchsorted(times, [phases[0][1], phases[-1][2]])
-    speed = np.abs(np.diff(level[max(first - 1, 0) : last + 1])).max(initial=0) / _step(times)
-    # An event that fills its stretch can only have been found against a rest from elsewhere.
-    return bool(speed < _SLOWEST * action.threshold and len(phases) > 1)
-
-
-def _lowest(level: np.ndarray, first: int, last: int) -> int:
-    return first + int(level[first : last + 1].argmin())
-
-
-def _peaks(level: np.ndarray, first: int, stop: int, least: float) -> list[int]:
-    """The highest frame of each part between falls and rises of at least `least`."""
-    peaks, top, bottom = [], first, None
-    for frame in range(first, stop):
-        if bottom is None:
-            top = frame if level[frame] > level[top] else top
-            if level[top] - level[frame] > least:
-                peaks.append(top)
-                bottom = frame
-        elif level[frame] < level[bottom]:
-            bottom = frame
-        elif level[frame] - level[bottom] > least:
-            top, bottom = frame, None
-    return [*peaks, top] if bottom is None else peaks
-
-
-def _group(level: np.ndarray, peaks: list[int], least: float, settling: float) -> list[list[int]]:
-    """Peaks by event. Of two with no real dip between them, only the higher is an apex. `settling` is in frames."""
-    groups: list[list[int]] = [peaks[:1]] if peaks else []
-    for peak in peaks[1:]:
-        before = groups[-1][-1]
-        valley, lower = level[before:peak].min(), min(level[before], level[peak])
-        settled = (level[before:peak] < valley + 0.3 * (lower - valley)).sum() > settling
-        if valley < _RELEASED * lower or (settled and lower - valley > max(0.4 * lower, least)):
-            groups.append([peak])
-        elif lower - valley > max(_DIP * lower, least):
-            groups[-1].append(peak)
-        elif level[peak] > level[before]:
-            groups[-1][-1] = peak
-    return groups
-
-
-def _phases(
-    times: np.ndarray, level: np.ndarray, flanks: np.ndarray, peaks: list[int], first: int, last: int
-) -> list[Phase]:
-    edges = [first, *(_lowest(level, one, other) for one, other in pairwise(peaks)), last]
-    phases: list[Phase] = []
-
-    def floor(edge: int, outer: bool) -> float:
-        """Rest, or the valley towards a neighbour where that lies higher."""
-        return 0.0 if outer and (edge in (0, len(level) - 1) or level[edge] < 0) else level[edge]
-
-    for number, (peak, (before, after)) in enumerate(zip(peaks, pairwise(edges), strict=True)):
-        # Between two apexes the level falls only to the valley, and the offset runs into the next onset.
-        opens, closes = number == 0, number == len(peaks) - 1
-        rising, falling = slice(before, peak + 1), slice(peak, after + 1)
-        start, top = _ramp(level[rising], (flanks if opens else level)[rising], floor(before, opens))
-        end, drop = _ramp(level[falling][::-1], (flanks if closes else level)[falling][::-1], floor(after, closes))
-        frames = np.array([before + start * opens, before + top, after - drop, after - end * closes])
-        if frames[2] - frames[1] < 1:  # a sharp peak still has a frame of apex
-            frames[1:3] = np.clip(frames[1:3].mean() + np.array([-0.5, 0.5]), frames[0], frames[3])
-        bounds = np.interp(frames, np.arange(before, after + 1), times[before : after + 1])
-        named = zip(("onset", "apex", "offset"), bounds, bounds[1:], strict=False)
-        phases += [
-            (name, float(one), float(other)) for name, one, other in named if other - one > 0.002 or name == "apex"
-        ]
-    return phases
-
-
-def _ramp(level: np.ndarray, flank: np.ndarray, floor: float) -> tuple[float, float]:
-    """Where, in frames, a level that ends at its peak starts and stops rising.
-
-    The rise covers at least a quarter to three quarters of the height, and goes on outwards while it is fast.
-    So a plateau that sags, or a rest that drifts, does not lengthen it.
-    """
-    low = np.flatnonzero(flank <= floor + 0.25 * (level[-1] - floor))
-    first = int(low[-1]) if len(low) else 0
-    last = first + int((level[first:] >= floor + 0.75 * (level[-1] - floor)).argmax())
-    if last == 0:  # already at its height
-        return 0.0, 0.0
-    speed = np.diff(level)  # speed[i] is at frame i + 0.5
-    moving = _MOVING * speed[max(first - 1, 0) : last + 1].max()
-    slow = np.flatnonzero(speed < moving)
-    earlier, later = slow[slow < first], slow[slow >= last]
-
-    def crossing(slow_frame: int, towards: int) -> float:
-        gain = speed[slow_frame + towards] - speed[slow_frame]
-        return slow_frame + 0.5 + towards * (min(1, (moving - speed[slow_frame]) / gain) if gain > 0 else 0.5)
-
-    start = crossing(earlier[-1], 1) if len(earlier) and earlier[-1] + 1 < len(speed) else 0.0
-    return start, max(start, crossing(later[0], -1) if len(later) else len(speed))
+def _named(bounds: np.ndarray | list[float]) -> list[Phase]:
+    phases = zip(PHASES[1:], pairwise(map(float, bounds)), strict=True)
+    return [(name, start, end) for name, (start, end) in phases if end - start > 0.002 or name == "apex"]

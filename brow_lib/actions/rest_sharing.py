@@ -42,7 +42,7 @@ def shared_rest(tracks: Iterable[Track]) -> RestingFace:
         samples.setdefault(track.source, []).append(table)
     if not samples:
         return quietest(without_points)
-    source = max(samples, key=lambda own: len(samples[own]))
+    source = max(samples, key=lambda tracker: len(samples[tracker]))
     rest = find_rest(pd.concat(samples[source], join="inner", ignore_index=True), source, steady=True)
     return RestingFace({name: round(float(values[0]), 4) for name, values in rest.items()}, str(source))
 
@@ -64,25 +64,25 @@ def rest_at(track: Track, time: float) -> RestingFace:
     raise MeasureError(f"no face is tracked at the neutral time, {time:g} s. Name another with --neutral")
 
 
-def with_given_rest(own: dict[str, np.ndarray], given: RestingFace | None, source: Source) -> dict[str, np.ndarray]:
+def with_given_rest(found: dict[str, np.ndarray], given: RestingFace | None, source: Source) -> dict[str, np.ndarray]:
     """A stretch's own rest, with the given one in its place: wholly if it was named, or where the own is an expression.
 
     Points are placed anew in each recording, so a rest of its own that is like the person's is the more exact.
     """
     if given is None or given.source != source:
-        return own
+        return found
     if given.is_named:
-        taken = [name for name in own if name in given.signals]
+        taken = [name for name in found if name in given.signals]
     else:
-        usual = {name: float(np.median(values)) for name, values in own.items()}
+        usual = {name: float(np.median(values)) for name, values in found.items()}
         parts = [part for part in STATES if _is_expression(usual, given.signals, part)]
-        taken = [name for part in parts for name in [*columns_of(own, part), f"{part}_yaw", f"{part}_pitch"]]
-    return own | {name: np.full_like(own[name], given.signals[name]) for name in taken if name in given.signals}
+        taken = [name for part in parts for name in [*columns_of(found, part), f"{part}_yaw", f"{part}_pitch"]]
+    return found | {name: np.full_like(found[name], given.signals[name]) for name in taken if name in given.signals}
 
 
-def _is_expression(own: Mapping[str, float], given: Mapping[str, float], part: str) -> bool:
+def _is_expression(found: Mapping[str, float], given: Mapping[str, float], part: str) -> bool:
     """Whether the part is held away from the person's rest, and does not look quieter than it."""
-    names = [name for code in LOOKS[part] if (name := f"{code}_appearance") in own and name in given]
-    louder = max((own[name] - given[name] for name in names), default=0.0)
-    away = np.linalg.norm(state_of(own, part) - state_of(given, part))
+    names = [name for code in LOOKS[part] if (name := f"{code}_appearance") in found and name in given]
+    louder = max((found[name] - given[name] for name in names), default=0.0)
+    away = np.linalg.norm(state_of(found, part) - state_of(given, part))
     return bool(louder > -_LOOKS_QUIETER and away > _PLACING)

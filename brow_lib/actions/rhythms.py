@@ -8,19 +8,26 @@ import numpy as np
 from scipy.ndimage import minimum_filter1d
 
 from brow_lib.actions.movements import Departures, Displacement
-from brow_lib.actions.signals import SIGNAL_RATE, opening, smooth
-from brow_lib.core.tracks import interpolate, runs
+from brow_lib.actions.signals import EYE_SPAN, SIGNAL_RATE, eye_openings, smooth
+from brow_lib.core.points import both
+from brow_lib.core.tracks import Track, interpolate, runs
 
 _TURN = 1.0  # degrees that the head must come back for a swing to have ended
 _HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or shake, and the longest pause between two
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
 _SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing of the lips, and pause, within speech
 _SPEECH_SWINGS = 6  # a gasp and its release make four
+_MAX_SYLLABLE_PERIOD = 0.5  # seconds from one opening to the next, in the quickest third of speech; chewing is slower
+_MIN_LOUDNESS_RANGE, _MIN_VOICE = 12.0, 6.0  # decibels: of sound that can tell, and of a voice above its silence
+_BLUR_SPEED = 2.0  # eye distances a second, at which the picture blurs so much that the lids and lips seem to flutter
 _LIP_TURN = 0.01  # eye distances
 _JITTER_RANGE = 7  # deviations between the highest and lowest that noise reaches in a few minutes
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
 _LEAST_DIP = 0.1  # in that logarithm; a smaller one is not looked at
-_LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
+_LID_SECONDS = 0.2  # a blink shuts or opens the eyes within this time, and a glance down is slower
+# Log-odds of shut eyes' appearance, between which a dip must be deeper by nothing and by the third.
+_LOOKS_SHUT, _LOOKS_OPEN, _OPEN_LOOK_ALLOWANCE = -3.0, -6.0, 0.15
+LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
 
 
 @dataclass(frozen=True)
@@ -74,31 +81,58 @@ def speech(face: Departures) -> Displacement:
     evidence = np.zeros(len(gap))
     for chain in _chains(swings(gap, _LIP_TURN), _SYLLABLE, _SPEECH_PAUSE):
         if len(chain) >= _SPEECH_SWINGS:
-            sizes = sorted(abs(swing.size) for swing in chain)
-            evidence[max(chain[0].first - 1, 0) : chain[-1].last + 2] = sizes[-_SPEECH_SWINGS]
-    evidence -= _JITTER_RANGE * face.signals["jitter"]
+            during = slice(max(chain[0].first - 1, 0), chain[-1].last + 2)
+            periods = [
+                (later.first - swing.first) / SIGNAL_RATE for swing, later in zip(chain, chain[2:], strict=False)
+            ]
+            if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD and not _is_silent(face.track, face.times[during]):
+                evidence[during] = sorted(abs(swing.size) for swing in chain)[-_SPEECH_SWINGS]
+    evidence = evidence / (1 + _blur(face.track, face.times) ** 2) - _JITTER_RANGE * face.signals["jitter"]
     return Displacement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 
 
-def blink(face: Departures) -> Displacement:
-    """The level is the share of their opening that the eyes lose, in the recording's own frames.
+def _is_silent(track: Track, times: np.ndarray) -> bool:
+    """Sound can only rule speech out, since a voice may be someone else's. Sound that hardly varies says nothing."""
+    loudness = track.signals.get("loudness", np.zeros(1))
+    silence, loudest = np.percentile(np.nan_to_num(loudness), [5, 99])
+    if loudest - silence < _MIN_LOUDNESS_RANGE:
+        return False
+    return bool(np.percentile(np.interp(times, track.times, loudness), 90) < silence + _MIN_VOICE)
 
-    The evidence is the depth of each brief dip in the opening's logarithm, so that narrowed eyes blink too.
+
+def _blur(track: Track, times: np.ndarray) -> np.ndarray:
+    """How fast the face moves across the picture at these times, where 1 blurs it."""
+    if len(track) < 2:
+        return np.zeros(len(times))
+    right, left = track.select(both("eye_outer")).transpose(1, 0, 2)
+    eye_distance = np.median(np.linalg.norm(left - right, axis=1)) / EYE_SPAN
+    speed = np.linalg.norm(np.gradient((right + left) / 2, track.times, axis=0), axis=1) / eye_distance
+    return smooth(np.interp(times, track.times, np.nan_to_num(speed)), 0.1) / _BLUR_SPEED
+
+
+def blink(face: Departures) -> Displacement:
+    """The level is the share of its opening that each eye loses, in the recording's own frames. A wink is one side's.
+
+    The evidence is the depth of each brief, quick dip in the opening's logarithm, so that narrowed eyes blink too.
     """
     times, step = face.track.times, face.track.step or 1 / SIGNAL_RATE
-    gap = interpolate(times, opening(face.track, "eye_opening"), times).clip(0)
+    gaps = interpolate(times, eye_openings(face.track), times).clip(0)
+    gap = gaps.mean(axis=1)
     shut = -np.log(gap + _LASHES)
     if step < 1 / 45:  # as smooth as at 30 frames a second
         shut = smooth(shut, 0.01, 1 / step)
-    level, evidence = np.zeros(len(gap)), np.zeros(len(gap))
-    for peak, first, last in _dips(shut, max(2, round(_LONGEST_BLINK / step))):
+    looks = face.track.signals.get("AU43_appearance", np.full(len(gap), _LOOKS_SHUT))
+    level, evidence, lid_frames = np.zeros_like(gaps), np.zeros(len(gap)), round(_LID_SECONDS / step)
+    for peak, first, last in _dips(shut, max(2, round(LONGEST_BLINK / step))):
         during, depth = slice(first, last + 1), shut[peak] - max(shut[first], shut[last])
-        if (shut[during] > shut[peak] - depth / 2).sum() * step < _LONGEST_BLINK:
-            open_eye = np.interp(times[during], times[[first, last]], gap[[first, last]]).clip(_LASHES)
-            level[during] = np.maximum(level[during], 1 - gap[during] / open_eye)
-            evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + depth)
+        if (shut[during] > shut[peak] - depth / 2).sum() * step < LONGEST_BLINK:
+            open_eyes = interpolate(times[[first, last]], gaps[[first, last]], times[during]).clip(_LASHES)
+            level[during] = np.maximum(level[during], 1 - gaps[during] / open_eyes)
+            quick = shut[peak] - shut[max(first, peak - lid_frames) : min(last, peak + lid_frames) + 1].min()
+            doubt = np.interp(looks[during].max(), (_LOOKS_OPEN, _LOOKS_SHUT), (_OPEN_LOOK_ALLOWANCE, 0))
+            evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + min(depth, quick) - doubt)
     evidence -= _JITTER_RANGE * face.signals["jitter"][0] / (np.median(gap) + _LASHES)
-    return Displacement(level[:, None], evidence, times)
+    return Displacement(level, evidence / np.maximum(1, _blur(face.track, times)), times)
 
 
 def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:

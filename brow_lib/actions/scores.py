@@ -9,10 +9,14 @@ from brow_lib.actions.catalogue import Action
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
 from brow_lib.actions.movements import Departures, Displacement
 
-_RESTLESS = 0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
-_MOVED_A_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
+SERIES = ("sides", "log_odds", "intensity")  # the fields of an `Activation` that have a value for each frame
+MAX_INTENSITY = 5
+_HEAD_MOTION_ALLOWANCE = (
+    0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
+)
+_MOVEMENT_PER_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
 _USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
-_DISSENT = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
+_APPEARANCE_PENALTY = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Activation:
     log_odds: np.ndarray  # that the action is present
     with_appearance: bool = False
     threshold: float | None = None  # only where the level is another program's reading, on that program's scale
+    intensity: np.ndarray | None = None  # on FACS's scale from 0 to 5; only an AU has one
 
     @property
     def level(self) -> np.ndarray:
@@ -37,7 +42,8 @@ class Activation:
         return action.gives_events(self.with_appearance) if self.threshold is None else action.has_events
 
     def __getitem__(self, rows: slice) -> "Activation":
-        return replace(self, times=self.times[rows], sides=self.sides[rows], log_odds=self.log_odds[rows])
+        series = {name: values[rows] for name in SERIES if (values := getattr(self, name)) is not None}
+        return replace(self, times=self.times[rows], **series)
 
     def between(self, start: float, end: float) -> "Activation":
         """With one frame to spare on either side."""
@@ -57,7 +63,7 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     movement = action.movement(face)
     fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
     if fitted:
-        log_odds = fitted.log_odds(cues(action, face, movement))
+        log_odds = fitted.apply(cues(action, face, movement))
         if action.least_look is not None:
             log_odds = np.maximum(log_odds, _clean_movement(action, face, movement, action.least_look))
     else:
@@ -66,7 +72,24 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     hidden = (np.interp(times, face.times, unseen) > 0.5) | np.isnan(log_odds) | np.isnan(movement.sides).any(axis=1)
     blank = np.where(hidden, np.nan, 0)
     sides, log_odds = (movement.sides + blank[:, None]).astype(np.float32), (log_odds + blank).astype(np.float32)
-    return Activation(times, sides, log_odds, with_appearance=fitted is not None)
+    intensity = _intensity(action, face, movement, with_appearance=fitted is not None)
+    if intensity is not None:
+        intensity = (intensity.clip(0, MAX_INTENSITY) + blank).astype(np.float32)
+    return Activation(times, sides, log_odds, fitted is not None, intensity=intensity)
+
+
+def _intensity(action: Action, face: Departures, movement: Displacement, with_appearance: bool) -> np.ndarray | None:
+    if action.code == "AU45":  # no still can grade a blink, so it is graded by how far the eyes shut
+        return MAX_INTENSITY * movement.sides.max(axis=1)
+    if with_appearance and (fitted := calibration(action.code, "intensities")):
+        return fitted.apply(cues(action, face, movement))
+    fitted = calibration(action.code, "intensities from points")
+    return fitted.apply(movement_cue(action, movement)[:, None]) if fitted else None
+
+
+def movement_cue(action: Action, movement: Displacement) -> np.ndarray:
+    """The evidence in thresholds, compressed so that a slip of the tracker does not outweigh all else."""
+    return np.arcsinh(movement.evidence / action.threshold)
 
 
 def _clean_movement(action: Action, face: Departures, movement: Displacement, least_look: float) -> np.ndarray:
@@ -75,9 +98,9 @@ def _clean_movement(action: Action, face: Departures, movement: Displacement, le
     The more the head moves, the more is asked, above all in a noisy picture; and the appearance must have risen by
     `least_look`.
     """
-    needed = action.threshold + _RESTLESS * face.signals["head_speed"] * _noisiness(face)
+    needed = action.threshold + _HEAD_MOTION_ALLOWANCE * face.signals["head_speed"] * _noisiness(face)
     moved = MOTION_SLOPE * (movement.evidence / needed - 1)
-    return moved - _DISSENT * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
+    return moved - _APPEARANCE_PENALTY * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
 
 
 def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray:
@@ -87,11 +110,11 @@ def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray
     expression, and their rise from the person's own quiet level, which sets habitual lines aside.
     """
     name = f"{action.code}_appearance"
-    moved, rise = np.arcsinh(movement.evidence / action.threshold), face.moved(name)[:, 0]
+    moved, rise = movement_cue(action, movement), face.moved(name)[:, 0]
     if movement.slips:
         moved = moved / _noisiness(face)
     if action.region == "brows" and "eyes_covered" in face.signals:  # the brows' points are measured from the eyes'
-        moved = np.where(face.signals["eyes_covered"] > 0, _MOVED_A_RISE * rise, moved)
+        moved = np.where(face.signals["eyes_covered"] > 0, _MOVEMENT_PER_RISE * rise, moved)
     return np.column_stack([moved, face.signals[name], rise])
 
 

@@ -16,8 +16,11 @@ OPENINGS = {
     "eye_opening": (both("upper_lid"), both("lower_lid")),
     "mouth_opening": (("upper_lip_inner",), ("lower_lip_inner",)),
 }
+EYE_SPAN = float(np.ptp(mean_shape(both("eye_outer"))[:, 0]))  # eye distances between the outer corners
 _STEADY_JITTER = 0.003  # eye distances; OpenFace has less
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
+# An eye is about 2.5 times as wide as the eyeball's radius. At a level gaze the iris lies above the eye's corners.
+_GAZE_GAINS, _LEVEL_GAZE = (2.5, 2.5), -0.07
 _HEIGHTS = ("brow_inner", "brow_middle", "brow_outer", "upper_lid", "lower_lid", "cheek", "nostril", "lip_corner")
 _SPREADS = ("brow_inner", "nostril", "lip_corner")
 _MIDLINE = ("upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip", "chin")
@@ -37,7 +40,7 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
 
 
 def action_signals(track: Track) -> list[pd.DataFrame]:
-    """The same places, with all else that actions are read from: roll, the openings, appearance, cover and noise.
+    """The same places, with all else that actions are read from: roll, the openings, gaze, appearance, cover and noise.
 
     `head_speed` is in degrees a second, over the second around each moment. `jitter` is how much more noise than
     a good tracker's the openings have, in eye distances.
@@ -47,6 +50,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     jitter = _jitter(track, columns)
     seconds = dict.fromkeys(columns, _smoothing(track, jitter))
     seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
+    seen |= _gaze(track, frontal)
     quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
     seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, QUICK_SMOOTHING)
     tables = _tables(track, columns | seen | quick, seconds)
@@ -57,6 +61,15 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     return tables
 
 
+def _gaze(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
+    """The line of sight against the camera's axis: the head's angle, and the eyes' within the head."""
+    if not {"gaze_x", "gaze_y"} <= set(track.signals):
+        return {}
+    across, up = track.signals["gaze_x"], _LEVEL_GAZE - track.signals["gaze_y"]
+    in_head = np.degrees(np.arcsin((np.column_stack([across, up]) * _GAZE_GAINS).clip(-1, 1)))
+    return dict(zip(("gaze_yaw", "gaze_pitch"), (frontal.angles[:, :2] + in_head).T, strict=True))
+
+
 def _has_opening(track: Track, name: str) -> bool:
     return {*OPENINGS[name][0], *OPENINGS[name][1], *both("eye_outer")} <= set(track.names)
 
@@ -65,10 +78,21 @@ def opening(track: Track, name: str) -> np.ndarray:
     """The gap between the lids or the lips in each frame, in eye distances: the tracker's own, or the points'."""
     if name in track.signals:
         return track.signals[name]
-    upper, lower = (track.select(names).mean(axis=1) for names in OPENINGS[name])
+    return _gaps(track, name).mean(axis=1)
+
+
+def eye_openings(track: Track) -> np.ndarray:
+    """The right eye's and the left's. They differ as their points do, less what they differ by as a rule."""
+    differences = (gaps := _gaps(track, "eye_opening")) - gaps.mean(axis=1, keepdims=True)
+    return opening(track, "eye_opening")[:, None] + np.nan_to_num(
+        differences - np.median(np.nan_to_num(differences), axis=0)
+    )
+
+
+def _gaps(track: Track, name: str) -> np.ndarray:
+    upper, lower = map(track.select, OPENINGS[name])
     right, left = track.select(both("eye_outer")).transpose(1, 0, 2)
-    eye_distances = np.ptp(mean_shape(both("eye_outer"))[:, 0])
-    return eye_distances * np.linalg.norm(upper - lower, axis=1) / (np.linalg.norm(left - right, axis=1) + 1e-9)
+    return EYE_SPAN * np.linalg.norm(upper - lower, axis=2) / (np.linalg.norm(left - right, axis=1)[:, None] + 1e-9)
 
 
 def _places(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
@@ -127,7 +151,7 @@ def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
     unseen = np.zeros(len(signals), bool)
     if f"{region}_covered" in signals:
         unseen |= signals[f"{region}_covered"].to_numpy() > 0
-    if "noise" in signals and region != "head":
+    if "noise" in signals:
         unseen |= signals["noise"].to_numpy() > _NOISIEST
     for value in (True, False):
         for first, stop in runs(unseen == value):

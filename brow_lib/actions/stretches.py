@@ -1,7 +1,8 @@
 """Scoring every action through each stretch of a track, a few minutes at a time so that memory stays flat."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,11 @@ from brow_lib.actions.baseline import RestingFace, find_rest
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.movements import Departures
 from brow_lib.actions.rest_sharing import with_given_rest
-from brow_lib.actions.scores import Activation, activation_of
+from brow_lib.actions.scores import SERIES, Activation, activation_of
 from brow_lib.actions.signals import SIGNAL_RATE, action_signals, is_unseen, smooth
 from brow_lib.core.tracks import Track, steady_times, stretches
 
-POSE = ("yaw", "pitch", "roll")
+POSE = ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")
 _PIECE, _MARGIN = 300.0, 40.0  # seconds: measured at once, and read beyond either end, as far as the rest looks
 _FADE = 5.0  # seconds over which a piece gives way to the next, so that their rests make no step
 
@@ -25,7 +26,8 @@ class Stretch:
 
     times: np.ndarray
     activations: dict[str, Activation]
-    pose: np.ndarray | None = None  # (frames, 3): yaw, pitch and roll in degrees
+    pose: np.ndarray | None = None  # (frames, POSE), in degrees
+    frame_step: float = 0.0  # seconds between the recording's own frames
 
 
 def departures(track: Track, given: RestingFace | None = None) -> Iterator[tuple[Departures, pd.DataFrame]]:
@@ -41,7 +43,7 @@ def score_stretches(track: Track, given: RestingFace | None = None) -> tuple[lis
     if track.duration <= _PIECE + _MARGIN:
         return _score_piece(track, given)
     spans = [track.times[rows] for rows in stretches(track)]
-    whole = [_blank(steady_times(times, SIGNAL_RATE)) for times in spans]
+    whole = [_blank(steady_times(times, SIGNAL_RATE), track.step) for times in spans]
     starts, rests = np.array([times[0] for times in spans]), []
     for start in np.unique((np.concatenate(spans) - starts[0]) // _PIECE) * _PIECE + starts[0]:
         parts, rest = _score_piece(track.between(start - _MARGIN, start + _PIECE + _MARGIN), given)
@@ -54,47 +56,58 @@ def score_stretches(track: Track, given: RestingFace | None = None) -> tuple[lis
 
 def _score_piece(track: Track, given: RestingFace | None) -> tuple[list[Stretch], RestingFace]:
     actions = [action for action in ACTIONS.values() if set(action.needs) <= set(track.names)]
+    actions = [action for action in actions if action.shows_at(track.step)]
     found, rests = [], []
     for face, table in departures(track, given):
         unseen = {region: is_unseen(table, region) for region in {action.region for action in actions}}
         activations = {action.code: activation_of(action, face, unseen[action.region]) for action in actions}
-        found.append(Stretch(face.times, activations, table[list(POSE)].to_numpy()))
+        pose = table.reindex(columns=POSE).to_numpy(np.float32, copy=True)
+        if "AU43" in activations:  # shut or hidden eyes show no gaze
+            pose[~(activations["AU43"].log_odds < 0), POSE.index("gaze_yaw") :] = np.nan
+        found.append(Stretch(face.times, activations, pose, track.step))
         rests.append((len(face.times), _quietest(face, found[-1])))
     return found, max(rests, key=lambda pair: pair[0])[1]
 
 
 def _quietest(face: Departures, stretch: Stretch) -> RestingFace:
     scores = (
-        np.interp(face.times, own.times, np.nan_to_num(own.score, nan=0.5)) for own in stretch.activations.values()
+        np.interp(face.times, action.times, np.nan_to_num(action.score, nan=0.5))
+        for action in stretch.activations.values()
     )
     frame = int(smooth(sum(scores, np.zeros(len(face.times))), 0.1).argmin())
     signals = {name: round(float(values[frame]), 4) for name, values in face.rest.items()}
     return RestingFace(signals, str(face.track.source), round(float(face.times[frame]), 3))
 
 
-def _blank(times: np.ndarray) -> Stretch:
-    return Stretch(times, {}, np.full((len(times), len(POSE)), np.nan, np.float16))
+def _blank(times: np.ndarray, frame_step: float) -> Stretch:
+    return Stretch(times, {}, np.full((len(times), len(POSE)), np.nan, np.float16), frame_step)
 
 
 def _copy(part: Stretch, whole: Stretch, frame_times: np.ndarray, start: float) -> None:
     """Write the piece that begins at `start` into the whole, in half precision: a thousandth of any value."""
 
-    def write(times: np.ndarray, values: np.ndarray, own_times: np.ndarray, into: np.ndarray) -> None:
+    def write(times: np.ndarray, values: np.ndarray, whole_times: np.ndarray, into: np.ndarray) -> None:
         bounds = max(start - _FADE, times[0] - 1 / SIGNAL_RATE), min(start + _PIECE, times[-1] + 1 / SIGNAL_RATE)
-        rows = slice(*np.searchsorted(own_times, bounds))
-        new = np.column_stack([np.interp(own_times[rows], times, column) for column in values.T])
-        share = ((own_times[rows, None] - start) / _FADE + 1).clip(0, 1)
+        rows = slice(*np.searchsorted(whole_times, bounds))
+        new = np.column_stack([np.interp(whole_times[rows], times, column) for column in values.T])
+        share = ((whole_times[rows, None] - start) / _FADE + 1).clip(0, 1)
         into[rows] = np.where(np.isnan(into[rows]), new, share * new + (1 - share) * into[rows])
 
     assert part.pose is not None and whole.pose is not None
     write(part.times, part.pose, whole.times, whole.pose)
-    for code, own in part.activations.items():
+    for code, piece in part.activations.items():
+        series = {name: values for name in SERIES if (values := getattr(piece, name)) is not None}
         if code not in whole.activations:
-            times = whole.times if own.times is part.times else frame_times
-            sides, log_odds = (
-                np.full((len(times), *v.shape[1:]), np.nan, np.float16) for v in (own.sides, own.log_odds)
-            )
-            whole.activations[code] = Activation(times, sides, log_odds, own.with_appearance)
+            times = whole.times if piece.times is part.times else frame_times
+            blanks: dict[str, Any] = {
+                name: np.full((len(times), *values.shape[1:]), np.nan, np.float16) for name, values in series.items()
+            }
+            whole.activations[code] = replace(piece, times=times, **blanks)
         into = whole.activations[code]
-        write(own.times, own.sides, into.times, into.sides)
-        write(own.times, own.log_odds[:, None], into.times, into.log_odds[:, None])
+        for name, values in series.items():
+            write(
+                piece.times,
+                values.reshape(len(values), -1),
+                into.times,
+                getattr(into, name).reshape(len(into.times), -1),
+            )

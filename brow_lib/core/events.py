@@ -1,7 +1,8 @@
 """The actions and phases that are marked on a recording, by a detector or by a person."""
 
 import re
-from collections.abc import Iterable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any, Self
@@ -9,6 +10,7 @@ from typing import Any, Self
 PHASES = ("neutral", "onset", "apex", "offset")
 # Where an event came from: the program, unchecked or accepted; the program, but changed by a coder; or a coder.
 AUTOMATIC, ACCEPTED, CHANGED, ADDED = ORIGINS = ("automatic", "accepted", "changed", "added")
+GRADES = "ABCDE"  # FACS's letters for the intensities from 1 to 5
 MARK_COLUMNS = ("action", "phase", "start", "end")
 
 Span = tuple[float, float]  # a start and an end in seconds
@@ -38,6 +40,11 @@ class Event:
         """The origin may be left out."""
         action, start, end, side, phases, *origin = stored
         return cls(action, start, end, tuple(map(tuple, phases)), side, *origin)
+
+
+def grade_of(intensity: float) -> str:
+    """FACS's letter for an intensity. Any action that is there at all is at least a trace."""
+    return GRADES[min(max(int(intensity + 0.5), 1), len(GRADES)) - 1]
 
 
 def in_order(events: Iterable[Event]) -> list[Event]:
@@ -85,3 +92,19 @@ def fill_phases(event: Event) -> Event:
 
 def overlap_seconds(one: Span, other: Span) -> float:
     return max(0.0, min(one[1], other[1]) - max(one[0], other[0]))
+
+
+def overlap_test(events: Iterable[Event]) -> Callable[[Event], bool]:
+    """A function that says whether an event overlaps one of these that has its action."""
+    starts: dict[str, list[float]] = {}
+    latest_ends: dict[str, list[float]] = {}
+    for event in sorted(events, key=lambda event: event.start):
+        starts.setdefault(event.action, []).append(event.start)
+        ends = latest_ends.setdefault(event.action, [])
+        ends.append(max(event.end, ends[-1]) if ends else event.end)
+
+    def overlaps(event: Event) -> bool:
+        begun = bisect_left(starts.get(event.action, ()), event.end)
+        return begun > 0 and latest_ends[event.action][begun - 1] > event.start
+
+    return overlaps

@@ -77,7 +77,7 @@ def _plausible(step: float) -> bool:
 
 TEN_COLUMNS = tuple(f"{name}_{axis}" for name in TEN_POINTS for axis in "xy")
 _SIGNAL = re.compile(
-    r"yaw|pitch|roll|gaze_[xy]|light|noise|(eye|mouth)_opening|box_(x|y|width)|AU\d+_intensity"
+    r"yaw|pitch|roll|gaze_[xy]|light|noise|loudness|(eye|mouth)_opening|box_(x|y|width)|AU\d+_intensity"
     r"|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
 )
 

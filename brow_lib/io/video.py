@@ -109,6 +109,7 @@ class Video:
 
 SOUND_RATE = 24_000  # samples a second
 _RUN_UP = 2.0  # seconds; containers seek only roughly
+_SOUND_PIECE = 60  # seconds that are read at once
 
 
 def read_sound(path: Path, start: float, seconds: float) -> np.ndarray:
@@ -133,13 +134,25 @@ def read_sound(path: Path, start: float, seconds: float) -> np.ndarray:
         return passage
 
 
+def loudness_at(path: Path, times: np.ndarray) -> np.ndarray | None:
+    """Decibels below full scale in the twentieth of a second about each time of a video. None if it has no sound."""
+    window, parts = SOUND_RATE // 20, []
+    for start in np.arange(times[0], times[-1] + 1e-6, _SOUND_PIECE):
+        seconds = np.ceil(min(_SOUND_PIECE, times[-1] - start + 0.1))
+        if not len(samples := read_sound(path, start, seconds)):
+            return None
+        parts.append(np.square(samples.reshape(-1, window) / np.float32(2**15)).mean(axis=1))
+    power = np.concatenate(parts)
+    return np.interp(times, times[0] + (np.arange(len(power)) + 0.5) / 20, 10 * np.log10(power + 1e-9))
+
+
 class Footage:
     """Iterate for the frames. Afterwards `notes` says what was wrong with the file, if anything."""
 
     def __init__(self, path: Path, settings: TrackSettings) -> None:
         kind = Pictures if path.is_dir() or path.suffix.lower() in PICTURE_SUFFIXES else Video
         self._stored = kind(path, settings.fps)
-        self._settings = settings
+        self._settings, self.is_video = settings, kind is Video
         self.duration = self._stored.duration and self._stored.duration / settings.slow_motion
 
     @property

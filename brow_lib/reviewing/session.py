@@ -23,7 +23,7 @@ from brow_lib.study.tables import Results
 
 Json = dict[str, Any]
 _MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
-_MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "verdict", "reason")
+_MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "intensity", "verdict", "reason")
 _PAUSE = 0.5  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)
 

@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from brow_lib import __version__
+from brow_lib.core.events import grade_of
 from brow_lib.io.files import replacing
 
 # From Okabe and Ito's palette, which colour-blind readers can tell apart.
@@ -40,6 +41,7 @@ def _templates() -> Environment:
     pages.filters |= {
         "clock": clock,
         "fixed": lambda value, places: "–" if _is_missing(value) else f"{value:.{places}f}",
+        "grade": lambda value: "–" if _is_missing(value) else f"{grade_of(value)} ({value:.1f})",
         "percent": lambda value: "–" if _is_missing(value) else f"{value:.0%}",
     }
     pages.tests["missing"] = _is_missing

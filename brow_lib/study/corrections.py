@@ -6,7 +6,6 @@ clock is the recording's as a player shows it, at the frame rate that the file w
 
 import hashlib
 import json
-from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,7 +16,7 @@ import numpy as np
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED, Event, Span, fill_phases, in_order
+from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED, Event, Span, fill_phases, in_order, overlap_test
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.elan import ElanDraft, ElanFile, tier_name
 from brow_lib.study.records import Face
@@ -292,22 +291,6 @@ def notes_of(face: Face) -> dict[str, Any]:
 
 def read_journal(path: Path) -> list[dict[str, Any]]:
     return list(json.loads(path.read_bytes())) if path.exists() else []
-
-
-def overlap_test(events: Iterable[Event]) -> Callable[[Event], bool]:
-    """A function that says whether an event overlaps one of these that has its action."""
-    starts: dict[str, list[float]] = {}
-    latest_ends: dict[str, list[float]] = {}
-    for event in sorted(events, key=lambda event: event.start):
-        starts.setdefault(event.action, []).append(event.start)
-        ends = latest_ends.setdefault(event.action, [])
-        ends.append(max(event.end, ends[-1]) if ends else event.end)
-
-    def overlaps(event: Event) -> bool:
-        begun = bisect_left(starts.get(event.action, ()), event.end)
-        return begun > 0 and latest_ends[event.action][begun - 1] > event.start
-
-    return overlaps
 
 
 def is_untouched_first_format(file: ElanFile) -> bool:

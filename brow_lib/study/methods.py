@@ -8,8 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 from brow_lib import __version__
-from brow_lib.actions.catalogue import ACTIONS, F1_BASIS
-from brow_lib.actions.fitted import measured_f1
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, F1_BASIS, NOT_FACS
+from brow_lib.actions.fitted import measured_f1, repeatability
 from brow_lib.actions.intensities import SCALES
 from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED
 from brow_lib.core.settings import EVERYONE, SHIPPED, TrackSettings
@@ -78,9 +78,11 @@ def methods_paragraph(measured: Measured) -> str:
         _tracking(Counter(results.row["source"] or "" for results in of_faces)),
         _settings(faces),
         f"The resting face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
-        "An action was taken as present where its score reached 0.5 for long enough, and each event was divided into "
-        "onset, apex and offset. Time in which an action could not be seen was left out of its rates.",
+        "An action was taken as present where its score stayed above 0.5 for long enough, and its onset and offset "
+        "were timed by the equivalent width of the movement's speed. Time in which an action could not be seen was "
+        "left out of its rates, and phases that were cut off were left out of their means.",
         _corrections(of_faces),
+        _reliability(of_faces),
         _validation({code for results in of_faces if results.row["source"] not in SCALES for code in results.seen}),
     ]
     return " ".join(filter(None, sentences))
@@ -131,6 +133,19 @@ def _corrections(of_faces: Sequence[Results]) -> str:
     )
 
 
+def _reliability(of_faces: Sequence[Results]) -> str:
+    """It was measured on this release's default tracker, and says nothing of another."""
+    if not any(one.row["source"] == Source.FLOW and one.made_by.get("version") == __version__ for one in of_faces):
+        return ""
+    found = repeatability()
+    names = ("onset_duration", "apex_duration", "offset_duration", "amplitude", "asymmetry")
+    iccs = _listed(f"{found[name]:.2f} for {name.replace('_', ' ')}" for name in names)
+    return (
+        f"In the program's own test of {_listed(CORE_ACTIONS)} on real video that was encoded again, reversed or "
+        f"slowed, at worst {found['boundaries']:.0%} of boundaries repeated within 0.1 s, and ICC(2,1) was {iccs}."
+    )
+
+
 def _validation(codes: set[str]) -> str:
     scores, others = [], []
     for code, action in ACTIONS.items():
@@ -141,7 +156,7 @@ def _validation(codes: set[str]) -> str:
         elif code in codes:
             others.append(f"{name}: {action.validation}")
     text = f"The program's own F1 {F1_BASIS}, is as follows (from video / from points alone): {', '.join(scores)}."
-    return " ".join([text] * bool(scores) + [f"{other[0].upper()}{other[1:]}." for other in others])
+    return " ".join(([text, NOT_FACS] if scores else []) + [f"{other[0].upper()}{other[1:]}." for other in others])
 
 
 def _with_counts(ways: Counter[str]) -> str:

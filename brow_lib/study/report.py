@@ -73,6 +73,7 @@ def write_recording_page(
         scale=SCALES.get(row["source"]),
         actions=ACTIONS,
         events=events,
+        apexes=_apexes(found.segments),
         lines=timeline(found, scores, list(events)) if events else [],
         other_lines=timeline(found, scores, others, wrap=False) if others else [],
         none_found=[code for code in others if code in found.seen],
@@ -164,6 +165,13 @@ def condition_styles(courses: pd.DataFrame) -> dict[str, tuple[str, str, int]]:
         str(name): (CONDITION_COLOURS[place % len(CONDITION_COLOURS)], _DASHES[place % len(_DASHES)], int(count))
         for place, (name, count) in enumerate(faces.items())
     }
+
+
+def _apexes(segments: pd.DataFrame) -> dict[int, list[tuple[float, float]]]:
+    apexes: dict[int, list[tuple[float, float]]] = {}
+    for row in segments[segments["phase"] == "apex"].itertuples():
+        apexes.setdefault(row.event, []).append((row.start, row.end))
+    return apexes
 
 
 def _round_seconds(least: float) -> float:

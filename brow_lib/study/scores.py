@@ -11,7 +11,7 @@ import pandas as pd
 from brow_lib import __version__
 from brow_lib.actions.baseline import RestingFace
 from brow_lib.actions.measuring import curves_at, measure
-from brow_lib.actions.scores import Activation
+from brow_lib.actions.scores import SERIES, Activation
 from brow_lib.actions.stretches import Stretch
 from brow_lib.core.events import AUTOMATIC, Event, Span
 from brow_lib.core.tracks import Track, gaps, gaps_note, runs
@@ -159,12 +159,18 @@ class Scores:
 
         times = split("times", "lengths")
         poses = split("pose", "lengths") if "pose" in arrays else [None] * len(times)
-        stretches = [Stretch(stretch_times, {}, pose) for stretch_times, pose in zip(times, poses, strict=True)]
+        stretches = [
+            Stretch(stretch_times, {}, pose, header["step"]) for stretch_times, pose in zip(times, poses, strict=True)
+        ]
         for code, about in header["actions"].items():
             clock = f"{code} " if f"{code} times" in arrays else ""
-            series = (split(name, f"{clock}lengths") for name in (f"{clock}times", f"{code} sides", f"{code} log_odds"))
-            for stretch, at, sides, log_odds in zip(stretches, *series, strict=True):
-                stretch.activations[code] = Activation(at, sides, log_odds, **about)
+            series: dict[str, Any] = {
+                name: split(f"{code} {name}", f"{clock}lengths") for name in SERIES if f"{code} {name}" in arrays
+            }
+            for number, (stretch, at) in enumerate(
+                zip(stretches, split(f"{clock}times", f"{clock}lengths"), strict=True)
+            ):
+                stretch.activations[code] = Activation(at, **about, **{name: series[name][number] for name in series})
         names = header["prepared"]
         return cls(
             Findings.from_json(header["findings"]),
@@ -188,8 +194,8 @@ class Scores:
             if not np.array_equal(action_times := np.concatenate([part.times for part in parts]), times):
                 yield f"{code} times", action_times
                 yield f"{code} lengths", np.array([len(part.times) for part in parts])
-            yield f"{code} sides", np.concatenate([part.sides for part in parts])
-            yield f"{code} log_odds", np.concatenate([part.log_odds for part in parts])
+            for name in (name for name in SERIES if getattr(parts[0], name) is not None):
+                yield f"{code} {name}", np.concatenate([getattr(part, name) for part in parts])
         yield from ((f"frames {name}", self.frames[name].to_numpy()) for name in _FRAME_COLUMNS)
         yield from ((f"prepared {name}", values) for name, values in (self.prepared or {}).items())
 

@@ -16,7 +16,7 @@ BROW_RAISE, DUCHENNE, NON_DUCHENNE = "brow_raise", "duchenne_smile", "non_duchen
 COMBINATIONS = {BROW_RAISE: ("AU1", "AU2"), DUCHENNE: ("AU12", "AU6"), NON_DUCHENNE: ("AU12", "AU6")}
 _MEANS = (
     *("duration", "onset_duration", "apex_duration", "offset_duration"),
-    *("amplitude", "peak_speed", "onset_speed", "offset_speed", "asymmetry", "score"),
+    *("amplitude", "peak_speed", "onset_speed", "offset_speed", "asymmetry", "score", "intensity"),
 )
 SUMMARY_COLUMNS = ("action", "count", "per_minute", "share", "seconds_seen", *(f"mean_{name}" for name in _MEANS))
 SYNCHRONY_COLUMNS = (
@@ -36,18 +36,20 @@ class Occurrences:
     starts: np.ndarray
     ends: np.ndarray
     seen_starts: np.ndarray  # without events that were under way when the face came into view
+    is_whole: np.ndarray  # whether neither end is cut off
 
 
 def occurrences_by_action(events: pd.DataFrame) -> dict[str, Occurrences]:
     """One face's events of each action and, once more, each whole or partial brow raise and each smile by its kind."""
     starts, ends, amplitudes = (events[name].to_numpy(float) for name in ("start", "end", "amplitude"))
     is_start_seen = ~events["cut_off"].isin(["start", "both"]).to_numpy()
+    is_whole = (events["cut_off"] == "none").to_numpy()
     in_order = starts.argsort(kind="stable")
     actions, kinds = (events[name].to_numpy(object)[in_order] for name in ("action", "duchenne"))
     rows_of = {code: in_order[actions == code] for code in ACTIONS}
     rows_of |= {DUCHENNE: in_order[kinds == "yes"], NON_DUCHENNE: in_order[kinds == "no"]}
     found = {
-        action: Occurrences(rows, starts[rows], ends[rows], starts[rows[is_start_seen[rows]]])
+        action: Occurrences(rows, starts[rows], ends[rows], starts[rows[is_start_seen[rows]]], is_whole[rows])
         for action, rows in rows_of.items()
     }
     # A new raise begins with each event that starts after all earlier ones have ended.
@@ -58,7 +60,9 @@ def occurrences_by_action(events: pd.DataFrame) -> dict[str, Occurrences]:
     # A raise has the measures of whichever of its parts went furthest.
     furthest = np.array([rows[np.nan_to_num(amplitudes[rows], nan=-np.inf).argmax()] for rows in raises], int)
     last_ends = np.array([ends[rows].max() for rows in raises], float)
-    return found | {BROW_RAISE: Occurrences(furthest, starts[firsts], last_ends, starts[firsts[is_start_seen[firsts]]])}
+    wholes = np.array([is_whole[rows].all() for rows in raises], bool)
+    seen_starts = starts[firsts[is_start_seen[firsts]]]
+    return found | {BROW_RAISE: Occurrences(furthest, starts[firsts], last_ends, seen_starts, wholes)}
 
 
 def summary_table(events: pd.DataFrame, seen: Seen) -> pd.DataFrame:
@@ -68,9 +72,9 @@ def summary_table(events: pd.DataFrame, seen: Seen) -> pd.DataFrame:
         found, seconds = occurrences[action], sum(end - start for start, end in spans_seen(seen, action))
         values, watched = measures[found.rows], seconds or np.nan
         if action == BROW_RAISE:
-            values[:, _MEANS.index("duration")] = found.ends - found.starts
+            values[:, _MEANS.index("duration")] = np.where(found.is_whole, found.ends - found.starts, np.nan)
         count, known = len(values) if len(values) or seconds else np.nan, np.isfinite(values).sum(axis=0)
-        share = np.minimum(values[:, _MEANS.index("duration")].sum() / watched, 1)
+        share = np.minimum((found.ends - found.starts).sum() / watched, 1)
         means = np.nansum(values, axis=0) / np.where(known, known, np.nan)
         rows.append((action, count, 60 * count / watched, share, float(seconds), *means))
     return pd.DataFrame(rows, columns=SUMMARY_COLUMNS).astype({"count": "Int64"}).round(4)

@@ -96,7 +96,7 @@ def measure_appearance(sighting: Sighting) -> np.ndarray:
         A logit for each of `APPEARANCE_SIGNALS`. The actions' logits are not calibrated, and know nothing of the
         person's resting face. A region is covered where its logit is above 0.
     """
-    return apply_head(_shipped_head(), *read_sites(sighting.mesh))
+    return apply_head(shipped_head(), *read_sites(sighting.mesh))
 
 
 def with_outside_covered(appearance: np.ndarray, sighting: Sighting) -> np.ndarray:
@@ -208,7 +208,7 @@ def _sample_layers(layers: list[np.ndarray], sites: np.ndarray) -> list[np.ndarr
 
 
 @cache
-def _shipped_head() -> Head:
+def shipped_head() -> dict[str, np.ndarray]:
     with files("brow_lib").joinpath("models/appearance.npz").open("rb") as file:
         stored = np.load(file)
         return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}

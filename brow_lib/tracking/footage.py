@@ -15,7 +15,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_files import TEN_COLUMNS, read_points
 from brow_lib.io.tables import open_table
-from brow_lib.io.video import Footage
+from brow_lib.io.video import Footage, loudness_at
 from brow_lib.tracking.classic.cylinder import CylinderTracker
 from brow_lib.tracking.classic.gabor import detect_with_gabor
 from brow_lib.tracking.classic.particles import ParticleTracker
@@ -50,6 +50,9 @@ def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone:
             followed = follow_all_as_set(frames(), settings) if everyone else [follow_as_set(frames(), settings)]
     finally:
         cv2.setNumThreads(threads)
+    if footage.is_video and (loudness := loudness_at(path, followed[0].times * settings.slow_motion)) is not None:
+        heard = {"loudness": loudness.round().astype(np.float32)}
+        followed = [replace(track, signals={**track.signals, **heard}) for track in followed]
     return [replace(track, notes=(*footage.notes, *track.notes)) for track in map(repeats.without_freezes, followed)]
 
 

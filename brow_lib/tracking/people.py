@@ -121,6 +121,7 @@ class People:
             if margin > 0 and person in lost and sighting in sightings:
                 lost.remove(person)
                 sightings.remove(sighting)
+                person.window = sighting.mesh.window  # if it is too soon to go on, they are then sought here
                 if moment.frame.time >= person.away_until:
                     person.enter(sighting, moment)
         strangers = sorted(

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
+from brow_lib.actions.event_tables import MAX_TIMING_STEP
 from brow_lib.actions.measuring import Measured, stretch_at
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.tracks import Track
@@ -35,6 +36,7 @@ _PADDING_FRAMES = _frames(0.5)  # the first and last frame are repeated, so that
 TALKING = "it was made while talking, and the model learned from people who were not"
 HIDDEN = "part of the face cannot be seen"
 POOR_TRACKING = "tracking is poor"
+LOW_RATE = "the frame rate is too low to show how the face moves"
 _NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
 _CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
 _SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
@@ -194,6 +196,8 @@ def _is_judged(measured: Measured) -> np.ndarray:
 
 
 def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
+    if track.step > MAX_TIMING_STEP:
+        return LOW_RATE
     around = track.between(start - _SURROUNDINGS, end + _SURROUNDINGS)
     if around.tracked.mean() < _MIN_VISIBLE_SHARE or np.median(around.confidence[around.tracked]) < _MIN_CONFIDENCE:
         return POOR_TRACKING

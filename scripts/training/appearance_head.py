@@ -20,6 +20,9 @@ _OUTPUT_MASK = torch.tensor(
 )[:, None]
 
 MEMBERS, SITE_UNITS, HIDDEN_UNITS = 3, 20, 64
+# An action's one logit also says whether its grade reaches B, C, D and E, each by a threshold that is learnt.
+# So it goes on rising where the action is already certain.
+_GRADE_STEPS, _FIRST_THRESHOLDS, GRADE_WEIGHT = torch.arange(2.0, 6), torch.tensor([0.7, 3.0, 5.5, 8.0]), 0.5
 EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 6, 128, 3e-3, 0.2
 SITE_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.2
 _WHITENING_FLOOR = 0.1  # of a channel's variance; weaker directions are not blown up
@@ -31,6 +34,7 @@ class Examples:
     channels: np.ndarray  # (examples, halves, sites, channels), as `read_sites` gives them, in 16 bits
     places: np.ndarray  # (examples, halves, sites, 3)
     truths: np.ndarray  # (examples, OUTPUTS), from 0 to 1, or NaN
+    grades: np.ndarray  # (examples, CODED_ACTIONS), from 0 to 5, or NaN
     people: np.ndarray
 
 
@@ -49,15 +53,16 @@ class Member(torch.nn.Module):
         self.hidden_bias = torch.nn.Parameter(torch.zeros(halves, 1, HIDDEN_UNITS))
         self.output_weights = weights(HIDDEN_UNITS, len(OUTPUTS))
         self.output_bias = torch.nn.Parameter(torch.zeros(len(OUTPUTS)))
+        self.thresholds = torch.nn.Parameter(torch.zeros(len(CODED_ACTIONS), len(_GRADE_STEPS)))
 
     def forward(self, channels: torch.Tensor, places: torch.Tensor) -> torch.Tensor:
         """The inputs' axes are half, example, site and value. Dropout is always on, since NumPy applies the result."""
         at_sites = (channels.flatten(1, 2) @ self.site_weights).unflatten(1, channels.shape[1:3])
         kept = dropout(torch.ones_like(at_sites[..., :1]), SITE_DROPOUT)
-        at_sites = relu(at_sites + self.site_bias[:, None].to(at_sites.dtype)) * kept
+        at_sites = relu(at_sites + self.site_bias[:, None]) * kept
         hidden = at_sites.flatten(2) @ self.hidden_weights + (places * kept).flatten(2) @ self.place_weights
         logits = dropout(relu(hidden + self.hidden_bias), HIDDEN_DROPOUT) @ (self.output_weights * _OUTPUT_MASK)
-        return logits.float().sum(dim=0) + self.output_bias
+        return logits.sum(dim=0) + self.output_bias
 
 
 class Trainer:
@@ -70,18 +75,20 @@ class Trainer:
         self._place_mean = examples.places.mean(axis=0)
         self._place_spread = examples.places.std(axis=0) + _PLACE_FLOOR
 
-        mean, whitening = torch.from_numpy(self._channel_mean), torch.from_numpy(self._whitening).bfloat16()
+        mean, whitening = torch.from_numpy(self._channel_mean), torch.from_numpy(self._whitening).float()
         parts = torch.from_numpy(examples.channels).split(BATCH)
-        self._channels = torch.cat([((part - mean).bfloat16() @ whitening).transpose(0, 1) for part in parts], dim=1)
+        self._channels = torch.cat([((part - mean) @ whitening).half().transpose(0, 1) for part in parts], dim=1)
         places = (examples.places - self._place_mean) / self._place_spread
-        self._places = torch.from_numpy(places).transpose(0, 1).bfloat16()
+        self._places = torch.from_numpy(places).transpose(0, 1).float()
         self._truths = torch.from_numpy(examples.truths).float()
+        self._grades = torch.from_numpy(examples.grades).float() + 0 * self._truths[:, : len(CODED_ACTIONS)]
 
     def fit(self, used: np.ndarray, seed: int) -> dict[str, np.ndarray]:
         """A head for `apply_head`, from the examples where `used` is true."""
         torch.manual_seed(seed)
         members = [self._fit_member(torch.from_numpy(np.flatnonzero(used))) for _ in range(MEMBERS)]
         head = {name: np.stack([member[name].numpy() for member in members]) for name in members[0]}
+        del head["thresholds"]
 
         # The standardising and the ensemble's mean are folded into the weights.
         head["site_weights"] = self._whitening @ head["site_weights"]
@@ -100,15 +107,21 @@ class Trainer:
             optimiser, LEARNING_RATE, total_steps=len(batches), pct_start=0.15, cycle_momentum=False
         )
         for batch in batches:
-            with torch.autocast("cpu", torch.bfloat16):
-                logits = member(self._channels.index_select(1, batch), self._places.index_select(1, batch))
-            truths = self._truths[batch]
-            loss = binary_cross_entropy_with_logits(logits, truths.nan_to_num(), weight=truths.isfinite().float())
+            logits = member(self._channels.index_select(1, batch).float(), self._places.index_select(1, batch))
+            above = logits[:, : len(CODED_ACTIONS), None] - _FIRST_THRESHOLDS - member.thresholds
+            reaches = (self._grades[batch, :, None] - _GRADE_STEPS + 1).clip(0, 1)
+            loss = _loss(logits, self._truths[batch]) + GRADE_WEIGHT * _loss(above, reaches)
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
             schedule.step()
         return member.state_dict()
+
+
+def _loss(logits: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:
+    """The cross-entropy for each example, over the truths that are known."""
+    known = truths.isfinite().float()
+    return binary_cross_entropy_with_logits(logits, truths.nan_to_num(), known, reduction="sum") / len(logits)
 
 
 def _whitening(centred: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
-"""The coded frames of PEDFE and photos of the London Set, cut out as portraits."""
+"""The labelled frames of PEDFE, and photos of the London Set, FairFace and SFHQ, cut out as portraits."""
 
+import math
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,18 +21,22 @@ from training.portraits import SIZE, Codes, Portrait, unmasked
 
 @dataclass(frozen=True)
 class Still:
+    corpus: str  # in "pedfe", all but the face is blacked out
     person: str
     picture: np.ndarray  # as a portrait's, in 8 bits
     vertices: np.ndarray
     codes: Codes
-    masked: bool  # whether all but the face is blacked out, as in PEDFE
+    grades: Codes  # from 0 to 5
 
     @classmethod
-    def cut(cls, frame: Frame, mesh: Mesh, person: str, codes: Codes, masked: bool) -> "Still":
+    def cut(cls, frame: Frame, mesh: Mesh, labels: pd.Series) -> "Still":
         window = Window(mesh.window.x, mesh.window.y, mesh.window.side * SIZE / MESH_SIZE, mesh.window.angle)
         places = untransform(mesh.vertices[:, :2], window.matrix(SIZE))
         vertices = np.column_stack([places, mesh.vertices[:, 2] * SIZE / window.side])
-        return cls(person, window.rgb(frame, SIZE), vertices, codes, masked)
+        codes, grades = ({code: labels[code + suffix] for code in CODED_ACTIONS} for suffix in ("", "_grade"))
+        return cls(
+            labels["set"], person_of(labels["set"], labels["clip"]), window.rgb(frame, SIZE), vertices, codes, grades
+        )
 
     def portrait(self) -> Portrait:
         return Portrait(self.picture.astype(np.float32), self.vertices)
@@ -44,14 +49,8 @@ class Still:
         return all(self.codes[action] == 0 for action in actions)
 
 
-def truth_of(passes: Sequence[str]) -> Codes:
-    """Each action's mean over coding passes such as "4 7? 25": a sure action counts 1, and a doubtful one 0.5."""
-    marks = [f"AU{mark}" for coded in passes for mark in coded.split()]
-    return {code: (marks.count(code) + marks.count(f"{code}?") / 2) / len(passes) for code in CODED_ACTIONS}
-
-
 def person_of(corpus: str, clip: str) -> str:
-    return f"{corpus} {Path(clip).name.partition('_')[0]}"
+    return f"{corpus} {Path(clip).name.partition('_')[0] if corpus in ('pedfe', 'london') else clip}"
 
 
 def frames_of(video: Path, numbers: Collection[int]) -> Iterator[tuple[int, Frame]]:
@@ -59,20 +58,25 @@ def frames_of(video: Path, numbers: Collection[int]) -> Iterator[tuple[int, Fram
     return ((number, frame) for number, frame in enumerate(islice(Video(video), max(numbers) + 1)) if number in numbers)
 
 
-def face_in(frame: Frame) -> Mesh | None:
-    """The whole frame is tried alone first, which is quick and enough for most."""
-    return next(iter(faces_in(frame, tiles(frame.size)[:1]) or find_faces(frame)), None)
+def photo_of(corpus: str, clip: str, shared: Path) -> Frame:
+    path = shared / "london" / clip if corpus == "london" else shared / "faces" / corpus / f"{clip}.jpg"
+    return Frame.from_rgb(0, 0, read_picture(path))
 
 
-def read_stills(codes: pd.DataFrame, pedfe: Path, london: Path) -> Iterator[Still]:
-    """A still for each row of `data/stills/codes.csv` in which a face is found."""
-    for (corpus, clip), rows in codes.groupby(["set", "clip"]):
-        passes = rows.set_index("frame")[["first_pass", "second_pass"]]
+def middle_face(frame: Frame) -> Mesh | None:
+    """FairFace's person is the one in the middle."""
+    middle = np.divide(frame.size, 2)
+    faces = faces_in(frame, tiles(frame.size)[:1]) or find_faces(frame)
+    return min(faces, key=lambda mesh: math.dist(middle, (mesh.window.x, mesh.window.y)), default=None)
+
+
+def read_stills(labels: pd.DataFrame, shared: Path) -> Iterator[Still]:
+    """A still for each row of `read_labels` in which a face is found."""
+    for (corpus, clip), rows in labels.groupby(["set", "clip"]):
         if corpus == "pedfe":
-            frames = dict(frames_of(next(pedfe.rglob(f"{clip}.avi")), set(passes.index)))
+            frames = dict(frames_of(shared / f"pedfe/clips/{clip}.avi", set(rows["frame"])))
         else:
-            frames = {0: Frame.from_rgb(0, 0, read_picture(london / clip))}
-        for number, frame in frames.items():
-            if mesh := face_in(frame):
-                truth = truth_of(passes.loc[number].dropna().tolist())
-                yield Still.cut(frame, mesh, person_of(corpus, clip), truth, masked=corpus == "pedfe")
+            frames = {0: photo_of(corpus, clip, shared)}
+        for _, row in rows.iterrows():
+            if row["frame"] in frames and (mesh := middle_face(frames[row["frame"]])):
+                yield Still.cut(frames[row["frame"]], mesh, row)

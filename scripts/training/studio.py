@@ -26,10 +26,11 @@ _MAX_CLEAR_SHARE, _MIN_COVERED_SHARE = 0.2, 0.5  # shares of a region's vertices
 _BROW_ACTIONS = ["AU1", "AU2", "AU4", "AU9"]
 _LIP_ACTIONS = ["AU6", "AU9", "AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU26"]
 
+CORPUS_SHARES = {"pedfe": 0.55, "london": 0.09, "fairface": 0.24, "sfhq": 0.12}
 # The probability of each step.
 CHANCES = {
-    "london": 0.22,
-    "graft": 0.85,
+    "graft": 0.88,
+    "retouched photo": 0.5,  # FairFace and SFHQ are varied as they are
     "other shape": 0.6,
     "brow action": 0.3,
     "mouth action": 0.6,
@@ -49,10 +50,10 @@ CHANCES = {
 class Studio:
     def __init__(self, stills: Sequence[Still], expression_shapes: Shapes, rng: np.random.Generator) -> None:
         self._expression_shapes, self._rng = expression_shapes, rng
-        self._masked = [still for still in stills if still.masked]
-        self._unmasked = [still for still in stills if not still.masked]
-        self._heads = [still for still in self._unmasked if still.lacks(["AU12", "AU25"])]
-        self._resting_shapes = {person: _resting_shape(stills, person) for person in {still.person for still in stills}}
+        self._stills = {corpus: [still for still in stills if still.corpus == corpus] for corpus in CORPUS_SHARES}
+        self._heads = [still for still in stills if still.corpus != "pedfe" and _is_plain(still)]
+        people = {still.person for still in (*self._stills["pedfe"], *self._stills["london"], *self._heads)}
+        self._resting_shapes = {person: _resting_shape(stills, person) for person in people}
 
     def _takes(self, step: str) -> bool:
         return self._rng.random() < CHANCES[step]
@@ -60,16 +61,20 @@ class Studio:
     def _one_of(self, stills: Sequence[Still]) -> Still:
         return stills[int(self._rng.integers(len(stills)))]
 
-    def sitting(self) -> tuple[str, Portrait, Codes]:
-        """A new face: whose expression it has, its portrait, and its actions."""
-        still = self._one_of(self._unmasked if self._takes("london") else self._masked)
+    def sitting(self) -> tuple[str, Portrait, Codes, Codes]:
+        """A new face: whose expression it has, its portrait, its actions, and the grades of those that are its own."""
+        still = self._one_of(self._stills[self._rng.choice(list(CORPUS_SHARES), p=list(CORPUS_SHARES.values()))])
         face, head = still.portrait(), self._one_of(self._heads)
-        if not still.masked:
+        if still.corpus == "london":
             face = with_background(face, self._rng)
-        elif self._takes("graft"):
-            face = graft(face, still.shown, with_background(head.portrait(), self._rng), self._rng)
+        elif still.corpus == "pedfe" and self._takes("graft"):
+            host = with_background(head.portrait(), self._rng) if head.corpus == "london" else head.portrait()
+            face = graft(face, still.shown, host, self._rng)
         face, codes = self._reshaped(face, still, head)
-        return still.person, self._with_traits(self._with_furrows(face, codes), codes), codes
+        if still.corpus in ("pedfe", "london") or self._takes("retouched photo"):
+            face = self._with_traits(self._with_furrows(face, codes), codes)
+        grades = {code: grade if codes[code] == still.codes[code] else np.nan for code, grade in still.grades.items()}
+        return still.person, face, codes, grades
 
     def covered(self, face: Portrait, codes: Codes) -> tuple[Portrait, Codes]:
         """Sometimes occlude the face. The codes gain a label for each region, and lose those of hidden actions."""
@@ -87,7 +92,7 @@ class Studio:
     def _reshaped(self, face: Portrait, still: Still, head: Still) -> tuple[Portrait, Codes]:
         """Another person's proportions, added actions and a turn of the head, all in one warp."""
         rng, shape, codes = self._rng, face.shape, dict(still.codes)
-        if self._takes("other shape"):
+        if still.person in self._resting_shapes and self._takes("other shape"):
             change = self._resting_shapes[head.person] - self._resting_shapes[still.person]
             change[portraits.LOWER_LIP_EDGE] = change[portraits.UPPER_LIP_EDGE]  # closed lips stay closed
             shape = shape + rng.uniform(0.3, 1) * change
@@ -134,10 +139,19 @@ class Studio:
         return face
 
 
+def _is_plain(still: Still) -> bool:
+    """Frontal and at rest, so that it can lend its head and its proportions. FairFace is scored on, and lends none."""
+    return (
+        still.corpus != "fairface"
+        and still.lacks([*_BROW_ACTIONS, "AU12", "AU25"])
+        and abs(Mesh(still.vertices, 0).pose[0]) < 12
+    )
+
+
 def _resting_shape(stills: Sequence[Still], person: str) -> np.ndarray:
     """The mean shape of the person's calmest stills."""
     theirs = [still for still in stills if still.person == person]
-    activity = np.array([sum(still.codes.values()) for still in theirs])
+    activity = np.array([np.nansum(list(still.codes.values())) for still in theirs])
     calmest = [still for still, level in zip(theirs, activity, strict=True) if level <= np.quantile(activity, 0.2)]
     return np.mean([still.portrait().shape for still in calmest], axis=0)
 

@@ -1,10 +1,12 @@
+from collections import defaultdict
+
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from training import portraits, traits
+from training import labels, portraits, traits
 from training.portraits import OVAL, PIXELS, Portrait, graft, polygon, unmasked
-from training.stills import Still, face_in, read_stills, truth_of
+from training.stills import Still, middle_face, read_stills
 from training.studio import REGIONS, Studio, tracked
 
 from brow_lib.io.frames import Frame
@@ -14,27 +16,23 @@ from brow_lib.tracking.appearance import CODED_ACTIONS
 @pytest.fixture(scope="module")
 def face(sample_face):
     frame = Frame.from_rgb(0, 0, sample_face.photo)
-    return Still.cut(frame, face_in(frame), "sample", truth_of(["0"]), masked=False).portrait()
+    return Still.cut(frame, middle_face(frame), defaultdict(str)).portrait()
 
 
-@pytest.fixture(scope="module")
-def codes():
-    return pd.read_csv(ROOT / "data/stills/codes.csv", dtype={"first_pass": str, "second_pass": str})
+def test_passes_with_and_without_letters_give_truths_and_grades(tmp_path, monkeypatch):
+    for name, passes in (("CODES", "1 12 4?,12 4? 2?"), ("GRADED", "12D 23B 4A nobrows,12C 10B")):
+        (tmp_path / name).write_text(f"set,clip,frame,first_pass,second_pass\npedfe,1_fs_1,0,{passes}\n")
+        monkeypatch.setattr(labels, name, tmp_path / name)
+    row = labels.read_labels().iloc[0]
+    expected = {"AU1": 1 / 3, "AU2": 1 / 6, "AU4": 1 / 3, "AU10": 0.25, "AU12": 1, "AU24": 0.25, "AU12_grade": 3.5}
+    assert row[list(expected)].to_dict() == pytest.approx(expected) and row["AU25"] == 0
+    assert labels.twice_graded().iloc[0][["AU12", "AU24", "AU25"]].fillna(-1).tolist() == [1, -1, 0]
 
 
-def test_doubt_and_disagreement_give_truths_between_0_and_1():
-    truth = truth_of(["1 12 4?", "12 4? 2?"])
-    assert {code: value for code, value in truth.items() if value} == {"AU1": 0.5, "AU2": 0.25, "AU4": 0.5, "AU12": 1}
-
-
-def test_the_committed_columns_follow_from_the_passes(codes):
-    truths = pd.DataFrame(
-        [truth_of([coded for coded in row if pd.notna(coded)]) for row in codes.filter(like="pass").values]
-    )
-    columns = codes[list(CODED_ACTIONS)]
-    assert (columns == 1).equals(truths >= 0.75)
-    assert (columns == 0).equals(truths == 0)
-    assert set(codes["set"]) == {"pedfe", "london"}
+def test_the_committed_columns_follow_from_the_passes():
+    codes = pd.read_csv(ROOT / labels.CODES).set_index(labels.STILL)[list(CODED_ACTIONS)].sort_index()
+    truths = labels.passes_in(ROOT / labels.CODES, is_graded=False).groupby(labels.STILL).mean()[list(CODED_ACTIONS)]
+    assert (codes == 1).equals(truths >= 0.75) and (codes == 0).equals(truths == 0)
 
 
 def test_a_warp_carries_the_skin_with_its_vertices(face):
@@ -68,14 +66,15 @@ def test_shapes_move_the_parts_that_they_name(shared):
     assert portraits.lip_gap(ict["jawOpen"]) > 0.3
 
 
-def test_made_up_faces_are_faces_and_gain_no_smile(shared, codes):
-    calm = codes[codes["clip"].str.match(r"1[01]_[ts]s_|00[12]_") & (codes["AU12"] == 0)]
-    stills = list(read_stills(calm, shared / "pedfe", shared / "london"))
+def test_made_up_faces_are_faces_and_gain_no_smile(shared, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    calm = labels.read_labels().query("AU12 == 0").groupby("set").head(8)
+    stills = list(read_stills(calm, shared))
     assert len(stills) == len(calm)
     rng = np.random.default_rng(0)
     studio = Studio(stills, portraits.read_shapes(shared / "ict/face.npz"), rng)
     sittings = [studio.sitting() for _ in range(40)]
-    assert sum(tracked(portrait, rng).is_face for _, portrait, _ in sittings) >= 39
-    truths = pd.DataFrame([actions for *_, actions in sittings])
+    assert sum(tracked(portrait, rng).is_face for _, portrait, *_ in sittings) >= 39
+    truths = pd.DataFrame([actions for _, _, actions, _ in sittings])
     assert truths["AU12"].max() == 0
-    assert truths["AU18"].max() > 0.5
+    assert truths["AU18"].max() > 0

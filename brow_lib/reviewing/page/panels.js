@@ -85,7 +85,13 @@ function factsOf(mark, measures) {
   const times = `${formatTime(mark.start)}–${formatTime(mark.end)} (${(mark.end - mark.start).toFixed(2)} s), ${side}`;
   const verdict = measures?.verdict && (measures.reason ? `no verdict: ${measures.reason}` : measures.verdict);
   const score = measures?.score != null && `score ${measures.score.toFixed(2)}`;
-  return [times, [score, !isRejected(mark) && verdict].filter(Boolean).join(" · ")].join("\n");
+  const intensity = measures?.intensity != null && `intensity ${gradeOf(measures.intensity)}`;
+  return [times, [intensity, score, !isRejected(mark) && verdict].filter(Boolean).join(" · ")].join("\n");
+}
+
+/** FACS's letter, with the number that it stands for. */
+function gradeOf(intensity) {
+  return `${"ABCDE"[Math.min(Math.max(Math.round(intensity), 1), 5) - 1]} (${intensity.toFixed(1)})`;
 }
 
 function instructions({ marks, unchecked }) {
