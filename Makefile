@@ -85,7 +85,8 @@ bench-review: setup
 	$(PY) benchmarks/review.py
 
 bench: setup .venv-peers/.brow-ready
-	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)") $(if $(ONLY),--only $(ONLY)) \
+	$(PY) benchmarks/run.py .venv-peers/bin/python $(if $(CLIP),--clip "$(CLIP)",$(addprefix --talk ,$(wildcard $(SHARED)/natural/clips))) \
+		 $(if $(ONLY),--only $(ONLY)) \
 		$(addprefix --landmarker ,$(wildcard $(SHARED)/peers/face_landmarker.task))
 
 .venv-peers/.brow-ready: benchmarks/requirements.txt

@@ -10,12 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
 
+import numpy as np
 import pandas as pd
+from corrections import simulated_track
 from videos import SIZES, encode_cycle, repeat
 
 from brow_lib.io.downloads import face_model, sample_clip
+from brow_lib.io.points_files import write_packed
 from brow_lib.io.tables import write_table
 
+LIVELY, CALM = "c33.mp4", "c51.mp4"  # of the natural clips
 HERE = Path(__file__).parent
 Figure = tuple[str, float, str]  # what is compared, the ratio, and the two sides of it
 
@@ -44,20 +48,41 @@ def cost_of(*command: object) -> Cost:
 
 
 class Bench:
-    def __init__(self, peers: Path, clip: Path, scratch: Path, landmarker: Path | None, seconds: int) -> None:
-        self._peers, self._clip, self._scratch = peers, clip, scratch
-        self._landmarker, self._seconds = landmarker, seconds
+    def __init__(self, arguments: argparse.Namespace, scratch: Path) -> None:
+        self._peers, self._landmarker, self._seconds = arguments.peers, arguments.landmarker, arguments.seconds
+        self._scratch, self._talk = scratch, arguments.talk
+        if self._talk:
+            self._clip = self._talk / LIVELY
+        else:
+            self._clip = arguments.clip or sample_clip()
+            print("Without people who talk, the figures flatter: a quiet face needs the networks less often.")
+
+    def talk(self) -> Iterator[Figure]:
+        if self._talk:
+            yield from self._beside_peers("twenty clips of talk", *sorted(self._talk.glob("*.mp4"))[2::3])
+            calm = encode_cycle(self._talk / CALM, "480p", self._scratch / "calm.mp4")
+            yield from self._beside_peers(
+                "a calm speaker", repeat(calm, self._seconds, self._scratch / "long_calm.mp4")
+            )
 
     def video(self) -> Iterator[Figure]:
         for size in SIZES:
-            video = self._video(size, self._seconds)
-            # The least of two turns each, since other programs only ever add time.
-            turns = [(self._mediapipe(video).cpu, self._brow("analyze", video).cpu) for _ in range(2)]
-            peer, ours = map(min, zip(*turns, strict=True))
-            yield f"MediaPipe's points / brow analyze, {size}", peer / ours, f"{peer:.1f} / {ours:.1f} s of CPU"
-            if self._landmarker:
-                peer = cost_of(self._peers, HERE / "mediapipe_blendshapes.py", video, self._landmarker).cpu
-                yield f"Face Landmarker / brow analyze, {size}", peer / ours, f"{peer:.1f} / {ours:.1f} s of CPU"
+            yield from self._beside_peers(f"one long recording, {size}", self._video(size, self._seconds))
+
+    def _beside_peers(self, name: str, *videos: Path) -> Iterator[Figure]:
+        ours, peers = self._brow("analyze", *videos, "--jobs", 1).cpu, {"FaceMesh's points": self._mediapipe(*videos)}
+        if self._landmarker:
+            peers["Face Landmarker"] = cost_of(
+                self._peers, HERE / "mediapipe_blendshapes.py", self._landmarker, *videos
+            )
+        for peer, cost in peers.items():
+            yield f"{peer} / brow analyze, {name}", cost.cpu / ours, f"{cost.cpu:.1f} / {ours:.1f} s of CPU"
+
+    def trials(self) -> Iterator[Figure]:
+        write_packed(simulated_track(600, 0), track := self._scratch / "trials.track.npz")
+        write_table(pd.DataFrame({"onset": np.arange(2000) / 4, "duration": 2}), trials := self._scratch / "trials.csv")
+        without, with_trials = (self._brow("analyze", track, *more).cpu for more in ((), ("--trials", trials)))
+        yield "2,000 trials / none", with_trials / without, f"{with_trials:.1f} / {without:.1f} s of CPU"
 
     def faces(self) -> Iterator[Figure]:
         cycle = encode_cycle(self._clip, "480p", self._scratch / "pair.mp4", copies=2)
@@ -80,14 +105,18 @@ class Bench:
         one, two = (self._brow("analyze", *videos, "--jobs", jobs).clock for jobs in (1, 2))
         yield "one core / two cores, 8 videos", one / two, f"{one:.1f} / {two:.1f} s on the clock"
 
+    def alone(self) -> Iterator[Figure]:
+        cost = self._brow("analyze", self._video("480p", 3 * self._seconds))
+        yield "clock / CPU time, one video", cost.clock / cost.cpu, f"{cost.clock:.1f} / {cost.cpu:.1f} s"
+
     def learners(self) -> Iterator[Figure]:
-        for peer, own in (("fastrvm", "RVM"), ("AdaBoost", "Gentle Boost")):
+        for peer, learner in (("fastrvm", "RVM"), ("AdaBoost", "Gentle Boost")):
             (theirs, their_loss), (ours, our_loss) = (
                 map(float, cost_of(python, HERE / "fit_learner.py", name).output.split())
-                for python, name in ((self._peers, peer), (sys.executable, own))
+                for python, name in ((self._peers, peer), (sys.executable, learner))
             )
             sides = f"{theirs:.2f} / {ours:.3f} s of CPU; log-loss {their_loss:.3f} / {our_loss:.3f}"
-            yield f"{peer} / {own}", theirs / ours, sides
+            yield f"{peer} / {learner}", theirs / ours, sides
 
     def length(self) -> Iterator[Figure]:
         return self._ten_times(self._seconds)
@@ -96,7 +125,7 @@ class Bench:
         return self._ten_times(360)
 
     def _ten_times(self, seconds: int) -> Iterator[Figure]:
-        short, long = (self._brow("analyze", self._video("480p", own)) for own in (seconds, 10 * seconds))
+        short, long = (self._brow("analyze", self._video("480p", length)) for length in (seconds, 10 * seconds))
         name = f"{10 * seconds} s / {seconds} s of video"
         yield f"{name}, time", long.cpu / short.cpu, f"{long.cpu:.0f} / {short.cpu:.0f} s of CPU"
         yield f"{name}, memory", long.megabytes / short.megabytes, f"{long.megabytes:.0f} / {short.megabytes:.0f} MB"
@@ -106,8 +135,8 @@ class Bench:
             encode_cycle(self._clip, size, cycle)
         return repeat(cycle, seconds, self._scratch / f"{size}_{seconds}.mp4")
 
-    def _mediapipe(self, video: Path) -> Cost:
-        return cost_of(self._peers, HERE / "mediapipe_points.py", video)
+    def _mediapipe(self, *videos: Path) -> Cost:
+        return cost_of(self._peers, HERE / "mediapipe_points.py", *videos)
 
     def _brow(self, *arguments: object) -> Cost:
         self._output = Path(mkdtemp(dir=self._scratch))  # a new one, so that nothing is taken from an earlier run
@@ -118,6 +147,7 @@ def main() -> None:
     parts = [name for name in vars(Bench) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("peers", type=Path, help="the Python of the peers' environment")
+    parser.add_argument("--talk", type=Path, help="the folder of the natural clips")
     parser.add_argument("--clip", type=Path, help="a short video of a face (default: the sample clip)")
     parser.add_argument("--landmarker", type=Path, help="MediaPipe's face_landmarker.task, which no wheel holds")
     parser.add_argument("--seconds", type=int, default=200, help="the length of the videos (default: %(default)s)")
@@ -126,12 +156,10 @@ def main() -> None:
     face_model("face_landmark")
     figures = []
     with TemporaryDirectory() as scratch:
-        bench = Bench(
-            arguments.peers, arguments.clip or sample_clip(), Path(scratch), arguments.landmarker, arguments.seconds
-        )
+        bench = Bench(arguments, Path(scratch))
         for part in arguments.only:
             for figure in getattr(bench, part)():
-                print("{:46} {:6.2f}   {}".format(*figure), flush=True)
+                print("{:60} {:6.2f}   {}".format(*figure), flush=True)
                 figures.append(figure)
     write_table(pd.DataFrame(figures, columns=["compared", "ratio", "sides"]).round(2), Path("results/bench.csv"))
 

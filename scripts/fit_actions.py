@@ -22,6 +22,7 @@ START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=
 _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.5, 1.0, 0.3]), 0.25
 _GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3
+_CALLED_AT = 1 / 3  # the probability that a score of 0.5 stands for; F1 is best at half of what it can reach
 _WORTH = {"natural": 1.0, "pedfe": 0.5, "fairface": 0.5}  # of a still; users' footage is most like the first
 
 
@@ -48,13 +49,11 @@ def fit(stills: Stills, faces: Departures, training: np.ndarray) -> dict[str, An
     faces = replace(faces, allowed=_fit_allowances(stills, faces, training & is_pedfe))
     numbers: dict[str, Any] = {"allowances": asdict(faces.allowed), "calibrations": {}, "intensities": {}}
     numbers["intensities from points"] = {}
-    worth = stills.codes["set"].map(_WORTH).to_numpy()
     for code in (code for code in stills.actions if f"{code}_appearance" in faces.signals):
         action, present = ACTIONS[code], stills.codes[code].to_numpy()
         of_stills = cues(action, faces, action.movement(faces))
         rows = training & np.isfinite(present) & np.isfinite(of_stills).all(axis=1)
-        weights, bias = _joined(of_stills[rows], present[rows], worth[rows])
-        numbers["calibrations"][code] = {"weights": weights.round(3).tolist(), "bias": round(bias, 3)}
+        numbers["calibrations"][code] = _joined(of_stills[rows], present[rows], stills.codes["set"][rows])
         # A photo has no movement, so only PEDFE can tell what that says of the grade.
         grades = stills.codes[f"{code}_grade"].to_numpy()
         rows = training & is_pedfe & np.isfinite(grades) & np.isfinite(of_stills).all(axis=1)
@@ -79,7 +78,7 @@ def _graded(of_stills: np.ndarray, grades: np.ndarray) -> dict[str, Any]:
 
     lowest = [*np.zeros(of_stills.shape[1]), -np.inf]
     numbers = least_squares(misses, [*np.full(of_stills.shape[1], 0.2), 0.5], bounds=(lowest, np.inf)).x
-    *weights, bias = numbers * min(grades.std() / intensities(numbers).std(), _MAX_STRETCH)
+    *weights, bias = numbers * min(grades.std() / (intensities(numbers).std() + 1e-9), _MAX_STRETCH)
     return {"weights": np.round(weights, 3).tolist(), "bias": round(float(bias), 3)}
 
 
@@ -103,22 +102,14 @@ def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> 
     return Allowances(*(float(f"{value:.3g}") for value in start * np.exp(changes)))
 
 
-def _joined(of_stills: np.ndarray, present: np.ndarray, worth: np.ndarray) -> tuple[np.ndarray, float]:
-    """Logistic regression with weights that cannot be negative, then shifted so that 0.5 gives the best F1.
-
-    A probability is best called at half of the F1 that it can reach.
-    """
+def _joined(of_stills: np.ndarray, present: np.ndarray, sets: pd.Series) -> dict[str, Any]:
+    """Logistic regression with weights that cannot be negative, shifted so that 0.5 decides."""
+    worth = sets.map(_WORTH).to_numpy()
 
     def cost(numbers: np.ndarray) -> float:
         log_odds = of_stills @ numbers[:-1] + numbers[-1]
         doubt = ((numbers[:-1] - _USUAL_WEIGHTS) ** 2).sum() / (2 * _WEIGHT_DOUBT**2)
         return float(worth @ (np.logaddexp(0, log_odds) - present * log_odds) + doubt)
 
-    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * of_stills.shape[1], (None, None)]).x
-    called = expit(of_stills @ weights + bias)[:, None] > np.linspace(0.1, 0.6, 11)
-    return np.array(weights), float(bias - logit(max(_soft_f1(called, present, worth).max() / 2, 0.2)))
-
-
-def _soft_f1(scores: np.ndarray, present: np.ndarray, worth: np.ndarray) -> np.ndarray:
-    """Of each column of scores or calls."""
-    return 2 * (worth * present) @ scores / (worth @ scores + worth @ present + 1e-9)
+    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * len(_USUAL_WEIGHTS), (None, None)]).x
+    return {"weights": np.round(weights, 3).tolist(), "bias": round(float(bias - logit(_CALLED_AT)), 3)}

@@ -45,6 +45,8 @@ def intensity_agreement(stills: Stills, intensities: Mapping[str, pd.DataFrame])
     """With the passes' mean grade: the ICC over all stills, and the correlation among those with the action."""
     rows = []
     for (footage, codes), (method, found) in product(stills.codes.groupby("set"), intensities.items()):
+        if footage == "fairface" and method != "ours":
+            continue
         for code in (code for code in stills.actions if (codes[f"{code}_grade"] >= 2).sum() >= FEWEST_POSITIVES):
             grades, ours = codes[f"{code}_grade"], found[code][codes.index]
             row = {"footage": footage, "method": method, "action": code, "positives": (grades >= 2).sum()}

@@ -29,6 +29,7 @@ class Action:
     clear_log_odds: float = 0.5  # at which a frame is about half sure; more where rest can look like the action
     least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
     smoothing: float = SMOOTHING  # seconds by which its level has been smoothed
+    peak_look: float | None = None  # the appearance, in log-odds, that it must reach within a second or so
     min_rate: float = 0.0  # frames a second, below which it can pass between two frames
     has_sides: bool = True
     has_phases: bool = True  # without them an event is all apex
@@ -68,6 +69,7 @@ _head = partial(Action, min_rate=8, has_sides=False, region="head", unit="degree
 _SHUT = "share of the eye's opening"
 
 # A blink tugs the brows down and a vowel widens the mouth, but only briefly, so AU4 and AU12 must last longer.
+# The mesh parts full lips that are closed, so AU25 must also look open.
 ACTIONS = {
     action.code: action
     for action in (
@@ -109,9 +111,16 @@ ACTIONS = {
             clear_log_odds=2,
         ),
         _opening(
-            "AU25", "lips part", _LIPS, movements.lips_part, threshold=0.04, shortest=0.2, smoothing=QUICK_SMOOTHING
+            "AU25",
+            "lips part",
+            _LIPS,
+            movements.lips_part,
+            peak_look=1.5,
+            threshold=0.04,
+            shortest=0.2,
+            smoothing=QUICK_SMOOTHING,
         ),
-        _opening("AU26", "jaw drop", (*_LIPS, "chin"), movements.jaw_drop, threshold=0.15, shortest=0.2),
+        _opening("AU26", "jaw drop", (*_LIPS, "chin"), movements.jaw_drop, threshold=0.15, shortest=0.03),
         _eyes(
             "AU43",
             "eyes closed",

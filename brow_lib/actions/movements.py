@@ -46,6 +46,8 @@ class Departures:
     rest: Mapping[str, np.ndarray]
     allowed: Allowances = field(default_factory=allowances)
 
+    is_picture: bool = False  # the whole input is one frame, and not merely this stretch
+
     def moved(self, name: str) -> np.ndarray:
         names = (name,) if name in self.signals else both(name)
         return np.column_stack([self.signals[side] - self.rest[side] for side in names])

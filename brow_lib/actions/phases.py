@@ -33,19 +33,19 @@ class PhaseSettings:
     score_share: float = (
         0.15  # the level that one log-odds is worth, so that an action that moves no point is timed too
     )
-    clear_rise: float = 1.0  # in a phase in which the level moves by this much, the score has half that say
+    clear_rise: float = 3.0  # in a phase in which the level moves by this much, the score has half that say
     apex_dip: float = 0.3  # the share of a peak by which the level must dip for that peak to be an apex of its own
     min_dip: float = 1.0  # a smaller dip is noise
     event_dip: float = 0.55  # the share of the lower peak by which it must dip between two events
     reach: float = 0.5  # seconds beyond the score's run in which the face may already, or still, be moving
     undershoot: float = 0.3  # the share of the peak by which a movement may begin below the baseline
-    early: tuple[float, float] = (0.15, 0.35)  # a phase spans at least from when it passes these shares of its height,
-    late: tuple[float, float] = (0.5, 0.7)  # on average, to when it passes these
+    early: tuple[float, float] = (0.1, 0.5)  # a phase spans at least from when it passes these shares of its height,
+    late: tuple[float, float] = (0.4, 0.8)  # on average, to when it passes these
     # An event at the edge of what was seen is cut off if its score there is above the first, or its level above the
     # second share of its peak. If the level is above the third, it is cut off in its apex.
     cut_log_odds: float = 1.5
     cut_level: float = 0.3
-    cut_apex_level: float = 0.5
+    cut_apex_level: float = 0.4
 
 
 SETTINGS = PhaseSettings()
@@ -88,6 +88,8 @@ class _Curves:
         self._step = np.ptp(self._times) / self._last if self._last else 1 / SIGNAL_RATE
         shortest = action.shortest if action.has_phases else 0
         score_smoothing, level_smoothing = np.minimum(shortest, [SETTINGS.score_smoothing, SETTINGS.level_smoothing])
+        if not activation.with_appearance:  # the score is then only the level's, and no noisier
+            score_smoothing = 0
         self._blur = np.hypot(action.smoothing, level_smoothing) / self._step
         # One frame that is far below must not outweigh its neighbours.
         self._log_odds = self._smoothed(activation.log_odds.clip(1.5 * SETTINGS.absent_log_odds), score_smoothing)
@@ -125,6 +127,8 @@ class _Curves:
     def _candidates(self) -> Iterator[_Candidate]:
         sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)
         evidence = sureness * np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
+        if not self._action.has_phases:  # its own rule has weighed the whole of it
+            evidence = self._log_odds >= 0
         needed = SETTINGS.min_evidence * self._action.shortest / self._step
         for first, stop in runs(self._log_odds > SETTINGS.hold_log_odds):
             if evidence[first:stop].sum() > needed:

@@ -3,11 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from brow_lib.actions.catalogue import Action
 from brow_lib.actions.fitted import MOTION_SLOPE, calibration
 from brow_lib.actions.movements import Departures, Displacement
+from brow_lib.actions.signals import SIGNAL_RATE
 
 SERIES = ("sides", "log_odds", "intensity")  # the fields of an `Activation` that have a value for each frame
 MAX_INTENSITY = 5
@@ -15,6 +17,9 @@ _HEAD_MOTION_ALLOWANCE = (
     0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
 )
 _MOVEMENT_PER_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
+_PICTURE_SHIFT = 0.4  # log-odds; a single picture has no movement and no rise to add to its appearance
+_PEAK_SECONDS = 3.0
+_MAX_CONTRARY_MOVEMENT = 0.5  # movement the other way says little, since the baseline may itself hold the action
 _USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
 _APPEARANCE_PENALTY = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
@@ -63,9 +68,12 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     movement = action.movement(face)
     fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
     if fitted:
-        log_odds = fitted.apply(cues(action, face, movement))
+        log_odds = fitted.apply(cues(action, face, movement)) + (_PICTURE_SHIFT if face.is_picture else 0)
         if action.least_look is not None:
             log_odds = np.maximum(log_odds, _clean_movement(action, face, movement, action.least_look))
+        if action.peak_look is not None and not face.is_picture:
+            peak = maximum_filter1d(face.signals[f"{action.code}_appearance"], round(_PEAK_SECONDS * SIGNAL_RATE))
+            log_odds = np.minimum(log_odds, _APPEARANCE_PENALTY * (peak - action.peak_look))
     else:
         log_odds = MOTION_SLOPE * (movement.evidence / action.threshold - 1)
     times = face.times if movement.times is None else movement.times
@@ -84,7 +92,8 @@ def _intensity(action: Action, face: Departures, movement: Displacement, with_ap
     if with_appearance and (fitted := calibration(action.code, "intensities")):
         return fitted.apply(cues(action, face, movement))
     fitted = calibration(action.code, "intensities from points")
-    return fitted.apply(movement_cue(action, movement)[:, None]) if fitted else None
+    is_validated = action.gives_events(with_appearance=False)
+    return fitted.apply(movement_cue(action, movement)[:, None]) if fitted and is_validated else None
 
 
 def movement_cue(action: Action, movement: Displacement) -> np.ndarray:
@@ -111,6 +120,7 @@ def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray
     """
     name = f"{action.code}_appearance"
     moved, rise = movement_cue(action, movement), face.moved(name)[:, 0]
+    moved = moved.clip(-_MAX_CONTRARY_MOVEMENT)
     if movement.slips:
         moved = moved / _noisiness(face)
     if action.region == "brows" and "eyes_covered" in face.signals:  # the brows' points are measured from the eyes'

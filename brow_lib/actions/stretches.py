@@ -35,7 +35,7 @@ def departures(track: Track, given: RestingFace | None = None) -> Iterator[tuple
     for rows, table in zip(stretches(track), action_signals(track), strict=True):
         rest = with_given_rest(find_rest(table, track.source), given, track.source)
         signals = dict(zip(table.columns, table.to_numpy().T, strict=True))
-        yield Departures(track[rows], table.index.to_numpy(), signals, rest), table
+        yield Departures(track[rows], table.index.to_numpy(), signals, rest, is_picture=len(track) == 1), table
 
 
 def score_stretches(track: Track, given: RestingFace | None = None) -> tuple[list[Stretch], RestingFace]:

@@ -1,7 +1,10 @@
 """Doing one job for many recordings, on all cores or on a cluster. One that fails does not stop the others."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
 from typing import Any, TypeVar
 
 from joblib import Parallel, delayed, effective_n_jobs, parallel_config
@@ -13,6 +16,8 @@ from brow_lib.core.errors import BrowError, InputError, MeasureError
 
 Result = TypeVar("Result")
 _CONNECT_SECONDS = 20
+_AHEAD = 4  # items that are made while as many others are used
+_HAS_SPARE_CORE = ContextVar("has_spare_core", default=False)  # true in a job that runs alone, with cores left over
 
 
 def run_each(
@@ -35,13 +40,29 @@ def run_each(
     return {name: results[name] for name in tasks}
 
 
+def read_ahead(items: Iterable[Result]) -> Generator[Result, None, None]:
+    """The same items. If the run has a core to spare, they are made on that, a few ahead of their use."""
+    source = iter(items)
+    if not _HAS_SPARE_CORE.get():
+        yield from source
+        return
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(list, islice(source, _AHEAD))
+        while ready := coming.result():
+            coming = thread.submit(list, islice(source, _AHEAD))
+            yield from ready
+
+
 @contextmanager
 def _cores(jobs: int, tasks: int) -> Iterator[int]:
+    token = _HAS_SPARE_CORE.set(tasks == 1 and effective_n_jobs(jobs) > 1)
     try:
         with parallel_config(backend="loky", inner_max_num_threads=1), threadpool_limits(1):
             yield max(1, min(effective_n_jobs(jobs), tasks))
     except TerminatedWorkerError as error:
         raise BrowError("a worker was killed, perhaps for lack of memory. Run again to go on from here") from error
+    finally:
+        _HAS_SPARE_CORE.reset(token)
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """Tracks from a video or a folder of pictures, with the tracker, first points and face that a user has chosen."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from brow_lib.core.errors import BrowError, InputError, MeasureError
+from brow_lib.core.parallel import read_ahead
 from brow_lib.core.points import TEN_POINTS
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
@@ -46,8 +48,8 @@ def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # the pictures are too small for threads to pay
     try:
-        with bar:
-            followed = follow_all_as_set(frames(), settings) if everyone else [follow_as_set(frames(), settings)]
+        with bar, closing(read_ahead(frames())) as decoded:
+            followed = follow_all_as_set(decoded, settings) if everyone else [follow_as_set(decoded, settings)]
     finally:
         cv2.setNumThreads(threads)
     if footage.is_video and (loudness := loudness_at(path, followed[0].times * settings.slow_motion)) is not None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from brow_lib.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, TEN_POINTS, both
@@ -100,7 +101,7 @@ class Face:
             _excerpt(self.track, self.rows, times[0] - _SMOOTHING_SECONDS, times[-1] + _SMOOTHING_SECONDS), self.tier
         )
         gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
-        [table] = face_signals(replace(part, signals=gaze))
+        table = pd.concat(face_signals(replace(part, signals=gaze)))  # at a low rate, its steps can pass for gaps
         signals = interpolate(table.index.to_numpy(), table.to_numpy(), times)
         series = _derive_channels(dict(zip(table.columns, signals.T, strict=True)))
         for code in (code for code in _APPEARANCE_AUS if code in wanted and f"{code}_appearance" in part.signals):

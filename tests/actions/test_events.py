@@ -50,7 +50,8 @@ def test_measures_of_a_known_raise():
 def test_one_brow(kind):
     found = events(face([("left raise", 0.1, RAISE[2])], **kind))
     assert found[["action", "side"]].to_numpy().tolist() == [["AU1", "left"], ["AU2", "left"]]
-    assert found["amplitude"].tolist() == pytest.approx([0.1, 0.1], abs=0.01) and found["asymmetry"].min() > 0.9
+    assert found[["left_amplitude", "amplitude"]].to_numpy() == pytest.approx(np.tile([0.1, 0.05], (2, 1)), abs=0.01)
+    assert found["asymmetry"].min() > 0.9
 
 
 def test_two_apexes_are_one_event_and_two_raises_are_two():

@@ -164,7 +164,7 @@ def test_raised_brows_are_not_taken_for_rest(shared, path, face, raised):
 def test_sad_brows_held_from_the_first_frame(shared):
     found = core_events(natural(shared, "c09"))
     assert found["action"].tolist() == ["AU1", "AU4"] and (found["start"] == 0).all()
-    assert found["duration"].min() > 2.5 and found["cut_off"].iloc[1] == "both"
+    assert found["end"].min() > 2.5 and found["cut_off"].iloc[1] == "both"
 
 
 def test_laughing_with_fast_head_motion(shared):

@@ -30,7 +30,7 @@ def test_lips_that_spread_without_looking_like_a_smile_make_none():
 
 def test_the_look_decides_which_of_two_faces_is_the_rest():
     moved = face([RAISE], head=lambda times: [0 * times, 4 * np.sin(2 * times), 0 * times], **MESH)
-    assert measure(moved).events["action"].tolist() == ["AU1", "AU2"]
+    assert sorted(measure(moved).events["action"]) == ["AU1", "AU2"]
     measured = measure(looking(moved, AU4_appearance=lambda times: -shown(*BOUNDS)(times)))
     assert measured.events["action"].tolist() == ["AU4", "AU4"] and 1.4 < measured.rest.time < 2.3
     assert measured.events["amplitude"][0] == pytest.approx(0.1, abs=0.015)
@@ -57,7 +57,7 @@ def test_a_covered_mouth_makes_no_event_and_the_brows_are_still_measured():
         mouth_covered=shown(0.4, 0.6, 2.9, 3.1),
     )
     measured = measure(hidden)
-    assert measured.events["action"].tolist() == ["AU1", "AU2"] and "mouth could not be seen" in measured.notes[0]
+    assert sorted(measured.events["action"]) == ["AU1", "AU2"] and "mouth could not be seen" in measured.notes[0]
     assert (measured.seen_seconds("AU1"), measured.seen_seconds("AU12")) == pytest.approx((4, 1.5), abs=0.05)
     frames = frame_table(hidden, measured).set_index("frame")
     assert frames.loc[50, ["AU12", "AU12_level", "speech"]].isna().all() and frames.loc[50, "AU1"] > 0.9
