@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use: scikit-learn alone takes longer to load than a short clip takes to analyse.
 __getattr__, __dir__, __all__ = lazy_loader.attach(

@@ -19,7 +19,7 @@ _SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing o
 _SPEECH_SWINGS = 6  # a gasp and its release make four
 _MAX_SYLLABLE_PERIOD = 0.5  # seconds from one opening to the next, in the quickest third of speech; chewing is slower
 _MIN_LOUDNESS_RANGE, _MIN_VOICE = 12.0, 6.0  # decibels: of sound that can tell, and of a voice above its silence
-_BLUR_SPEED = 3.5  # eye distances a second, at which the picture blurs so much that the lids and lips seem to flutter
+_LIPS_BLUR_SPEED, _LIDS_BLUR_SPEED = 2.0, 3.5  # eye distances a second, at which blur makes each seem to flutter
 _LIP_TURN = 0.01  # eye distances
 _JITTER_RANGE = 7  # deviations between the highest and lowest that noise reaches in a few minutes
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
@@ -87,7 +87,8 @@ def speech(face: Departures) -> Displacement:
             ]
             if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD and not _is_silent(face.track, face.times[during]):
                 evidence[during] = sorted(abs(swing.size) for swing in chain)[-_SPEECH_SWINGS]
-    evidence = evidence / (1 + _blur(face.track, face.times) ** 2) - _JITTER_RANGE * face.signals["jitter"]
+    evidence = evidence / (1 + (_picture_speed(face.track, face.times) / _LIPS_BLUR_SPEED) ** 2)
+    evidence -= _JITTER_RANGE * face.signals["jitter"]
     return Displacement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
 
 
@@ -100,14 +101,14 @@ def _is_silent(track: Track, times: np.ndarray) -> bool:
     return bool(np.percentile(np.interp(times, track.times, loudness), 90) < silence + _MIN_VOICE)
 
 
-def _blur(track: Track, times: np.ndarray) -> np.ndarray:
-    """How fast the face moves across the picture at these times, where 1 blurs it."""
+def _picture_speed(track: Track, times: np.ndarray) -> np.ndarray:
+    """How fast the face moves across the picture at these times, in eye distances a second."""
     if len(track) < 2:
         return np.zeros(len(times))
     right, left = track.select(both("eye_outer")).transpose(1, 0, 2)
     eye_distance = np.median(np.linalg.norm(left - right, axis=1)) / EYE_SPAN
     speed = np.linalg.norm(np.gradient((right + left) / 2, track.times, axis=0), axis=1) / eye_distance
-    return smooth(np.interp(times, track.times, np.nan_to_num(speed)), 0.1) / _BLUR_SPEED
+    return smooth(np.interp(times, track.times, np.nan_to_num(speed)), 0.1)
 
 
 def blink(face: Departures) -> Displacement:
@@ -132,7 +133,7 @@ def blink(face: Departures) -> Displacement:
             doubt = np.interp(looks[during].max(), (_LOOKS_OPEN, _LOOKS_SHUT), (_OPEN_LOOK_ALLOWANCE, 0))
             evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + min(depth, quick) - doubt)
     evidence -= _JITTER_RANGE * face.signals["jitter"][0] / (np.median(gap) + _LASHES)
-    return Displacement(level, evidence / np.maximum(1, _blur(face.track, times)), times)
+    return Displacement(level, evidence / np.maximum(1, _picture_speed(face.track, times) / _LIDS_BLUR_SPEED), times)
 
 
 def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:

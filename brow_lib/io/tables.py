@@ -176,7 +176,7 @@ def table_text(table: pd.DataFrame) -> str:
     escaped = table.copy(deep=False)
     for name in texts:
         escaped[name] = table[name].map(_escape_formula)
-    return escaped.to_csv(index=False, lineterminator="\n")
+    return escaped.rename(columns=_escape_formula).to_csv(index=False, lineterminator="\n")
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -4,9 +4,10 @@ Each stage's output is a file in the recording's record, named after a digest of
 file is there is not run, so the work starts at the first stage whose inputs have changed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from zipfile import is_zipfile
 
@@ -47,17 +48,18 @@ def carry_out(_: Path, work: Work, stage: Path) -> tuple[Record, dict[str, str]]
     """Run the stages after tracking. Gives the new record, and the label of each file that now waits in `stage`."""
     record, drafts = work.record, stage / str(work.record.position)
     labels: dict[str, str] = {}
+    load_scores = lru_cache(maxsize=1)(Scores.load)
     for face in work.to_score:
         face.scores = _scores_file(face)
         if not is_zipfile(record.folder / face.scores):
             Scores.measure(face, read_track(face), model_of(face)).save(record.folder / face.scores)
     for face in work.to_correct:
-        scores = Scores.load(record.folder / face.scores)
+        scores = load_scores(record.folder / face.scores)
         corrections = Corrections(read_elan(record.home / face.elan), face, scores) if face.corrections else None
         found = findings_of(face, scores, corrections)
         labels |= _draft_face_files(face, scores, found, drafts, work.with_overlays)
     if work.with_frames:
-        labels |= _draft_frames(record, drafts)
+        labels |= _draft_frames(record, drafts, load_scores)
     for draft in [file for file in drafts.rglob("*") if file.is_file()]:  # only now that none can fail any more
         (stage / draft.relative_to(drafts)).parent.mkdir(parents=True, exist_ok=True)
         draft.replace(stage / draft.relative_to(drafts))
@@ -135,12 +137,12 @@ def _draft_face_files(face: Face, scores: Scores, found: Findings, drafts: Path,
     return dict.fromkeys(names, face.results)
 
 
-def _draft_frames(record: Record, drafts: Path) -> dict[str, str]:
+def _draft_frames(record: Record, drafts: Path, load_scores: Callable[[Path], Scores]) -> dict[str, str]:
     """Write `<recording>.frames.csv`, with one face's rows after another's."""
     (drafts / OTHER_DRAFTS).mkdir(parents=True, exist_ok=True)
     with (drafts / OTHER_DRAFTS / record.frames_file).open("w", newline="") as file:
         for face in record.measured:
-            for rows in Scores.load(record.folder / face.scores).frame_rows(face.number):
+            for rows in load_scores(record.folder / face.scores).frame_rows(face.number):
                 rows.to_csv(file, header=not file.tell(), index=False, lineterminator="\n")
     return {record.frames_file: frames_label(record)}
 

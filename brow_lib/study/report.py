@@ -180,10 +180,11 @@ def _round_seconds(least: float) -> float:
 
 def _lanes(found: Findings, curves: pd.DataFrame, action: str, axes: Sequence[Axis]) -> Iterator[Lane]:
     def labelled_spans(table: pd.DataFrame, label: str) -> tuple[np.ndarray, np.ndarray]:
-        rows = table.loc[table["action"] == action, ["start", "end", label]]
-        return rows[["start", "end"]].to_numpy(float), rows[label].to_numpy()
+        is_of_action = table["action"].to_numpy() == action
+        starts, ends, labels = (table[name].to_numpy()[is_of_action] for name in ("start", "end", label))
+        return np.column_stack([starts, ends]).astype(float), labels
 
-    times, scores = curves.reindex(columns=["time", action]).to_numpy(float).T
+    times, scores = (curves[name].to_numpy() if action in curves else np.zeros(0) for name in ("time", action))
     phases, events = labelled_spans(found.segments, "phase"), labelled_spans(found.events, "event")
     for axis in axes:
         drawn = np.isfinite(scores) & (times >= axis.first - 1e-3) & (times <= axis.last + 1e-3)

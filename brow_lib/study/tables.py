@@ -254,7 +254,7 @@ def _read(text: str, ours: Sequence[str]) -> pd.DataFrame:
     for name in set(names) - set(numbers):
         cells = table[name].map(as_typed) if "'" in text else table[name]
         table[name] = cells if name in ours and name in TEXT_COLUMNS else _typed(cells)
-    return table
+    return table.rename(columns=as_typed)
 
 
 def _typed(cells: pd.Series) -> pd.Series:

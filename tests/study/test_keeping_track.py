@@ -229,3 +229,9 @@ def test_tables_are_replaced_all_or_none(p01, out, monkeypatch, held):
     assert before.items() <= contents(out).items()
     assert brow("analyze", "-o", out) == 0
     assert all(set(table(out, name)["recording"]) == {"p01", "p02"} for name in ("recordings", "events", "summary"))
+
+
+def test_a_columns_name_is_never_a_formula(p01, out):
+    by_sheet(out, "path,=1+1\nin/p01.csv,a\n")
+    assert all("'=1+1" in table(out, name) for name in ("recordings", "summary"))
+    assert Study(out).tables().recordings["=1+1"].item() == "a"
