@@ -38,7 +38,7 @@ def cost_of(step: Callable[[], object]) -> np.ndarray:
 
     def spent() -> dict[int, float]:
         family = psutil.Process().children(recursive=True)
-        return {own.pid: sum(times[:2]) for own in family if (times := own.as_dict(["cpu_times"])["cpu_times"])}
+        return {child.pid: sum(times[:2]) for child in family if (times := child.as_dict(["cpu_times"])["cpu_times"])}
 
     before, began = spent(), time.monotonic()
     step()

@@ -55,7 +55,7 @@ def roughness(track: Track) -> np.ndarray:
 def as_classes(tables: list[pd.DataFrame], pair: tuple[str, str]) -> pd.DataFrame:
     """The two trackers' versions of each clip as separate recordings."""
     return pd.concat(
-        [own.assign(recording=own["recording"] + name) for own, name in zip(tables, pair, strict=True)],
+        [table.assign(recording=table["recording"] + name) for table, name in zip(tables, pair, strict=True)],
         ignore_index=True,
     )
 
@@ -64,18 +64,18 @@ def main(folder: Path) -> None:
     clips = pedfe(folder)[::EVERY]
     clips = clips.assign(recording=[path.stem for path in clips["path"]])
     tracks = {tracker: track_all(clips, tracker) for tracker in TRACKERS}
-    segments = {tracker: segments_of(clips, own) for tracker, own in tracks.items()}
-    verdicts = {tracker: experiment(clips, own) for tracker, own in segments.items()}
+    segments = {tracker: segments_of(clips, tracked) for tracker, tracked in tracks.items()}
+    verdicts = {tracker: experiment(clips, table) for tracker, table in segments.items()}
     rows = []
-    for tracker, own in verdicts.items():
-        both_judged = (own["verdict"] != "undetermined") & (verdicts["flow"]["verdict"] != "undetermined")
+    for tracker, judged in verdicts.items():
+        both_judged = (judged["verdict"] != "undetermined") & (verdicts["flow"]["verdict"] != "undetermined")
         about = {
             "tracker": tracker,
             "tracked_share": np.concatenate([track.tracked for track in tracks[tracker].values()]).mean(),
             "segments": len(segments[tracker]),
-            "agreement_with_flow": (own["verdict"] == verdicts["flow"]["verdict"])[both_judged].mean(),
+            "agreement_with_flow": (judged["verdict"] == verdicts["flow"]["verdict"])[both_judged].mean(),
         }
-        rows.append(about | summarise(own))
+        rows.append(about | summarise(judged))
     write_table(pd.DataFrame(rows).round(3), HOME / "experiment.csv")
 
     rows = []
@@ -91,7 +91,8 @@ def main(folder: Path) -> None:
             "trees on the points' roughness": twice.assign(verdict=verdicts_from(called - 0.5)),
         }
         rows += [
-            {"trackers": " or ".join(pair), "classifier": name} | summarise(own) for name, own in classifiers.items()
+            {"trackers": " or ".join(pair), "classifier": name} | summarise(judged)
+            for name, judged in classifiers.items()
         ]
     write_table(pd.DataFrame(rows).round(3), HOME / "identity.csv")
 

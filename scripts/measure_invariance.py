@@ -36,7 +36,9 @@ def retakes(pictures: Pictures, rate: Fraction) -> dict[str, tuple[Pictures, Fra
         "on another background": [on_a_backdrop(picture) for picture in pictures],
     }
     slower = [pictures[round(number)] for number in np.arange(0, len(pictures) - 0.5, float(rate) / 20)]
-    return {name: (own, rate) for name, own in changed.items()} | {"at 20 frames a second": (slower, Fraction(20))}
+    return {name: (frames, rate) for name, frames in changed.items()} | {
+        "at 20 frames a second": (slower, Fraction(20))
+    }
 
 
 def changes(path: Path, model: WholeFaceModel) -> list[tuple[str, float, bool]]:
@@ -52,13 +54,15 @@ def changes(path: Path, model: WholeFaceModel) -> list[tuple[str, float, bool]]:
 
 def main(folder: Path) -> None:
     corpus, videos = open_corpus(Path("data/pedfe/manifest.csv"), None), pedfe(folder)
-    brief = {name.split(".")[0] for name, own in corpus.tracks.items() if own.duration <= LONGEST}
+    brief = {name.split(".")[0] for name, one in corpus.tracks.items() if one.duration <= LONGEST}
     tested = videos[[path.stem in brief for path in videos["path"]]][::EVERY]
     described, tasks = WholeFaceModel.describe(corpus.clips, corpus.tracks, -1), []
-    for person, own in tested.groupby("subject"):
+    for person, theirs in tested.groupby("subject"):
         model = WholeFaceModel.fit(corpus.clips[corpus.clips["subject"] != str(person)], described)
-        tasks += [delayed(changes)(path, model) for path in own["path"]]
-    rows = pd.DataFrame([row for own in Parallel(-1)(tasks) for row in own], columns=["change", "moved", "opposite"])
+        tasks += [delayed(changes)(path, model) for path in theirs["path"]]
+    rows = pd.DataFrame(
+        [row for of_clip in Parallel(-1)(tasks) for row in of_clip], columns=["change", "moved", "opposite"]
+    )
     table = rows.groupby("change", sort=False).agg(
         clips=("moved", "size"),
         median=("moved", "median"),

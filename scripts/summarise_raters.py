@@ -22,7 +22,10 @@ def main(folder: Path) -> None:
     rows = []
     for judge, right in {"one rater": hits, "the raters' majority": (np.sign(hits - 0.5) + 1) / 2}.items():
         rated = clips[["subject", "label", "emotion"]].assign(right=right).dropna()
-        rows += [(judge, emotion, *summarise(own)) for emotion, own in [("all", rated), *rated.groupby("emotion")]]
+        rows += [
+            (judge, emotion, *summarise(of_emotion))
+            for emotion, of_emotion in [("all", rated), *rated.groupby("emotion")]
+        ]
     figures = ["clips", "balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high"]
     write_table(
         summary := pd.DataFrame(rows, columns=["method", "emotion", *figures]).round(3), Path("data/raters.csv")

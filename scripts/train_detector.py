@@ -29,7 +29,7 @@ def main(folder: Path) -> None:
     ]
     fold = np.arange(len(photos)) % FOLDS  # each photo is of another person
     *held_out, whole = Parallel(-1)(
-        delayed(train_models)([photo for photo, own in zip(photos, fold, strict=True) if own != number])
+        delayed(train_models)([photo for photo, its_fold in zip(photos, fold, strict=True) if its_fold != number])
         for number in range(FOLDS + 1)
     )
     credit = {"source": "Face Research Lab London Set, DeBruine and Jones (2017), CC BY 4.0", "people": len(photos)}
@@ -37,11 +37,14 @@ def main(folder: Path) -> None:
 
     in_box = np.array([untransform(points, box.matrix(BOX_SIZE)) for _, box, points in photos])
     placed = {
-        "gabor": [locate_points(held_out[own], frame, box) for (frame, box, _), own in zip(photos, fold, strict=True)],
+        "gabor": [
+            locate_points(held_out[its_fold], frame, box)
+            for (frame, box, _), its_fold in zip(photos, fold, strict=True)
+        ],
         "mesh": [mesh.points[:10, :2] for mesh in meshes],
         "face box alone": [
-            transform(in_box[fold != own].mean(axis=0), box.matrix(BOX_SIZE))
-            for (_, box, _), own in zip(photos, fold, strict=True)
+            transform(in_box[fold != its_fold].mean(axis=0), box.matrix(BOX_SIZE))
+            for (_, box, _), its_fold in zip(photos, fold, strict=True)
         ],
     }
     truth, eye_distance = np.array([face.points for face in faces]), np.array([[face.eye_distance] for face in faces])

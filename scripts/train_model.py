@@ -13,7 +13,7 @@ COLUMNS = ["name", "cut", "clips", *FIGURES, "calibration_error", "median_change
 
 if __name__ == "__main__":
     save_model(model := train("data/pedfe/manifest.csv"), SHIPPED_MODEL)
-    rows = [card | {"cut": cut} | own for card in model.cards.values() for cut, own in card["cuts"].items()]
+    rows = [card | {"cut": cut} | figures for card in model.cards.values() for cut, figures in card["cuts"].items()]
     table = pd.DataFrame(rows)[COLUMNS].round(3)
     write_table(table, Path("data/model/accuracy.csv"))
     print(table.to_string(index=False))

@@ -45,11 +45,13 @@ class PhaseSettings:
     # second share of its peak. If the level is above the third, it is cut off in its apex.
     cut_log_odds: float = 1.5
     cut_level: float = 0.3
-    cut_apex_level: float = 0.4
+    cut_apex_level: float = 0.55
 
 
 SETTINGS = PhaseSettings()
 _COSINE_WIDTH = 8 / np.pi**2  # the equivalent width of a raised cosine's speed, over its whole duration
+# Shares of a movement's height; and how far a phase may reach beyond its foot or top, over their distance to the flank.
+_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP, _FLANK_REACH = (0.05, 0.15), (0.2, 0.5), (0.5, 0.8), (0.85, 0.95), 0.8
 _GAUSSIAN_WIDTH = 2 * np.sqrt(np.pi)  # that of a Gaussian, over its deviation
 
 
@@ -176,10 +178,17 @@ class _Curves:
         # Widths add as squares, so what smoothing has added can be taken away.
         unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))
         start, stop = middle + np.array([-0.5, 0.5]) * unsmoothed / _COSINE_WIDTH
-        # A movement in two steps is wider than its pulses, and must take in the middle part of its height.
         risen = np.cumsum(speed) / speed.sum()
-        early, late = (np.interp(risen, shares, (1, 0)).sum() for shares in (SETTINGS.early, SETTINGS.late))
-        return np.array([min(start, early), max(stop, late)])
+
+        def passes(shares: tuple[float, float]) -> float:
+            """The mean of the times at which the movement passes each share of its height between these two."""
+            return float(np.interp(risen, shares, (1, 0)).sum())
+
+        # A lopsided pulse does not reach beyond where its own flanks lead, and one in two steps takes in both.
+        foot, top = passes(_FOOT), passes(_TOP)
+        start = max(start, foot - _FLANK_REACH * (passes(_LOWER_FLANK) - foot))
+        stop = min(stop, top + _FLANK_REACH * (top - passes(_UPPER_FLANK)))
+        return np.array([min(start, passes(SETTINGS.early)), max(stop, passes(SETTINGS.late))])
 
     def _valley(self, first: int, last: int) -> int:
         return first + int(self.course[first : last + 1].argmin())

@@ -34,7 +34,7 @@ from brow_lib.io.seeking import Index
 
 _CUT_SHORT = 0.25  # seconds missing from the header's length before a file counts as truncated
 _KEPT_PIXELS = 50_000_000  # of the frames that are kept for stepping back: 24 in full HD
-_MOST_KEPT = 100
+_MAX_KEPT = 100
 _NO_PICTURE = "no picture in it can be decoded. Copy or export it again"
 
 
@@ -49,7 +49,7 @@ class Video:
             if format_of(stream) in RAW_STREAMS and fps is None:
                 raise InputError(path, "a raw stream holds no times. Give its frame rate with --fps")
             self.duration = stated_duration(stream)
-            kept = min(_MOST_KEPT, _KEPT_PIXELS // max(1, stream.width * stream.height) + 1)
+            kept = min(_MAX_KEPT, _KEPT_PIXELS // max(1, stream.width * stream.height) + 1)
         self._index = Index(path, fps)
         self._recent: deque[Frame] = deque(maxlen=kept)
         self._ahead: Generator[Frame, None, None] | None = None
