@@ -20,6 +20,8 @@ EVENT_COLUMNS = (
     *("timing_error", "intensity"),
 )
 SEGMENT_COLUMNS = ("event", "action", "phase", "start", "end", "duration", "amplitude", "peak_speed", "cut_off")
+_TEXTS = ("action", "side", "phase", "cut_off", "accompanied_by", "duchenne", "during_speech")
+_NOT_FLOATS = {"event": int, "apexes": int} | dict.fromkeys(_TEXTS, object)
 MAX_TIMING_STEP, _MIN_PHASE_FRAMES = 0.105, 4  # with more seconds between frames, an onset or offset needs this many
 _ONE_SIDED = 0.35  # the weaker side's share of the stronger below which only one side moved
 # In thresholds: below the first an amplitude cannot be told from noise, and below the second the ratio of its sides.
@@ -46,9 +48,15 @@ def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.
             name = {"event": number + 1, "action": event.action}
             rows.append(name | row | _context(event, stretch))
             segments += [name | segment for segment in event_segments]
-        tables.append((pd.DataFrame(rows, columns=EVENT_COLUMNS), pd.DataFrame(segments, columns=SEGMENT_COLUMNS)))
+        tables.append((_table(rows, EVENT_COLUMNS), _table(segments, SEGMENT_COLUMNS)))
     events, phases = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
     return with_company(events, [event for event, _ in placed]), phases
+
+
+def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    """Its numbers are typed even without rows, or joining it to another recording's would make objects of them."""
+    table = pd.DataFrame(rows, columns=columns)
+    return table if rows else table.astype({name: _NOT_FLOATS.get(name, float) for name in columns})
 
 
 def with_company(table: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:

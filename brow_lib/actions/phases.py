@@ -50,8 +50,8 @@ class PhaseSettings:
 
 SETTINGS = PhaseSettings()
 _COSINE_WIDTH = 8 / np.pi**2  # the equivalent width of a raised cosine's speed, over its whole duration
-# Shares of a movement's height; and how far a phase may reach beyond its foot or top, over their distance to the flank.
-_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP, _FLANK_REACH = (0.05, 0.15), (0.2, 0.5), (0.5, 0.8), (0.85, 0.95), 0.8
+# Shares of a movement's height. A raised cosine begins as long before its foot as its foot is before its flank.
+_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP = (0.05, 0.15), (0.2, 0.5), (0.5, 0.8), (0.85, 0.95)
 _GAUSSIAN_WIDTH = 2 * np.sqrt(np.pi)  # that of a Gaussian, over its deviation
 
 
@@ -178,16 +178,15 @@ class _Curves:
         # Widths add as squares, so what smoothing has added can be taken away.
         unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))
         start, stop = middle + np.array([-0.5, 0.5]) * unsmoothed / _COSINE_WIDTH
-        risen = np.cumsum(speed) / speed.sum()
+        risen = np.append(0, np.cumsum(speed)) / speed.sum()
 
         def passes(shares: tuple[float, float]) -> float:
             """The mean of the times at which the movement passes each share of its height between these two."""
-            return float(np.interp(risen, shares, (1, 0)).sum())
+            return float(np.interp(np.linspace(*shares, 32), risen, np.arange(len(risen))).mean())
 
         # A lopsided pulse does not reach beyond where its own flanks lead, and one in two steps takes in both.
-        foot, top = passes(_FOOT), passes(_TOP)
-        start = max(start, foot - _FLANK_REACH * (passes(_LOWER_FLANK) - foot))
-        stop = min(stop, top + _FLANK_REACH * (top - passes(_UPPER_FLANK)))
+        start = max(start, 2 * passes(_FOOT) - passes(_LOWER_FLANK))
+        stop = min(stop, 2 * passes(_TOP) - passes(_UPPER_FLANK))
         return np.array([min(start, passes(SETTINGS.early)), max(stop, passes(SETTINGS.late))])
 
     def _valley(self, first: int, last: int) -> int:

@@ -15,6 +15,7 @@ from brow_lib.io.files import file_digest
 from brow_lib.study import Study, read_marks
 
 STORED, SECOND = ROOT / "tests/format1", ROOT / "tests/format2"
+LATER_ACTIONS = ["AU14", "AU20"]  # which those releases did not look for
 
 
 @pytest.fixture
@@ -125,6 +126,10 @@ def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
     assert brow("analyze", "-o", second) == 0
     for name in ("recordings", "events", "segments", "summary", "trials", "time_courses", "synchrony", "automatic"):
         then, now = (table(folder, name) for folder in (SECOND / "study", second))
+        if name in ("summary", "trials"):
+            is_later = now["action"].isin(LATER_ACTIONS)
+            assert now["count"][is_later].isna().all()
+            now = now[~is_later].reset_index(drop=True)
         if name == "time_courses":
             then, now = (rows.sort_values(["condition", "action", "time"], ignore_index=True) for rows in (then, now))
         pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
@@ -148,4 +153,4 @@ def test_its_sheet_gives_the_same_people_and_corrections_again(second):
     then, now = (table(one, "events").query("origin in ('added', 'changed')") for one in (SECOND / "study", second))
     columns = ["recording", "face", "action", "start"]
     assert now[columns].to_numpy().tolist() == then[columns].to_numpy().tolist()
-    assert len(table(second, "trials")) == len(table(SECOND / "study", "trials"))
+    assert len(table(second, "trials").query("action not in @LATER_ACTIONS")) == len(table(SECOND / "study", "trials"))
