@@ -30,6 +30,7 @@ class Action:
     least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
     smoothing: float = SMOOTHING  # seconds by which its level has been smoothed
     peak_look: float | None = None  # the appearance, in log-odds, that it must reach within a second or so
+    least_level: float | None = None  # without this much movement it is absent, however the face looks
     min_rate: float = 0.0  # frames a second, below which it can pass between two frames
     has_sides: bool = True
     has_phases: bool = True  # without them an event is all apex
@@ -128,6 +129,7 @@ ACTIONS = {
             movements.eye_closure,
             threshold=0.45,
             shortest=0.5,
+            least_level=0.15,
             unit=_SHUT,
             smoothing=QUICK_SMOOTHING,
         ),

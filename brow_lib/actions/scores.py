@@ -74,6 +74,8 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
         if action.peak_look is not None and not face.is_picture:
             peak = maximum_filter1d(face.signals[f"{action.code}_appearance"], round(_PEAK_SECONDS * SIGNAL_RATE))
             log_odds = np.minimum(log_odds, _APPEARANCE_PENALTY * (peak - action.peak_look))
+        if action.least_level is not None and not face.is_picture:
+            log_odds = np.minimum(log_odds, MOTION_SLOPE * (movement.evidence / action.least_level - 1))
     else:
         log_odds = MOTION_SLOPE * (movement.evidence / action.threshold - 1)
     times = face.times if movement.times is None else movement.times

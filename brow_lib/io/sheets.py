@@ -42,7 +42,7 @@ def open_rows(
     """A sheet's cells as they were typed, by line."""
     if not path.is_file():
         raise InputError(path, "no such file")
-    table = open_table(path, known, expected)
+    table = open_table(path, known, expected, least=min(2, len(required)))
     if absent := [name for name in required if name not in table.columns]:
         raise InputError(path, f"it has no {absent[0]} column")
     rows = table.text().map(as_typed)

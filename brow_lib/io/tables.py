@@ -89,8 +89,8 @@ def decode_text(data: bytes) -> tuple[str, str]:
     return decoded.unicode_markup or "", decoded.original_encoding or "utf-8"
 
 
-def open_table(path: Path, known: Collection[str], expected: str) -> Table:
-    """Find the header, the first line with two `known` column names. `expected` describes it, for the error."""
+def open_table(path: Path, known: Collection[str], expected: str, least: int = 2) -> Table:
+    """Find the header, the first line with `least` of the `known` names. `expected` describes it, for the error."""
     with path.open("rb") as file:
         sample = file.read(limits.TABLE_LINE_BYTES)
     if not sample.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):  # space and byte-order marks
@@ -104,7 +104,7 @@ def open_table(path: Path, known: Collection[str], expected: str) -> Table:
     if not is_whole and not (lines := lines[:-1]):
         raise InputError(path, f"a line is too long; the limit is {limits.TABLE_COLUMNS:,} columns")
     for index, line in enumerate(lines[:100]):
-        if len({tidy_name(cell) for cell in re.split(f'[{_DELIMITERS}]|" "', line)} & set(known)) >= 2:
+        if len({tidy_name(cell) for cell in re.split(f'[{_DELIMITERS}]|" "', line)} & set(known)) >= least:
             return Table(path, encoding, *_header(path, lines[index:], index + 1))
     raise InputError(path, f"no header found. Expected {expected}")
 

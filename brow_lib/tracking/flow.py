@@ -49,16 +49,20 @@ def texture(view: np.ndarray) -> np.ndarray:
 
     Flow assumes constant brightness. This is the same whatever the light adds to the picture, or multiplies it by.
     """
-    grey = view.astype(np.float32)
-    if (backdrop := _plain_backdrop(view)) is None:
-        contrast = grey - cv2.blur(grey, _SURROUND)
-    else:  # a plain backdrop, as round a masked face, has an edge that would hold nearby brows still
-        plain = cv2.inRange(view, (backdrop - _BACKDROP_SPREAD,), (backdrop + _BACKDROP_SPREAD,))
-        face = (cv2.dilate(cv2.erode(plain, _MASK_KERNEL), _MASK_KERNEL, iterations=2) == 0).astype(np.float32)
-        contrast = face * (grey - cv2.blur(face * grey, _SURROUND) / (cv2.blur(face, _SURROUND) + 1e-3))
+    contrast = local_contrast(view.astype(np.float32), view)
     usual = cv2.blur(np.abs(contrast), _SURROUND)
     usual += cv2.mean(usual[_MID_FACE])[0] + 1e-3  # so that the noise of plain skin is not made into texture
     return cv2.addWeighted(contrast / usual, _GAIN, usual, 0, _NO_CONTRAST, dtype=cv2.CV_8U)
+
+
+def local_contrast(values: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """Each of the view's `values` less the mean of its surround."""
+    if (backdrop := _plain_backdrop(view)) is None:
+        return values - cv2.blur(values, _SURROUND)
+    # A plain backdrop, as round a masked face, has an edge that would hold nearby brows still.
+    plain = cv2.inRange(view, (backdrop - _BACKDROP_SPREAD,), (backdrop + _BACKDROP_SPREAD,))
+    face = (cv2.dilate(cv2.erode(plain, _MASK_KERNEL), _MASK_KERNEL, iterations=2) == 0).astype(np.float32)
+    return face * (values - cv2.blur(face * values, _SURROUND) / (cv2.blur(face, _SURROUND) + 1e-3))
 
 
 def flow(before: np.ndarray, after: np.ndarray, points: np.ndarray, guess: np.ndarray, levels: int) -> np.ndarray:

@@ -49,7 +49,7 @@ _ROLL_COLUMN = 3 * len(_NAMES) + 2  # in a row of points and signals
 _MIN_STILL_MATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
 _MAX_STILL_DEFORMATION, _MAX_STILL_SHIFT = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
 
-_MIN_RELIABLE_SHARE, _MIN_RELIABLE_BROWS = 0.6, 3  # of all sites, and of the six on the brows; fewer force a key frame
+_MIN_RELIABLE_SHARE, _MIN_RELIABLE_BROWS = 0.75, 3  # of all sites, and of the six on the brows; fewer force a key frame
 _MIN_COVERED_LOGIT = -2.0  # a clear face gives about -10
 
 # For `Openings`: the gaps between the lids and between the lips.

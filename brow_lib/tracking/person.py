@@ -24,6 +24,7 @@ _MIN_VISIBILITY, _MIN_RECOGNISABLE, _MIN_CLEAR = 0.3, 0.5, 0.7  # of a region; s
 _MIN_SCORE_SHARE = 0.75  # of the mesh's usual score, below which the fit is doubtful
 _SCORE_UPDATE_RATE = 0.3  # a clear sighting's weight in the running mean of the mesh's score
 _MAX_OFF_CENTRE, _MAX_REFITS = 0.04, 2  # window sides by which a face may miss its window without a refit
+_MAX_SLIDE = 0.07  # window sides between the mesh and where a reliable tracker expects it
 
 # Telling a cut, another person or a picture on the wall from the person.
 _MAX_JUMP = 0.1  # widths of the view that a face may move between two frames, besides what its speed explains
@@ -121,16 +122,18 @@ class Person:
         if moment.previous is before.frame:
             self._first_unconfirmed = frame.time
         window = self.tracker.follow(frame)
-        unreliable = self.tracker.needs_key_frame
-        if window and not (unreliable or moment.is_last):
-            overdue = frame.time - before.frame.time > _MAX_KEY_INTERVAL
-            if not moment.is_key or (not overdue and self.tracker.is_still()):
-                self.window = window
-                return
         if not window:
             return self.lose(cut_off=False)
+        unreliable, overdue = self.tracker.needs_key_frame, frame.time - before.frame.time > _MAX_KEY_INTERVAL
+        can_wait = not (unreliable or moment.is_last or (moment.is_key and overdue))
+        if can_wait and (not moment.is_key or self.tracker.is_still()):
+            self.window = window
+            return
         sighting = Sighting(frame, mesh := self._fit(frame, window))
         visibility = self.gallery.visibility(sighting)
+        if can_wait and mesh.window.distance_to(window) > _MAX_SLIDE and visibility.min() < _MIN_VISIBILITY:
+            self.window = window  # the mesh has slid off, as onto a neighbour, while the tracker has not
+            return
         if not mesh.is_face and visibility.min() < _MIN_RECOGNISABLE:
             return self.lose(cut_off=False)
         near = [other for other in others if other is not self and other.window.distance_to(self.window) < _MIN_APART]

@@ -56,11 +56,12 @@ def test_the_index_sorts_searches_and_leads_to_each_page(study, page):
         expect(page.locator("main")).to_contain_text(text)
 
 
-def test_twenty_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, page, tmp_path):
+def test_all_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, page, tmp_path):
     face = study.face("p2")
     scores, results = study.scores(face), study.results(face)
     found = findings_of(face, scores, None)
-    events = with_every_action(found.events[:1]).assign(event=range(1, 21), reason=[f"reason {n}" for n in range(20)])
+    numbers = range(1, len(ACTIONS) + 1)
+    events = with_every_action(found.events[:1]).assign(event=numbers, reason=[f"reason {n}" for n in numbers])
     row = results.row | {"recording": "long_name" * 12, "message": MARKUP}
     write_recording_page(tmp_path / "page.html", row, replace(found, events=events), scores.for_chart(), None)
     crowded = replace(results, row=results.row | {"message": MARKUP}, counts=dict.fromkeys(ACTIONS, 1))

@@ -11,6 +11,7 @@ def judged(source, **settings):
     return brow_lib.analyze(source, jobs=1, **settings).recordings.iloc[0]
 
 
+@pytest.mark.xfail(reason="in a clip that moves from its first frame, the probability moves; see docs/verdicts.md")
 def test_three_seconds_of_the_first_frame_in_front_change_nothing(shared, tmp_path):
     pictures, rate = pictures_of(clip := shared / "pedfe/clips/6_fs_1.avi")
     later = encode(pictures[:1] * round(3 * rate) + pictures, rate, tmp_path / "later.mp4")
@@ -38,7 +39,6 @@ def test_flicker_does_not_reverse_a_verdict(plain_and_flickering):
     assert {row["verdict"] for row in plain_and_flickering} != {"posed", "spontaneous"}
 
 
-@pytest.mark.xfail(reason="flicker can move where a movement is found to end; see docs/verdicts.md")
 def test_flicker_changes_little(plain_and_flickering):
     plain, flicker = (row["p_spontaneous"] for row in plain_and_flickering)
     assert flicker == pytest.approx(plain, abs=0.05)

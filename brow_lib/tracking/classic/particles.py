@@ -14,7 +14,7 @@ from brow_lib.core.points import TEN_POINTS, mean_shape
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.classic.ten_points import TenPointTracker
-from brow_lib.tracking.flow import patches, site_offsets, texture
+from brow_lib.tracking.flow import local_contrast, patches, site_offsets
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.windows import Window, transform, untransform
 
@@ -26,6 +26,7 @@ _LAYERS = ((2.5, 12.0), (0.8, 40.0), (0.3, 150.0))
 _DOF, _MAX_T = 4, 8  # the scatter is Student's t with these degrees of freedom, cut off at 8 scales
 _SPEED_KEPT = (-0.2, 1.4)  # the range of shares of the last speed
 _BLUR = 0.9  # pixels of the view
+_DARK_NOISE = 16  # grey levels added before the logarithm, which would magnify the noise of black
 _RECENT_WEIGHT = 0.4  # the previous frame's share in a template, which carries a point through wrinkles and turns
 _MIN_RELIABLE_MATCH, _MIN_MATCH = 0.7, 0.4  # the points' median correlation with the previous frame
 _SITE_OFFSETS = site_offsets(TEN_POINTS)
@@ -85,7 +86,10 @@ class ParticleTracker(TenPointTracker):
         return transform(self._sites - _SITE_OFFSETS, self._view.matrix(VIEW_SIZE)), np.zeros(0)
 
     def _texture(self, frame: Frame) -> np.ndarray:
-        return cv2.GaussianBlur(texture(self._view.grey(frame, VIEW_SIZE)).astype(np.float32), (5, 5), _BLUR)
+        """Correlation ignores the gain already, and flow's `texture` would flatten the corners that it holds on to."""
+        view = self._view.grey(frame, VIEW_SIZE)
+        contrast = local_contrast(np.log(view.astype(np.float32) + _DARK_NOISE), view)
+        return cv2.GaussianBlur(contrast, (5, 5), _BLUR)
 
     def _filter(self, view: np.ndarray) -> float:
         """Update the particles and the sites. Gives the sites' median similarity to the previous frame's."""
