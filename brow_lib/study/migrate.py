@@ -292,8 +292,9 @@ def _face_from_rows(
     cells = {name: row[name] for name in COLUMNS["recordings"][4:] if name in row}
     automatic = rows["automatic"].drop(columns=FACE) if face.corrections and len(rows["automatic"]) else None
     found = Findings(cells, span, events, rows["segments"], seen, automatic=automatic, made_by=run.get("made_by", {}))
-    if face.trials and len(rows["trials"]) == len(face.trials) * len(ACTIONS):
-        responses = rows["trials"].assign(index=np.arange(len(rows["trials"])) // len(ACTIONS))
+    rows_a_trial = rows["trials"]["action"].nunique()  # as many as that release had actions
+    if face.trials and len(rows["trials"]) == len(face.trials) * rows_a_trial:
+        responses = rows["trials"].assign(index=np.arange(len(rows["trials"])) // rows_a_trial)
         found = replace(found, trials=face.trials, responses=responses)
     step = float(curves["time"].diff().median()) if len(curves) > 1 else 0.0
     _keep(face, replace(found, baseline=FOUND if face.neutral is None else NAMED), None, curves, step)

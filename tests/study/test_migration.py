@@ -123,12 +123,9 @@ def second(tmp_path, request):
 
 
 def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
-    # Without the hidden folders, levels come from the frames' tables, in whose rounding a plateau has equal peaks.
-    tied = [] if (second / ".brow").exists() else ["peak_time"]
     assert brow("analyze", "-o", second) == 0
     for name in ("recordings", "events", "segments", "summary", "trials", "time_courses", "synchrony", "automatic"):
         then, now = (table(folder, name) for folder in (SECOND / "study", second))
-        then = then.drop(columns=tied, errors="ignore")
         if name in ("summary", "trials"):
             is_later = now["action"].isin(LATER_ACTIONS)
             assert now["count"][is_later].isna().all()
