@@ -87,6 +87,7 @@ class _Curves:
 
     def __init__(self, activation: Activation, action: Action) -> None:
         self._action, self._times, self._last = action, activation.times, len(activation.times) - 1
+        self._frames = np.arange(len(self._times), dtype=float)
         self._step = np.ptp(self._times) / self._last if self._last else 1 / SIGNAL_RATE
         shortest = action.shortest if action.has_phases else 0
         score_smoothing, level_smoothing = np.minimum(shortest, [SETTINGS.score_smoothing, SETTINGS.level_smoothing])
@@ -124,7 +125,7 @@ class _Curves:
             middle = np.clip((apex_start + apex_end) / 2, start + margin, end - margin)
             apex_start = start if apex_start <= start else middle - margin / 2
             apex_end = end if apex_end >= end else middle + margin / 2
-        return np.interp([start, apex_start, apex_end, end], np.arange(self._last + 1), self._times)
+        return np.interp([start, apex_start, apex_end, end], self._frames, self._times)
 
     def _candidates(self) -> Iterator[_Candidate]:
         sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)

@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 PHASES = ("neutral", "onset", "apex", "offset")
 # Where an event came from: the program, unchecked or accepted; the program, but changed by a coder; or a coder.
@@ -14,6 +14,7 @@ GRADES = "ABCDE"  # FACS's letters for the intensities from 1 to 5
 MARK_COLUMNS = ("action", "phase", "start", "end")
 
 Span = tuple[float, float]  # a start and an end in seconds
+Time = TypeVar("Time", int, float)  # frames or seconds
 Phase = tuple[str, float, float]  # its name, start and end in seconds
 
 _TOUCHING = 0.002  # seconds; ELAN keeps whole milliseconds
@@ -92,6 +93,17 @@ def fill_phases(event: Event) -> Event:
 
 def overlap_seconds(one: Span, other: Span) -> float:
     return max(0.0, min(one[1], other[1]) - max(one[0], other[0]))
+
+
+def joined_spans(spans: Iterable[tuple[Time, Time]]) -> list[tuple[Time, Time]]:
+    """In order, with those that overlap or meet made into one."""
+    joined: list[tuple[Time, Time]] = []
+    for start, end in sorted(spans):
+        if joined and start <= joined[-1][1]:
+            earlier = joined.pop()
+            start, end = earlier[0], max(end, earlier[1])
+        joined.append((start, end))
+    return joined
 
 
 def overlap_test(events: Iterable[Event]) -> Callable[[Event], bool]:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.core.errors import InputError
-from brow_lib.core.events import PHASES
+from brow_lib.core.events import PHASES, joined_spans
 from brow_lib.core.points import LANDMARKS_68
 from brow_lib.core.tracks import Source, Track
 from brow_lib.io.elan import read_xml
@@ -221,15 +221,8 @@ def _mmi_marks(coding: Path) -> list[FrameSpan]:
 
 def _episodes(marks: list[FrameSpan]) -> list[tuple[int, int]]:
     """The first and last frame of each stretch of activity: the marks with their margins, joined where they meet."""
-    episodes: list[tuple[int, int]] = []
-    for first, last in sorted(
-        (max(0, mark[2] - _DISFA_MARGIN_FRAMES), mark[3] + _DISFA_MARGIN_FRAMES) for mark in marks
-    ):
-        if episodes and first <= episodes[-1][1]:
-            first, earlier_last = episodes.pop()
-            last = max(last, earlier_last)
-        episodes.append((first, last))
-    return episodes
+    margin = _DISFA_MARGIN_FRAMES
+    return joined_spans((max(0, first - margin), last + margin) for _, _, first, last in marks)
 
 
 def _videos(folder: Path) -> list[Path]:

@@ -16,7 +16,18 @@ import numpy as np
 
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED, Event, Span, fill_phases, in_order, overlap_test
+from brow_lib.core.events import (
+    ACCEPTED,
+    ADDED,
+    AUTOMATIC,
+    CHANGED,
+    Event,
+    Span,
+    fill_phases,
+    in_order,
+    joined_spans,
+    overlap_test,
+)
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.elan import ElanDraft, ElanFile, tier_name
 from brow_lib.study.records import Face
@@ -85,7 +96,7 @@ class Coding:
             for event in reaching_out
             if not is_settled(event) and (was_cut(event) or not self.was_open_at_middle(event))
         ]
-        wider = {action: _joined([*self.open.get(action, ()), span]) for action in actions}
+        wider = {action: joined_spans([*self.open.get(action, ()), span]) for action in actions}
         return replace(self, marks=in_order([*marks, *new]), offered=[*offered, *new], open={**self.open, **wider})
 
     def edited(self, remove: Collection[Event], add: Collection[Event]) -> Self:
@@ -318,13 +329,3 @@ def _likely_offered(coding: Coding, automatic: Iterable[Event]) -> list[Event]:
     kept = [mark for mark in coding.marks if looks_offered(mark) and is_unmoved(mark)]
     is_kept = overlap_test(kept)
     return [*kept, *(event for event in todays if not is_kept(event))]
-
-
-def _joined(spans: Iterable[Span]) -> list[Span]:
-    joined: list[Span] = []
-    for start, end in sorted(spans):
-        if joined and start <= joined[-1][1]:
-            earlier = joined.pop()
-            start, end = earlier[0], max(end, earlier[1])
-        joined.append((start, end))
-    return joined
