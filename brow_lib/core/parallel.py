@@ -1,7 +1,8 @@
 """Doing one job for many recordings, on all cores or on a cluster. One that fails does not stop the others."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import islice
@@ -15,7 +16,9 @@ from tqdm import tqdm
 from brow_lib.core.errors import BrowError, InputError, MeasureError
 
 Result = TypeVar("Result")
+Defer = Callable[[Callable[[], None]], None]
 _CONNECT_SECONDS = 20
+_BEHIND = 4  # pieces of deferred work that may wait; each holds a picture
 _AHEAD = 4  # items that are made while as many others are used
 _HAS_SPARE_CORE = ContextVar("has_spare_core", default=False)  # true in a job that runs alone, with cores left over
 
@@ -51,6 +54,25 @@ def read_ahead(items: Iterable[Result]) -> Generator[Result, None, None]:
         while ready := coming.result():
             coming = thread.submit(list, islice(source, _AHEAD))
             yield from ready
+
+
+@contextmanager
+def work_behind() -> Iterator[Defer]:
+    """Gives a function that takes work. It is done in order, by the block's end: on a spare core, or else at once."""
+    if not _HAS_SPARE_CORE.get():
+        yield lambda work: work()
+        return
+    waiting: deque[Future[None]] = deque()
+
+    def defer(work: Callable[[], None]) -> None:
+        waiting.append(thread.submit(work))
+        if len(waiting) > _BEHIND:
+            waiting.popleft().result()
+
+    with ThreadPoolExecutor(1) as thread:
+        yield defer
+        for piece in waiting:
+            piece.result()
 
 
 @contextmanager

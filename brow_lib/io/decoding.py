@@ -16,11 +16,13 @@ from typing import Any, NamedTuple
 
 import av
 import av.filter
+import cv2
 import numpy as np
+from av.stream import Disposition
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.io.frames import Frame
+from brow_lib.io.frames import BT601, BT709, BT2020, Frame
 
 RAW_STREAMS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "obu")
 _CONTAINERS = ("mov", "avi", "matroska", "mpeg", "mpegts", "mpegvideo", "flv", "asf", "nut", "ogg", "mxf", "dv")
@@ -33,12 +35,15 @@ _MAX_SLIP_FRAMES = 5  # an MPEG file's stamps now and then go to a neighbouring 
 
 # Display.
 _BLACK_YUV = (16, 128, 128)
+_LUMA_WEIGHTS = {1: BT709, 9: BT2020, 10: BT2020}  # by FFmpeg's number for the colour space; any other is BT.601
+_VIDEO_RANGE, _FULL_RANGE = 1, 2  # FFmpeg's numbers
+_TO_VIDEO_LUMA, _TO_VIDEO_COLOUR = (np.linspace(16, highest, 256).round().astype(np.uint8) for highest in (235, 240))
 _ASPECT_TOLERANCE = 0.01  # ratios of width to height that differ by less are only rounded differently
 
 
 @contextmanager
 def open_stream(path: Path) -> Iterator[Any]:
-    """The file's first video stream, other than cover art."""
+    """The file's video stream that a player would show: the first that is flagged as the default, or else the first."""
     if path.stat().st_size == 0:
         raise InputError(path, "the file is empty. Copy or export it again")
     try:
@@ -54,7 +59,7 @@ def open_stream(path: Path) -> Iterator[Any]:
             path, "not a video that can be read: damaged, truncated or a playlist. Export it again"
         ) from error
     with container:
-        moving = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        moving = sorted(_moving_streams(container), key=lambda stream: not stream.disposition & Disposition.default)
         if not moving:
             raise InputError(path, "it holds no video, only audio or cover art")
         if moving[0].codec_context is None:
@@ -62,6 +67,16 @@ def open_stream(path: Path) -> Iterator[Any]:
         limits.check_picture(path, moving[0].width, moving[0].height)
         moving[0].codec_context.thread_count = 1  # threads hide decoding errors and add CPU time
         yield moving[0]
+
+
+def _moving_streams(container: Any) -> list[Any]:
+    return [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]
+
+
+def other_streams_note(stream: Any) -> list[str]:
+    moving = _moving_streams(stream.container)
+    place = f"of its {len(moving)} video streams, only number {moving.index(stream) + 1} was used"
+    return [f"{place}. Export another to a file of its own"] if len(moving) > 1 else []
 
 
 def format_of(stream: Any) -> str:
@@ -194,7 +209,8 @@ class Screen:
     def frames(self, decoded: Iterable[Decoded], stream: Any) -> Iterator[Frame]:
         for _, alike in groupby(decoded, lambda item: self._layout(item.picture, stream.codec_context)):
             for number, time, picture in _deinterlace(alike):
-                yield Frame(number, time, *(self._upright(plane) for plane in self._fitted(picture)))
+                luma, cb, cr = map(self._upright, self._fitted(picture))
+                yield Frame(number, time, luma, cb, cr, _LUMA_WEIGHTS.get(picture.colorspace, BT601))
 
     def _layout(self, picture: Any, codec: Any) -> tuple[int, int, str]:
         """Notes the pixels' shape under the picture's size, since the decoder runs ahead of the pictures."""
@@ -238,12 +254,17 @@ class Screen:
 
 
 def _planes(picture: Any, width: int, height: int) -> list[np.ndarray]:
-    if (picture.format.name, picture.width, picture.height) != ("yuv420p", width, height):
-        picture = picture.reformat(width, height, format="yuv420p")
-    return [
+    """In video's range. PyAV's releases differ in when they convert a range, so they are never asked to."""
+    is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
+    is_full = is_always_full or picture.color_range == _FULL_RANGE
+    if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
+        name, kept = ("yuvj420p", _FULL_RANGE) if is_full else ("yuv420p", _VIDEO_RANGE)
+        picture = picture.reformat(width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept)
+    planes = [
         np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
         for plane in picture.planes
     ]
+    return list(map(cv2.LUT, planes, (_TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR))) if is_full else planes
 
 
 def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:

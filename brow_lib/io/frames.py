@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import cv2
@@ -15,17 +16,23 @@ from brow_lib.core.errors import InputError
 from brow_lib.io.inputs import pictures_in
 
 SAME_TIME = 0.001  # seconds; ELAN and Matroska keep times in whole milliseconds
+LumaWeights = tuple[float, float]  # the shares of red and of blue in a picture's brightness
+BT601, BT709, BT2020 = (0.299, 0.114), (0.2126, 0.0722), (0.2627, 0.0593)
 
 
 @dataclass(frozen=True)
 class Frame:
-    """An upright picture with square pixels: brightness at full size and two colour planes at half."""
+    """An upright picture with square pixels: brightness at full size and two colour planes at half.
+
+    All are in video's range, whatever the file's.
+    """
 
     number: int
     time: float
     luma: np.ndarray
     cb: np.ndarray
     cr: np.ndarray
+    weights: LumaWeights = BT601
 
     @classmethod
     def from_rgb(cls, number: int, time: float, rgb: np.ndarray) -> "Frame":
@@ -42,11 +49,22 @@ class Frame:
     def rgb(self) -> np.ndarray:
         """The whole picture, less an odd last row or column."""
         height, width = (side // 2 for side in self.luma.shape)
-        return planes_to_rgb(self.luma[: 2 * height, : 2 * width], self.cb[:height, :width], self.cr[:height, :width])
+        luma, cb, cr = self.luma[: 2 * height, : 2 * width], self.cb[:height, :width], self.cr[:height, :width]
+        return planes_to_rgb(luma, cb, cr, self.weights)
 
 
-def planes_to_rgb(luma: np.ndarray, cb: np.ndarray, cr: np.ndarray) -> np.ndarray:
-    return cv2.cvtColorTwoPlane(luma, cv2.merge([cb, cr]), cv2.COLOR_YUV2RGB_NV12)
+def planes_to_rgb(luma: np.ndarray, cb: np.ndarray, cr: np.ndarray, weights: LumaWeights) -> np.ndarray:
+    colours = (cv2.resize(plane, luma.shape[::-1], interpolation=cv2.INTER_LINEAR) for plane in (cb, cr))
+    return cv2.transform(cv2.merge([luma, *colours]), _rgb_matrix(*weights))
+
+
+@cache
+def _rgb_matrix(red: float, blue: float) -> np.ndarray:
+    """The 3 x 4 affine map from video's Y, Cb and Cr, whose ranges are 16-235 and 16-240."""
+    brightness = np.array([red, 1 - red - blue, blue])
+    differences = (np.eye(3)[[2, 0]] - brightness) / [[2 * (1 - blue)], [2 * (1 - red)]]
+    to_rgb = np.linalg.inv(np.vstack([219 * brightness, 224 * differences]) / 255)
+    return np.column_stack([to_rgb, -to_rgb @ (16, 128, 128)])
 
 
 def read_picture(path: Path) -> np.ndarray:

@@ -23,6 +23,7 @@ from brow_lib.io.decoding import (
     Screen,
     format_of,
     open_stream,
+    other_streams_note,
     stamped,
     start_of,
     stated_duration,
@@ -56,8 +57,8 @@ class Video:
         self._lock = threading.Lock()
 
     def __iter__(self) -> Iterator[Frame]:
-        self.notes = []
         with open_stream(self.path) as stream:
+            self.notes = other_streams_note(stream)
             decoder, clock = Decoder(stream), Clock(stream, self.fps)
             last_shown_for = None
 
@@ -72,9 +73,9 @@ class Video:
             raise InputError(self.path, _NO_PICTURE)
         end = clock.time + max(clock.step, last_shown_for)
         if self.duration and self.duration - end > _CUT_SHORT:
-            self.notes = [f"truncated: only {end:.1f} s of {self.duration:.1f} s could be decoded"]
+            self.notes.append(f"truncated: only {end:.1f} s of {self.duration:.1f} s could be decoded")
         elif decoder.damaged:
-            self.notes = ["damaged or truncated: part of the video could not be decoded"]
+            self.notes.append("damaged or truncated: part of the video could not be decoded")
 
     def frame_at(self, time: float) -> Frame:
         """The frame that is shown at this time in seconds, exactly as iterating gives it.
@@ -177,7 +178,8 @@ class Footage:
 
     def _as_filmed(self, frame: Frame) -> Frame:
         if self._settings.mirrored:
-            frame = Frame(frame.number, frame.time, *(cv2.flip(plane, 1) for plane in (frame.luma, frame.cb, frame.cr)))
+            luma, cb, cr = (cv2.flip(plane, 1) for plane in (frame.luma, frame.cb, frame.cr))
+            frame = replace(frame, luma=luma, cb=cb, cr=cr)
         return replace(frame, time=frame.time / self._settings.slow_motion)
 
 

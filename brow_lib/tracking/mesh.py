@@ -37,6 +37,7 @@ _NAMED_VERTICES = np.array([(group[0], group[-1]) for group in MESH_VERTICES.val
 # The tensors that are kept besides a network's own outputs: p_re_lu_6, p_re_lu_9 and p_re_lu_12.
 # Their numbers cannot change, since the file is checked by its hash.
 _INNER_LAYERS = {"face_landmark": [53, 83, 113]}
+_STANDARD_ERROR_LOCK = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -155,7 +156,7 @@ class Network:
     def __init__(self, name: str) -> None:
         model = _with_outputs(face_model(name).read_bytes(), _INNER_LAYERS.get(name, []))
         self._interpreter = Interpreter(model_content=model, num_threads=1)
-        with _no_native_log():
+        with _STANDARD_ERROR_LOCK, _no_native_log():
             self._interpreter.allocate_tensors()
         self._input = self._interpreter.tensor(self._interpreter.get_input_details()[0]["index"])
         self._outputs = {output["name"]: output["index"] for output in self._interpreter.get_output_details()}

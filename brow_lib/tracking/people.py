@@ -10,6 +10,7 @@ from itertools import chain, combinations, pairwise
 import numpy as np
 
 from brow_lib.core.errors import MeasureError
+from brow_lib.core.parallel import Defer, work_behind
 from brow_lib.core.tracks import Track, several_faces_note
 from brow_lib.io.frames import Frame
 from brow_lib.io.points_files import decimals
@@ -197,13 +198,14 @@ class _Recording:
 
         self.people = People(on_new_face)
         self._times, self._numbers = array("d"), array("q")
-        for moment in _moments(frames):
-            self._times.append(moment.frame.time)
-            self._numbers.append(moment.frame.number)
-            self.people.see(moment)
-            for person in self.people.all if moment.is_key or moment.is_last else ():
-                if person.is_measured and not wanted(person, self.people):
-                    person.measure_with(Watcher())
+        with work_behind() as defer:
+            for moment in _moments(frames, defer):
+                self._times.append(moment.frame.time)
+                self._numbers.append(moment.frame.number)
+                self.people.see(moment)
+                for person in self.people.all if moment.is_key or moment.is_last else ():
+                    if person.is_measured and not wanted(person, self.people):
+                        person.measure_with(Watcher())
         if not self._times:
             raise MeasureError("it has no frames in the time range asked for")
         if not self.people.all:
@@ -236,12 +238,14 @@ class _Recording:
         )
 
 
-def _moments(frames: Iterable[Frame]) -> Iterator[Moment]:
+def _moments(frames: Iterable[Frame], defer: Defer) -> Iterator[Moment]:
     previous, previous_turn = None, None
     for row, (frame, following) in enumerate(pairwise(chain(frames, [None]))):
         assert frame
         turn = math.floor(frame.time / KEY_INTERVAL + _KEY_SLACK)
-        yield Moment(frame, previous or frame, row, is_key=turn != previous_turn, is_last=following is None)
+        yield Moment(
+            frame, previous or frame, row, is_key=turn != previous_turn, is_last=following is None, defer=defer
+        )
         previous, previous_turn = frame, turn
 
 

@@ -9,6 +9,7 @@ from typing import Protocol
 import cv2
 import numpy as np
 
+from brow_lib.core.parallel import Defer
 from brow_lib.core.points import TEN_POINTS
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
@@ -49,6 +50,7 @@ class Moment:
     row: int
     is_key: bool  # whether a key frame is due: one on which the networks run
     is_last: bool
+    defer: Defer  # takes work that need only be done by the recording's end, in order
 
 
 class Tracker(Protocol):
@@ -69,8 +71,11 @@ class Tracker(Protocol):
     def is_still(self) -> bool:
         """Whether so little has changed since the last key frame that the next can wait."""
 
-    def confirm(self, sighting: Sighting) -> np.ndarray:
-        """At a key frame, a row for each frame since the last: x, y and depth of each point, then the signals."""
+    def confirm(self, sighting: Sighting) -> Callable[[], np.ndarray]:
+        """Go on from a key frame. Gives the work that following need not wait for, to be done in order.
+
+        That work gives a row for each frame since the last key frame: x, y and depth of each point, then the signals.
+        """
 
     def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
         """Correct the recording's rows in hindsight. `confirmed` are the numbers of those that `confirm` gave."""
@@ -109,11 +114,10 @@ class Person:
         visibility = self.gallery.visibility(sighting)
         if not self.tracker.tolerates_occlusion and visibility.min() < _MIN_VISIBILITY:
             return
-        self.tracker.start(sighting, self._detector(sighting) if self._detector and not len(self.rows) else None)
-        if self.is_measured:
-            self.rows.pad_to(moment.row)
+        self.tracker.start(sighting, self._detector(sighting) if self._detector else None)
+        self._detector = None
         self._usual_score, self._speed = sighting.mesh.score, 0.0
-        self._keep(sighting, visibility)
+        self._keep(sighting, visibility, moment)
 
     def follow(self, moment: Moment, others: Sequence["Person"]) -> None:
         """Step to this frame. At a key frame, either confirm the frames since the last or lose the person."""
@@ -149,22 +153,27 @@ class Person:
             self._usual_score += _SCORE_UPDATE_RATE * (mesh.score - self._usual_score)
         self._speed = _speed(before, sighting)
         self.seconds_seen += frame.time - before.frame.time
-        self._keep(sighting, visibility)
+        self._keep(sighting, visibility, moment)
 
     def lose(self, cut_off: bool) -> None:
         self.sighting, self.was_cut_off = None, cut_off
         self.away_until = self._first_unconfirmed + _MIN_GAP - 1e-6
 
-    def _keep(self, sighting: Sighting, visibility: np.ndarray) -> None:
+    def _keep(self, sighting: Sighting, visibility: np.ndarray, moment: Moment) -> None:
         self.sighting, self.window = sighting, sighting.mesh.window
         self.last_seen = self._first_unconfirmed = sighting.frame.time
-        confirmed = self.tracker.confirm(sighting)
+        make_rows, rows = self.tracker.confirm(sighting), self.rows
         if not self.is_measured:
             return
-        if abs(sighting.mesh.pose[0]) > _MAX_YAW:
-            confirmed = np.full_like(confirmed, np.nan)
-        self.rows.extend(np.column_stack([confirmed, np.full(len(confirmed), visibility.min().clip(0))]))
-        self.has_moved = self.has_moved or self._has_nonrigid_motion(confirmed[-1], sighting)
+        is_in_profile = abs(sighting.mesh.pose[0]) > _MAX_YAW
+
+        def record() -> None:
+            confirmed = make_rows() * (np.nan if is_in_profile else 1)
+            rows.pad_to(moment.row + 1 - len(confirmed))
+            rows.extend(np.column_stack([confirmed, np.full(len(confirmed), max(visibility.min(), 0))]))
+
+        moment.defer(record)
+        self.has_moved = self.has_moved or (not is_in_profile and self._has_nonrigid_motion(sighting))
 
     def _fit(self, frame: Frame, window: Window) -> Mesh:
         """Fit the mesh, and again if the face has outrun its window: what the networks see depends on the window."""
@@ -197,13 +206,11 @@ class Person:
         theirs = [other.gallery.similarity(sighting) for other in near if other.number]
         return bool(theirs) and max(theirs) > self.gallery.similarity(sighting) + _MIN_SWAP_MARGIN
 
-    def _has_nonrigid_motion(self, row: np.ndarray, sighting: Sighting) -> bool:
+    def _has_nonrigid_motion(self, sighting: Sighting) -> bool:
         """Whether the points have moved as a flat picture's cannot, or the face has gone far from where it started."""
         if sighting.mesh.view.distance_to(self.first_view) > _MAX_STATIC_SHIFT:
             return True
-        points = row[: 3 * len(TEN_POINTS)].reshape(-1, 3)[:, :2]
-        if np.isnan(points).any():
-            return False
+        points = sighting.mesh.points[: len(TEN_POINTS), :2]
         if self._first_points is None:
             self._first_points = np.column_stack([points, np.ones(len(points))])
         as_flat_picture = self._first_points @ np.linalg.lstsq(self._first_points, points, rcond=None)[0]
@@ -235,9 +242,9 @@ class Watcher:
     def is_still(self) -> bool:
         return _correlation(self._key, self._latest) > _MIN_STILL_MATCH
 
-    def confirm(self, sighting: Sighting) -> np.ndarray:
+    def confirm(self, sighting: Sighting) -> Callable[[], np.ndarray]:
         self.start(sighting, None)
-        return np.empty((0, 0))
+        return lambda: np.empty((0, 0))
 
     def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
         """It has no rows."""
@@ -259,7 +266,7 @@ class Rows:
         self._values.frombytes(rows.astype(np.float32).tobytes())
 
     def pad_to(self, count: int) -> None:
-        self._values.frombytes(np.full((count - len(self), self._width), np.nan, np.float32).tobytes())
+        self._values.extend(array("f", [np.nan]) * ((count - len(self)) * self._width))
 
     def array(self) -> np.ndarray:
         return np.frombuffer(self._values, np.float32).reshape(-1, self._width)

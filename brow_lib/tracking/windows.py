@@ -9,7 +9,7 @@ import numpy as np
 from brow_lib.io.frames import Frame, planes_to_rgb
 
 _BLACK, _NO_COLOUR = 16, 128  # video's luma and chroma, given to whatever lies outside the picture
-_MAX_PLAIN_SCALE = 1.5  # picture pixels to one of a cut-out, beyond which plain sampling skips some
+_MAX_PLAIN_SCALE = 1.7  # picture pixels to one of a cut-out, beyond which plain sampling skips some
 
 
 @dataclass(frozen=True)
@@ -42,10 +42,9 @@ class Window:
 
     def rgb(self, frame: Frame, size: int) -> np.ndarray:
         """Only the window is converted to colour, which for a face is a small part of the frame."""
-        # A colour sample sits in the middle of its four pixels.
-        half = Window(self.x / 2 - 0.25, self.y / 2 - 0.25, self.side / 2, self.angle)
+        half = _at_half_size(self)
         cb, cr = (_cut(plane, half, size // 2, _NO_COLOUR) for plane in (frame.cb, frame.cr))
-        return planes_to_rgb(self.grey(frame, size), cb, cr)
+        return planes_to_rgb(self.grey(frame, size), cb, cr, frame.weights)
 
 
 def transform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
@@ -57,9 +56,27 @@ def untransform(points: np.ndarray, matrix: np.ndarray) -> np.ndarray:
 
 
 def _cut(plane: np.ndarray, window: Window, size: int, outside: int) -> np.ndarray:
+    while window.side > _MAX_PLAIN_SCALE * size and (smaller := _halved(plane, window)):
+        plane, window = smaller
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    if window.side <= _MAX_PLAIN_SCALE * size:
-        return cv2.warpAffine(plane, window.matrix(size), (size, size), flags=flags, borderValue=(outside,))
-    # Sampling twice as densely and averaging keeps the noise and fine texture of a large face from aliasing.
-    dense = cv2.warpAffine(plane, window.matrix(2 * size), (2 * size, 2 * size), flags=flags, borderValue=(outside,))
-    return cv2.resize(dense, (size, size), interpolation=cv2.INTER_AREA)
+    return cv2.warpAffine(plane, window.matrix(size), (size, size), flags=flags, borderValue=(outside,))
+
+
+def _halved(plane: np.ndarray, window: Window) -> tuple[np.ndarray, Window] | None:
+    """The plane around the window at half the size, and the window in that. None if the window shows none of it.
+
+    Averaging keeps the noise and fine texture of a large face from aliasing.
+    """
+    reach = window.side / 2 * (abs(math.cos(window.angle)) + abs(math.sin(window.angle))) + 4
+    left, top = (max(0, int(middle - reach)) // 2 * 2 for middle in (window.x, window.y))
+    around = plane[top : max(0, int(window.y + reach)), left : max(0, int(window.x + reach))]
+    height, width = around.shape[0] // 2, around.shape[1] // 2
+    if not height or not width:
+        return None
+    half = cv2.resize(around[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
+    return half, _at_half_size(window.shifted(np.array([-left, -top])))
+
+
+def _at_half_size(window: Window) -> Window:
+    """A pixel of a plane of half the size sits in the middle of the four that it stands for."""
+    return Window(window.x / 2 - 0.25, window.y / 2 - 0.25, window.side / 2, window.angle)

@@ -2,6 +2,7 @@ import struct
 from fractions import Fraction
 
 import av
+import av.filter
 import numpy as np
 import pytest
 from media import counter, read_counter, write_video
@@ -197,3 +198,44 @@ def test_a_playlist_opens_no_other_file(tmp_path, playlist, name):
     (tmp_path / name).write_text(playlist)
     with pytest.raises(InputError, match="playlist"):
         list(Video(tmp_path / name))
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "pixels", "matrix", "extent"),
+    [
+        ("avi", "mjpeg", "yuvj422p", "bt470bg", "pc"),
+        ("mp4", "libx264", "yuvj420p", "bt709", "pc"),
+        ("mp4", "libx264", "yuv420p", "bt709", "tv"),
+        ("mp4", "libx264", "yuv444p10le", "bt709", "pc"),
+        ("mp4", "libx264", "yuv420p10le", "bt2020nc", "tv"),
+        ("webm", "libvpx-vp9", "yuv420p", "bt470bg", "pc"),
+        ("mov", "png", "rgb24", None, None),
+    ],
+)
+def test_colours_are_the_same_in_every_range_and_matrix(tmp_path, suffix, codec, pixels, matrix, extent):
+    colours = np.array([(0, 0, 0), (255, 255, 255), (30, 30, 30), (224, 150, 120), (20, 200, 40), (200, 20, 180)])
+    picture = av.VideoFrame.from_ndarray(np.tile(colours.astype(np.uint8).repeat(32, axis=0), (32, 1, 1)))
+    graph = av.filter.Graph()
+    scale = f"out_color_matrix={matrix}:out_range={extent}" if matrix else "iw:ih"
+    source = graph.add_buffer(width=picture.width, height=32, format="rgb24", time_base=Fraction(1, 25))
+    graph.link_nodes(
+        source, graph.add("scale", scale), graph.add("format", pixels), graph.add("buffersink")
+    ).configure()
+    graph.push(picture)
+    with av.open(path := tmp_path / f"colours.{suffix}", "w") as container:
+        tags = {"colorspace": matrix, "color_range": extent} if matrix else {}
+        stream = container.add_stream(codec, 25, tags, width=picture.width, height=32, pix_fmt=pixels)
+        container.mux([*stream.encode(graph.pull()), *stream.encode()])
+    assert np.abs(next(iter(Video(path))).rgb()[16, 16::32] - colours).max() <= 5
+
+
+def test_the_default_stream_is_used_and_the_others_are_named(tmp_path):
+    with av.open(path := tmp_path / "two.mkv", "w") as container:
+        streams = [container.add_stream("ffv1", 25, width=width, height=32) for width in (32, 64)]
+        for stream, disposition in zip(streams, (0, av.stream.Disposition.default.value), strict=True):
+            stream.disposition = disposition
+        for stream in streams:
+            container.mux([*stream.encode(av.VideoFrame(stream.width, 32, "yuv420p")), *stream.encode()])
+    video = Video(path)
+    assert [frame.size for frame in video] == [(64, 32)]
+    assert "of its 2 video streams, only number 2 was used" in video.notes[0]

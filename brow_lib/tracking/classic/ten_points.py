@@ -1,6 +1,7 @@
 """What the brow paper's two trackers share. The mesh never moves their points: it only says when they are lost."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -61,14 +62,16 @@ class TenPointTracker(ABC):
     def is_still(self) -> bool:
         return False
 
-    def confirm(self, sighting: Sighting) -> np.ndarray:
+    def confirm(self, sighting: Sighting) -> Callable[[], np.ndarray]:
         points, signals = (np.array(column) for column in zip(*self._steps, strict=True))
         drift = untransform(points[-1], sighting.matrix) - _mesh_in_view(sighting) - self._from_mesh
         self._steps, self._lost = [], bool(np.hypot(*drift.T).max() > _MAX_DRIFT)
         self._window = sighting.mesh.window
         without_depth = np.pad(points, ((0, 0), (0, 0), (0, 1)), constant_values=np.nan)
         rows = np.hstack([without_depth.reshape(len(points), -1), signals])
-        return np.full_like(rows, np.nan) if self._lost else rows
+        if self._lost:
+            rows[:] = np.nan
+        return lambda: rows
 
     def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:  # noqa: B027
         """The paper's trackers only look forwards."""
