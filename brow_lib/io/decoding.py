@@ -258,7 +258,7 @@ def _planes(picture: Any, width: int, height: int) -> list[np.ndarray]:
     is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
     is_full = is_always_full or picture.color_range == _FULL_RANGE
     if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
-        name, kept = ("yuvj420p", _FULL_RANGE) if is_full else ("yuv420p", _VIDEO_RANGE)
+        name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
         picture = picture.reformat(width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept)
     planes = [
         np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]

@@ -216,11 +216,13 @@ def test_colours_are_the_same_in_every_range_and_matrix(tmp_path, suffix, codec,
     colours = np.array([(0, 0, 0), (255, 255, 255), (30, 30, 30), (224, 150, 120), (20, 200, 40), (200, 20, 180)])
     picture = av.VideoFrame.from_ndarray(np.tile(colours.astype(np.uint8).repeat(32, axis=0), (32, 1, 1)))
     graph = av.filter.Graph()
-    scale = f"out_color_matrix={matrix}:out_range={extent}" if matrix else "iw:ih"
+    filter_name = {"bt470bg": "bt601", "bt2020nc": "bt2020"}.get(matrix, matrix)
+    scale = f"out_color_matrix={filter_name}:out_range={extent}" if matrix else "iw:ih"
     source = graph.add_buffer(width=picture.width, height=32, format="rgb24", time_base=Fraction(1, 25))
     graph.link_nodes(
         source, graph.add("scale", scale), graph.add("format", pixels), graph.add("buffersink")
     ).configure()
+    picture.pts = 0
     graph.push(picture)
     with av.open(path := tmp_path / f"colours.{suffix}", "w") as container:
         tags = {"colorspace": matrix, "color_range": extent} if matrix else {}
