@@ -26,7 +26,7 @@ setup: $(READY)
 
 $(READY): pyproject.toml requirements.txt
 	test -x $(PY) || $(PYTHON) -m venv $(ENV)
-	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[notebooks,test]'
+	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[notebooks,docs,test]'
 	touch $@
 
 reproduce: setup

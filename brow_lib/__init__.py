@@ -19,6 +19,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "reviewing.server": ["review"],
         "study.agreement": ["agree"],
         "study.commands": ["analyze", "remove"],
+        "study.compare": ["compare"],
         "tracking.sources": ["track"],
         "verdicts.model_files": ["load_model"],
     },

@@ -7,14 +7,24 @@ import signal
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 from brow_lib import __version__
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.settings import AUTOMATIC_NEUTRAL, CORPORA, DETECTORS, EVERYONE, RECIPES, TRACKERS, TrackSettings
+from brow_lib.core.settings import (
+    ACTIONS_RECIPE,
+    AUTOMATIC_NEUTRAL,
+    CORPORA,
+    DETECTORS,
+    EVERYONE,
+    RECIPES,
+    TRACKERS,
+    TrackSettings,
+)
 
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
@@ -82,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
     evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
     train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
+    compare = add(_compare, "DIR", "test whether two conditions or groups differ in timing, with figures")
     agree = add(_agree, "DIR", "compare two coders, or a coder and the program")
     emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
 
@@ -116,11 +127,22 @@ def _parser() -> argparse.ArgumentParser:
             "--jobs", type=_at_least(1, -1), default=-1, metavar="N", help="cores to use (default: all)"
         )
     for subparser in (evaluate, train):
-        subparser.add_argument("manifest", type=Path, metavar="MANIFEST")
-        subparser.add_argument("--recipe", choices=RECIPES, default=RECIPES[0])
+        subparser.add_argument(
+            "manifest", type=Path, metavar="MANIFEST", help="for --recipe actions, also a study's folder"
+        )
+        subparser.add_argument("--recipe", choices=(*RECIPES, ACTIONS_RECIPE), default=RECIPES[0])
         subparser.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
     analyze.add_argument("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
-    analyze.add_argument("--trials", type=Path, metavar="FILE", help="each trial's recording, onset and duration")
+    analyze.add_argument(
+        "--trials", type=Path, metavar="FILE", help="trials' times: a table, TextGrid, ELAN, SRT or WebVTT"
+    )
+    analyze.add_argument("--tier", metavar="NAME", help="the tier that holds the trials")
+    analyze.add_argument("--window", type=float, metavar="SECONDS", help="the duration of every trial")
+    analyze.add_argument("--actions", metavar="FILE|shipped", help="calibrations from `brow train --recipe actions`")
+    for subparser in (analyze, agree):
+        subparser.add_argument(
+            "--codes", nargs="+", action="extend", metavar="NAME", help="your own codes, such as 'gaze away'"
+        )
     analyze.add_argument("--model", metavar="FILE|shipped", help="a model from `brow train`, or ours")
     analyze.add_argument("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is at rest")
     analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
@@ -133,6 +155,9 @@ def _parser() -> argparse.ArgumentParser:
     manifest.add_argument("corpus", choices=CORPORA)
     manifest.add_argument("folder", type=Path, metavar="FOLDER")
     manifest.add_argument("--append", action="store_true", help="add to the manifest, to join corpora")
+    compare.add_argument("study", type=Path, metavar="DIR", help="the folder that analyze wrote")
+    compare.add_argument("--by", required=True, metavar="COLUMN", help="of the study sheet, or of the trials")
+    compare.add_argument("--only", nargs="+", default=(), metavar="ACTION", help="such as AU12 (default: all)")
     agree.add_argument("a", type=Path, metavar="A", help="the reference: an output folder, an ELAN file or a table")
     agree.add_argument("b", type=Path, metavar="B", help="what is compared with it")
     agree.add_argument("--fps", type=float, help="the rate at which kappa is counted (default: the recording's, or 30)")
@@ -157,7 +182,19 @@ def _warn(line: str) -> None:
 def _analyze(arguments: argparse.Namespace) -> bool:
     from brow_lib.study.commands import analyze
 
-    names = ("manifest", "trials", "model", "neutral", "overlay", "jobs", "scheduler")
+    names = (
+        "manifest",
+        "trials",
+        "tier",
+        "window",
+        "codes",
+        "actions",
+        "model",
+        "neutral",
+        "overlay",
+        "jobs",
+        "scheduler",
+    )
     options = arguments.options | {name: getattr(arguments, name) for name in names}
     result = analyze(arguments.inputs, arguments.output, progress=True, **options)
     has_inputs = bool(arguments.inputs or arguments.manifest)
@@ -226,6 +263,8 @@ def _evaluate(arguments: argparse.Namespace) -> bool:
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "within_person", "jobs")}
     summary = evaluate(arguments.manifest, arguments.output, progress=True, **options).summary
+    if arguments.recipe == ACTIONS_RECIPE:
+        return _report_calibrations(summary["actions"], summary["failed"])
     if summary["label_follows_dataset"]:
         _warn("Warning: the label and the dataset coincide, so these figures may only show that the datasets differ")
     for name, cause in summary["failed"].items():
@@ -235,10 +274,14 @@ def _evaluate(arguments: argparse.Namespace) -> bool:
 
 
 def _train(arguments: argparse.Namespace) -> bool:
+    from brow_lib.actions.calibrating import LearnedCalibrations
     from brow_lib.evaluation.training import train
 
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
-    cards = list(train(arguments.manifest, arguments.output, progress=True, **options).cards.values())
+    model = train(arguments.manifest, arguments.output, progress=True, **options)
+    if isinstance(model, LearnedCalibrations):
+        return _report_calibrations(model.report, model.failed)
+    cards = list(model.cards.values())
     for name, cause in cards[0]["failed"].items():
         _warn(f"{name}: {cause}")
     for card in cards:
@@ -247,13 +290,39 @@ def _train(arguments: argparse.Namespace) -> bool:
     return bool(cards[0]["failed"])
 
 
+def _report_calibrations(report: Sequence[Mapping[str, Any]], failed: Mapping[str, str]) -> bool:
+    for name, cause in failed.items():
+        _warn(f"{name}: {cause}")
+    print("F1 of events on people left out:")
+    for row in report:
+        before, after = ("none" if row.get(name) is None else f"{row[name]:.2f}" for name in ("f1_before", "f1_after"))
+        outcome = f"the shipped calibration stays, since {row['reason']}" if row["reason"] else "learned"
+        print(f"{row['action']} from {row['input']}, {row['marks']} marks: {before} before, {after} after; {outcome}")
+    return bool(failed)
+
+
+def _compare(arguments: argparse.Namespace) -> bool:
+    from brow_lib.study.compare import compare
+
+    print(compare(arguments.study, arguments.by, arguments.output, only=arguments.only).results)
+    print(f"See {arguments.output / 'report.html'}")
+    return False
+
+
 def _agree(arguments: argparse.Namespace) -> bool:
     from brow_lib.study.agreement import agree
 
-    table = agree(arguments.a, arguments.b, arguments.output, fps=arguments.fps, duration=arguments.duration)
-    shown = table[["action", "events_a", "events_b", "precision", "recall", "f1", "kappa"]]
+    table = agree(
+        arguments.a,
+        arguments.b,
+        arguments.output,
+        fps=arguments.fps,
+        duration=arguments.duration,
+        codes=arguments.codes or (),
+    )
+    shown = table[["action", "seconds", "people", "events_a", "events_b", "f1", "kappa", "kappa_low", "kappa_high"]]
     print(shown.to_string(index=False, float_format="%.2f", na_rep=""))
-    print(f"See {arguments.output / 'agreement.csv'}")
+    print(f"The seconds are the checked time that was compared. See {arguments.output / 'agreement.csv'}")
     return False
 
 

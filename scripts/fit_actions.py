@@ -10,6 +10,7 @@ from coded_stills import Stills
 from scipy.optimize import least_squares, minimize
 from scipy.special import expit, logit
 
+from brow_lib.actions.calibrating import fit_calibration
 from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
 from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
 from brow_lib.actions.movements import Departures
@@ -20,7 +21,7 @@ from brow_lib.actions.stretches import departures
 # at an apex cannot show what a larger change would cost in a long recording.
 START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01)
 _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
-_USUAL_WEIGHTS, _WEIGHT_DOUBT = np.array([0.5, 1.0, 0.3]), 0.25
+_USUAL_WEIGHTS, _WEIGHT_DOUBT = (0.5, 1.0, 0.3), 0.25
 _GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3
 _CALLED_AT = 1 / 3  # the probability that a score of 0.5 stands for; F1 is best at half of what it can reach
 _WORTH = {"natural": 1.0, "pedfe": 0.5, "fairface": 0.5}  # of a still; users' footage is most like the first
@@ -103,13 +104,6 @@ def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> 
 
 
 def _joined(of_stills: np.ndarray, present: np.ndarray, sets: pd.Series) -> dict[str, Any]:
-    """Logistic regression with weights that cannot be negative, shifted so that 0.5 decides."""
-    worth = sets.map(_WORTH).to_numpy()
-
-    def cost(numbers: np.ndarray) -> float:
-        log_odds = of_stills @ numbers[:-1] + numbers[-1]
-        doubt = ((numbers[:-1] - _USUAL_WEIGHTS) ** 2).sum() / (2 * _WEIGHT_DOUBT**2)
-        return float(worth @ (np.logaddexp(0, log_odds) - present * log_odds) + doubt)
-
-    *weights, bias = minimize(cost, [*_USUAL_WEIGHTS, 0], bounds=[*[(0, None)] * len(_USUAL_WEIGHTS), (None, None)]).x
-    return {"weights": np.round(weights, 3).tolist(), "bias": round(float(bias - logit(_CALLED_AT)), 3)}
+    """Shifted so that 0.5 decides."""
+    fit = fit_calibration(of_stills, present, sets.map(_WORTH).to_numpy(), _USUAL_WEIGHTS, _WEIGHT_DOUBT)
+    return {"weights": list(fit.weights), "bias": round(float(fit.bias - logit(_CALLED_AT)), 3)}

@@ -20,7 +20,7 @@ from brow_lib.core.points import SIDES
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.io.tables import write_table
-from brow_lib.study.agreement import match_events
+from brow_lib.learn.agreement import icc, match_events
 from brow_lib.tracking.keeping import cached_track
 
 HOME, QUOTED = Path("data/repeatability"), Path("brow_lib/models/repeatability.json")
@@ -31,7 +31,6 @@ MEASURES = [
 ]
 HEADLINE_CHANGES = ["encoded again", "reversed", "slowed"]
 FACE_SIZES = {"under 50": 0, "50 to 70": 50, "over 70": 70}  # pixels between the eyes; a face is 2.3 times as wide
-MIN_PAIRS = 8  # for an ICC
 
 
 def events_of(track: Track) -> pd.DataFrame:
@@ -60,25 +59,10 @@ def on_plain_clock(events: pd.DataFrame, change: Change) -> pd.DataFrame:
 def paired(plain: pd.DataFrame, other: pd.DataFrame) -> Iterator[dict[str, object]]:
     """A row for each pair of events that overlap, one to one, and for each event left alone. `other`'s get `_b`."""
     for action in CORE_ACTIONS:
-        ones, others = (
-            {row["start"]: row for row in table[table["action"] == action].to_dict("records")}
-            for table in (plain, other)
-        )
-        spans = (np.reshape([(row["start"], row["end"]) for row in rows.values()], (-1, 2)) for rows in (ones, others))
-        for start, _, other_start, _ in match_events(*spans):
-            of_other = {f"{name}_b": value for name, value in others.get(other_start, {}).items()}
-            yield {"action": action} | ones.get(start, {}) | of_other
-
-
-def icc(one: pd.Series, other: pd.Series) -> float:
-    """ICC(2,1) of Shrout and Fleiss (1979), over the pairs that have both."""
-    values = np.column_stack([one, other]).astype(float)
-    values = values[np.isfinite(values).all(axis=1)]
-    if (count := len(values)) < MIN_PAIRS:
-        return np.nan
-    between_events, between_clips = 2 * values.mean(axis=1).var(ddof=1), count * values.mean(axis=0).var(ddof=1)
-    error = np.diff(values).var(ddof=1) / 2
-    return (between_events - error) / (between_events + error + 2 * (between_clips - error) / count)
+        ones, others = (table[table["action"] == action] for table in (plain, other))
+        rows_a, rows_b = ([*table.to_dict("records"), {}] for table in (ones, others.add_suffix("_b")))
+        for one, match in match_events(*(table[["start", "end"]].to_numpy(float) for table in (ones, others))):
+            yield {"action": action} | rows_a[one] | rows_b[match]
 
 
 def agreement(pairs: pd.DataFrame) -> pd.Series:
@@ -185,6 +169,8 @@ def main(shared: Path, work: Path) -> None:
         print(table.round(2).to_string(index=False), end="\n\n")
     worst = tables["changes"].query("group == 'kept aside' and change in @HEADLINE_CHANGES")
     quoted = worst[["events", "f1", "boundaries", *MEASURES]].min().round(2).to_dict()
+    by_action = tables["actions"].groupby("group")[MEASURES].min().round(2).to_dict("index")
+    quoted["by_action"] = by_action
     QUOTED.write_text(json.dumps(quoted, indent=1) + "\n", encoding="utf-8")
 
 

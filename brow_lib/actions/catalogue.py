@@ -1,6 +1,6 @@
 """The actions that are measured. Tables, ELAN tiers and charts all follow from this list."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 
@@ -151,3 +151,19 @@ ACTIONS = {
         ),
     )
 }
+
+
+def action_of(code: str) -> Action:
+    """Also for a code of a coder's own, which nothing measures."""
+    return ACTIONS.get(code) or Action(code, "", (), _unmeasured, threshold=1.0, shortest=0.0, has_phases=False)
+
+
+def in_catalogue_order(codes: Iterable[str]) -> list[str]:
+    """Ours first, then other AUs by their numbers, then the coders' own names."""
+    codes = set(codes)
+    others = sorted(codes - set(ACTIONS), key=lambda code: (len(code) if code[2:].isdecimal() else 99, code))
+    return [*(code for code in ACTIONS if code in codes), *others]
+
+
+def _unmeasured(face: Departures) -> Displacement:
+    raise LookupError("a coder's own code has no movement")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, action_of, in_catalogue_order
 from brow_lib.actions.scores import Activation
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.actions.stretches import Stretch
@@ -63,7 +63,7 @@ def with_company(table: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:
     """The events' table with the two columns that depend on other events: `accompanied_by` and `duchenne`."""
     accompanied_by, duchenne = [], []
     for event, company, kind in zip(events, _company(events), table["duchenne"].fillna(""), strict=True):
-        accompanied_by.append("+".join(code for code in ACTIONS if code in company and code != event.action))
+        accompanied_by.append("+".join(in_catalogue_order({*company} - {event.action})) if company else "")
         if event.action == "AU12" and "AU6" in company:
             duchenne.append("yes")
         else:
@@ -121,7 +121,7 @@ def _measure(
     curve = _Curve(
         activation.between(event.start - 2 / SIGNAL_RATE, event.end + 2 / SIGNAL_RATE), activation, frame_step
     )
-    threshold = activation.threshold or ACTIONS[event.action].threshold
+    threshold = activation.threshold or action_of(event.action).threshold
     phases: list[dict[str, Any]] = [{"phase": name} | curve.row(start, end, name) for name, start, end in event.phases]
     apexes = [phase for phase in phases if phase["phase"] == "apex"]
     turn = max((end for name, _, end in event.phases if name == "onset"), default=event.start)
@@ -142,7 +142,9 @@ def _measure(
         "score": float(_highest(curve.scores[curve.during(event.start, event.end)])),
         "timing_error": _timing_error(event, curve, threshold) if event.origin == AUTOMATIC else np.nan,
     }
-    if curve.intensity is not None:
+    if event.intensity is not None:
+        row["intensity"] = event.intensity
+    elif curve.intensity is not None:
         row["intensity"] = round(float(_highest(curve.intensity[curve.during(event.start, event.end)])), 2)
     return row, phases
 

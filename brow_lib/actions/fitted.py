@@ -55,6 +55,9 @@ def measured_f1(code: str, with_appearance: bool) -> float | None:
 
 
 @cache
-def repeatability() -> dict[str, float]:
-    """What `make repeatability` found on the people kept aside, under the worst of its three main changes."""
+def repeatability() -> dict[str, Any]:
+    """What `make repeatability` found on the people kept aside, under the worst of its three main changes.
+
+    `by_action` has each measure's ICC for each of the papers' actions, over all people.
+    """
     return dict(json.loads(files("brow_lib").joinpath("models/repeatability.json").read_text(encoding="utf-8")))

@@ -45,6 +45,13 @@ def score_intensities(track: Track, rest: RestingFace) -> Iterator[tuple[np.ndar
         yield times, {code: _activation(part, code, times, scale, resting) for code, resting in shown.items()}
 
 
+def scale_notes(track: Track) -> list[str]:
+    highest = max(_finite(values).max(initial=0) for name, values in track.signals.items() if name.endswith(INTENSITY))
+    if SCALES[track.source].is_probability or highest > 1:
+        return []
+    return ["no value reaches 1 above rest, where an event begins. If they were rescaled, give them from 0 to 5"]
+
+
 def rest_for(track: Track, neutral: float | RestingFace | None) -> RestingFace:
     found = resting_intensities(track)
     if not found.signals:

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.actions.baseline import RestingFace
-from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, Action
+from brow_lib.actions.calibrating import LearnedCalibrations
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, Action, action_of
 from brow_lib.actions.event_tables import MAX_TIMING_STEP, tabulate
 from brow_lib.actions.exclusions import distinct
-from brow_lib.actions.intensities import SCALES, rest_for, score_intensities
+from brow_lib.actions.intensities import SCALES, rest_for, scale_notes, score_intensities
 from brow_lib.actions.phases import find_events, phases_within
 from brow_lib.actions.rest_sharing import rest_at
 from brow_lib.actions.signals import SIGNAL_RATE
@@ -55,7 +56,10 @@ class Measured:
 
 
 def measure(
-    track: Track, neutral: float | RestingFace | None = None, marked: Iterable[Event] | None = None
+    track: Track,
+    neutral: float | RestingFace | None = None,
+    marked: Iterable[Event] | None = None,
+    calibrations: LearnedCalibrations | None = None,
 ) -> Measured:
     """Score every action that the track allows, and find its events.
 
@@ -67,6 +71,8 @@ def measure(
         rest is found. A time at which the face is plainly not at rest is not used, and a note says so.
     marked : iterable of Event, optional
         Events to measure in place of those found.
+    calibrations : LearnedCalibrations, optional
+        From `train` with the recipe "actions". By default the shipped ones hold.
 
     Returns
     -------
@@ -78,6 +84,7 @@ def measure(
         rest = rest_for(track, neutral)
         stretches = [Stretch(*scored, frame_step=track.step) for scored in score_intensities(track, rest)]
         notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
+        notes += scale_notes(track)
     elif neutral is None or isinstance(neutral, RestingFace):
         stretches, rest = score_stretches(track, neutral)
     else:
@@ -87,6 +94,8 @@ def measure(
             notes.append(f"the neutral time, {neutral:g} s, shows {shown}, so the rest at {rest.time:g} s was used")
         else:
             stretches, _ = score_stretches(track, rest)
+    if calibrations:
+        stretches = [calibrations.applied_to(stretch, track.source) for stretch in stretches]
     measured = from_stretches(stretches, marked)
     return replace(
         measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured), *_rate_notes(track))
@@ -111,20 +120,22 @@ def _evented(stretch: Stretch) -> list[str]:
 
 def _action_in(stretch: Stretch, code: str) -> Action:
     """With the threshold on the scale that the stretch's levels have."""
-    activation = stretch.activations.get(code)
-    return (
-        replace(ACTIONS[code], threshold=activation.threshold) if activation and activation.threshold else ACTIONS[code]
-    )
+    action, activation = action_of(code), stretch.activations.get(code)
+    return replace(action, threshold=activation.threshold) if activation and activation.threshold else action
 
 
 def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
     for stretch in stretches:
-        events = [
-            Event(code, phases[0][1], phases[-1][2], tuple(phases), origin=AUTOMATIC)
-            for code in _evented(stretch)
-            for phases in find_events(stretch.activations[code], _action_in(stretch, code))
-        ]
-        yield from ((event, stretch) for event in distinct(events, stretch.activations))
+        yield from ((event, stretch) for event in events_of(stretch, _evented(stretch)))
+
+
+def events_of(stretch: Stretch, codes: Iterable[str]) -> list[Event]:
+    events = [
+        Event(code, phases[0][1], phases[-1][2], tuple(phases), origin=AUTOMATIC)
+        for code in codes
+        for phases in find_events(stretch.activations[code], _action_in(stretch, code))
+    ]
+    return list(distinct(events, stretch.activations))
 
 
 def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:

@@ -52,6 +52,9 @@ SETTINGS = PhaseSettings()
 _COSINE_WIDTH = 8 / np.pi**2  # the equivalent width of a raised cosine's speed, over its whole duration
 # Shares of a movement's height. A raised cosine begins as long before its foot as its foot is before its flank.
 _FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP = (0.05, 0.15), (0.2, 0.5), (0.5, 0.8), (0.85, 0.95)
+_SHARES = np.array(
+    [np.linspace(*ends, 32) for ends in (_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP, SETTINGS.early, SETTINGS.late)]
+)
 _GAUSSIAN_WIDTH = 2 * np.sqrt(np.pi)  # that of a Gaussian, over its deviation
 
 
@@ -180,15 +183,12 @@ class _Curves:
         unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))
         start, stop = middle + np.array([-0.5, 0.5]) * unsmoothed / _COSINE_WIDTH
         risen = np.append(0, np.cumsum(speed)) / speed.sum()
-
-        def passes(shares: tuple[float, float]) -> float:
-            """The mean of the times at which the movement passes each share of its height between these two."""
-            return float(np.interp(np.linspace(*shares, 32), risen, np.arange(len(risen))).mean())
-
+        # For each range of shares of its height, the mean of the times at which the movement passes them.
+        foot, lower, upper, top, early, late = np.interp(_SHARES, risen, self._frames[: len(risen)]).mean(axis=1)
         # A lopsided pulse does not reach beyond where its own flanks lead, and one in two steps takes in both.
-        start = max(start, 2 * passes(_FOOT) - passes(_LOWER_FLANK))
-        stop = min(stop, 2 * passes(_TOP) - passes(_UPPER_FLANK))
-        return np.array([min(start, passes(SETTINGS.early)), max(stop, passes(SETTINGS.late))])
+        start = max(start, 2 * foot - lower)
+        stop = min(stop, 2 * top - upper)
+        return np.array([min(start, early), max(stop, late)])
 
     def _valley(self, first: int, last: int) -> int:
         return first + int(self.course[first : last + 1].argmin())

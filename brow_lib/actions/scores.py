@@ -34,6 +34,7 @@ class Activation:
     with_appearance: bool = False
     threshold: float | None = None  # only where the level is another program's reading, on that program's scale
     intensity: np.ndarray | None = None  # on FACS's scale from 0 to 5; only an AU has one
+    is_learned: bool = False  # whether it was calibrated on a lab's own marks
 
     @property
     def level(self) -> np.ndarray:
@@ -44,6 +45,8 @@ class Activation:
         return expit(self.log_odds.astype(np.float32))
 
     def gives_events(self, action: Action) -> bool:
+        if self.is_learned:
+            return True
         return action.gives_events(self.with_appearance) if self.threshold is None else action.has_events
 
     def __getitem__(self, rows: slice) -> "Activation":

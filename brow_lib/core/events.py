@@ -1,10 +1,11 @@
 """The actions and phases that are marked on a recording, by a detector or by a person."""
 
+import math
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import accumulate, chain, pairwise
 from typing import Any, Self, TypeVar
 
 PHASES = ("neutral", "onset", "apex", "offset")
@@ -20,6 +21,11 @@ Phase = tuple[str, float, float]  # its name, start and end in seconds
 _TOUCHING = 0.002  # seconds; ELAN keeps whole milliseconds
 # FACS adds a side and an intensity to an AU's number, as in L12B.
 _FACS_CODE = re.compile(r"[LR]? ?(?:AU)?[ _-]?[LR]?0*(\d+)[A-ELR]{0,2}", re.IGNORECASE)
+_SIDES = ("left", "right", "both")
+_SIDE_AND_GRADE = re.compile(
+    r"(?P<side>left|right|both|L|R)? *(AU *)?(\d\d?)? *(?P<grade>[A-E])? *(?P<late_side>left|right|both|L|R)?",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -32,20 +38,39 @@ class Event:
     phases: tuple[Phase, ...] = ()  # where there are none, they are found when the event is measured
     side: str | None = None  # "left", "right" or "both"; where it is None, it is found too
     origin: str = field(default=ADDED, compare=False)
+    intensity: float | None = None  # from 1 to 5, where a coder has given it a letter
 
     def to_json(self) -> list[Any]:
-        return [self.action, self.start, self.end, self.side, self.phases, self.origin]
+        return [self.action, self.start, self.end, self.side, self.phases, self.origin, self.intensity]
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> Self:
-        """The origin may be left out."""
-        action, start, end, side, phases, *origin = stored
-        return cls(action, start, end, tuple(map(tuple, phases)), side, *origin)
+        """The origin and the intensity may be left out."""
+        action, start, end, side, phases, *more = stored
+        return cls(action, start, end, tuple(map(tuple, phases)), side, *more)
 
 
 def grade_of(intensity: float) -> str:
     """FACS's letter for an intensity. Any action that is there at all is at least a trace."""
     return GRADES[min(max(int(intensity + 0.5), 1), len(GRADES)) - 1]
+
+
+def side_and_intensity(text: str) -> tuple[str | None, float | None, list[str]]:
+    """What a coder means by a text such as "left", "L", "D", "left D" or "L12D", and its other parts between commas."""
+    side, intensity, others = None, None, []
+    for part in filter(None, map(str.strip, re.split("[,;]", text))):
+        if not (found := _SIDE_AND_GRADE.fullmatch(part)):
+            others.append(part)
+            continue
+        if word := found["side"] or found["late_side"]:
+            side = next(name for name in _SIDES if name.startswith(word.lower()))
+        if letter := found["grade"]:
+            intensity = GRADES.index(letter.upper()) + 1.0
+    return side, intensity, others
+
+
+def mark_text(event: Event) -> str:
+    return " ".join(filter(None, [event.side, grade_of(event.intensity) if event.intensity else ""]))
 
 
 def in_order(events: Iterable[Event]) -> list[Event]:
@@ -104,6 +129,23 @@ def joined_spans(spans: Iterable[tuple[Time, Time]]) -> list[tuple[Time, Time]]:
             start, end = earlier[0], max(end, earlier[1])
         joined.append((start, end))
     return joined
+
+
+def common_spans(one: Sequence[Span], other: Sequence[Span]) -> list[Span]:
+    """The times that lie in both of two lists, each in order and without overlaps."""
+    # Count 1 up at each start and 1 down at each end: both lists are open where the count is 2.
+    edges = sorted((time, step) for span in (*one, *other) for time, step in zip(span, (1, -1), strict=True))
+    depths = accumulate(step for _, step in edges)
+    return [(edges[index][0], edges[index + 1][0]) for index, depth in enumerate(depths) if depth == 2]
+
+
+def spans_without(spans: Sequence[Span], taken: Iterable[Span]) -> list[Span]:
+    edges = [-math.inf, *chain(*joined_spans(taken)), math.inf]
+    return common_spans(spans, list(zip(edges[::2], edges[1::2], strict=True)))
+
+
+def seconds_in(spans: Iterable[Span]) -> float:
+    return float(sum(end - start for start, end in spans))
 
 
 def overlap_test(events: Iterable[Event]) -> Callable[[Event], bool]:

@@ -38,6 +38,7 @@ def release(array: np.ndarray) -> None:
 INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
 BOX_SIGNALS = ("box_x", "box_y", "box_width")  # where the face is, in a track that has no points
 # Signals that point to one side, and so change sign in a mirror.
+_MAX_SKIP = 0.5  # seconds without a row, beyond which the face was not seen
 _SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x", "box_x")
 
 
@@ -194,6 +195,12 @@ class Track:
         return float(np.median(np.diff(self.times))) if len(self) > 1 else 0.0
 
     @property
+    def tracked_share(self) -> float:
+        """Of the frames, counting those that a file skips, as some programs do where they find no face."""
+        skips = np.diff(self.times) - self.step
+        return float(self.tracked.sum() / (len(self) + skips[skips > _MAX_SKIP].sum() / (self.step or 1)))
+
+    @property
     def duration(self) -> float:
         return float(self.times[-1] - self.times[0]) + self.step if len(self) else 0.0
 
@@ -219,7 +226,7 @@ def stretches(track: Track) -> list[np.ndarray]:
     if not len(rows):
         return []
     unseen = np.diff(track.times[rows]) - track.step
-    broken = np.where(np.diff(rows) > 1, unseen > _BRIDGED, unseen > 0.5)
+    broken = np.where(np.diff(rows) > 1, unseen > _BRIDGED, unseen > _MAX_SKIP)
     return np.split(rows, np.flatnonzero(broken) + 1)
 
 

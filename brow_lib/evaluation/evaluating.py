@@ -21,7 +21,7 @@ from sklearn.metrics import roc_curve
 from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.actions.measuring import measure
 from brow_lib.core.errors import BrowError
-from brow_lib.core.settings import RECIPES
+from brow_lib.core.settings import ACTIONS_RECIPE, RECIPES
 from brow_lib.evaluation.audit import (
     conclusion,
     contradicted_share,
@@ -32,6 +32,8 @@ from brow_lib.evaluation.audit import (
     worst_cut,
 )
 from brow_lib.evaluation.cross_validation import Corpus, as_cut, cross_validate, open_corpus, standardise_within_people
+from brow_lib.evaluation.learning import REPORT_COLUMNS, learn_from
+from brow_lib.io.files import write_json
 from brow_lib.io.marks import read_annotations
 from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import write_table
@@ -68,11 +70,13 @@ def evaluate(
     Parameters
     ----------
     manifest
-        A table of each recording's path, subject and label; see docs/formats.md.
+        A table of each recording's path, subject and label; see docs/formats.md. For the recipe "actions", one with
+        `annotations`, or the folder of a study that has checked time.
     output
         The folder for summary.json, predictions.csv and report.html. Without it, nothing is kept.
     recipe
-        "wholeface" (ours), "valstar2006" or "cohn2004".
+        "wholeface" (ours), "valstar2006" or "cohn2004" for verdicts. "actions" tests calibrations of the actions,
+        and gives a row for each action, in actions.csv and as `predictions`.
     folds
         The number of folds by person. By default one for each person, up to 50.
     within_person
@@ -88,10 +92,13 @@ def evaluate(
         The figures, as shares from 0 to 1, and each recording's held-out probability and verdict. The figures
         are for the recordings as given; `cuts` has those for each trimming, and `conclusion` the finding in words.
     """
-    kind, folder = model_class(recipe), OutputFolder(Path(output)) if output else None
+    folder = OutputFolder(Path(output)) if output else None
     if within_person and recipe != RECIPES[0]:
         raise BrowError(f"standardising within each person is for the {RECIPES[0]} recipe only")
     manifest = Path(manifest).expanduser()
+    if recipe == ACTIONS_RECIPE:
+        return _evaluate_actions(manifest, folder, folds, jobs, progress)
+    kind = model_class(recipe)
     if folder:
         folder.require(_OUTPUT_FILES, folder.owner_for("evaluate", manifest))
     corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
@@ -114,6 +121,23 @@ def evaluate(
             folder.publish(stage, folder.owner_for("evaluate", manifest))
         folder.report_left()
     return Evaluation(summary, predictions)
+
+
+def _evaluate_actions(
+    source: Path, folder: OutputFolder | None, folds: int | None, jobs: int, progress: bool
+) -> Evaluation:
+    if folder:
+        folder.require(("summary.json", "actions.csv"), folder.owner_for("evaluate actions", source))
+    learned = learn_from(source, folder.path / CACHE if folder else None, folds, jobs, progress)
+    summary = {"recipe": ACTIONS_RECIPE, "actions": learned.report, "failed": learned.failed}
+    table = pd.DataFrame(learned.report, columns=REPORT_COLUMNS)
+    if folder:
+        with folder.staging() as stage:
+            write_json(stage / "summary.json", summary, indent=1)
+            write_table(table, stage / "actions.csv")
+            folder.publish(stage, folder.owner_for("evaluate actions", source))
+        folder.report_left()
+    return Evaluation(summary, table)
 
 
 def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:

@@ -5,11 +5,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from brow_lib.actions.calibrating import LearnedCalibrations
 from brow_lib.core.errors import InputError
-from brow_lib.core.settings import RECIPES
+from brow_lib.core.settings import ACTIONS_RECIPE, RECIPES
 from brow_lib.core.tracks import Track
 from brow_lib.evaluation.audit import contradicted_share, summarise_cuts, worst_cut
 from brow_lib.evaluation.cross_validation import Corpus, cross_validate, open_corpus
+from brow_lib.evaluation.learning import learn_from
 from brow_lib.io.outputs import OutputFolder
 from brow_lib.tracking.keeping import CACHE
 from brow_lib.verdicts.channels import shared_tiers
@@ -26,19 +28,20 @@ def train(
     folds: int | None = None,
     jobs: int = -1,
     progress: bool = False,
-) -> Model:
+) -> Model | LearnedCalibrations:
     """Fit a recipe to a whole corpus.
 
     Parameters
     ----------
     manifest
-        A table of each recording's path, subject and label; see docs/formats.md.
+        A table of each recording's path, subject and label; see docs/formats.md. For the recipe "actions", one with
+        `annotations`, or the folder of a study that has checked time.
     output
         The model's file, such as model.npz. Without it, nothing is kept.
     recipe
-        "wholeface" (ours), "valstar2006" or "cohn2004".
+        "wholeface" (ours), "valstar2006" or "cohn2004" for verdicts; "actions" for the actions' calibrations.
     folds
-        The number of folds by person. By default one for each person, up to 50.
+        The number of folds by person. By default one for each person, up to 50; for "actions", five.
     jobs
         The number of cores to use; -1 is all.
     progress
@@ -46,21 +49,29 @@ def train(
 
     Returns
     -------
-    Model
+    Model or LearnedCalibrations
         For `analyze`. Its `cards` hold its cross-validated accuracy under the worst of several ways of trimming
-        the clips.
+        the clips. Calibrations have a `report` of F1 before and after.
     """
-    kind, target = model_class(recipe), Path(output).expanduser() if output else None
+    kind = None if recipe == ACTIONS_RECIPE else model_class(recipe)
+    target = Path(output).expanduser() if output else None
     manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
     if target and folder:
         if target.is_dir():
             raise InputError(target, "it is a folder. Name a file for the model, such as model.npz")
         folder.require([target.name], folder.owner_for("train", manifest))
-    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
-    model = fit_corpus(kind, corpus, folds, jobs)
+    cache = folder.path / CACHE if folder else None
+    model: Model | LearnedCalibrations
+    if kind:
+        model = fit_corpus(kind, open_corpus(manifest, cache, jobs, progress), folds, jobs)
+    else:
+        model = learn_from(manifest, cache, folds, jobs, progress)
     if target and folder:
         with folder.staging() as stage:
-            save_model(model, stage / target.name)
+            if isinstance(model, Model):
+                save_model(model, stage / target.name)
+            else:
+                model.save(stage / target.name)
             folder.publish(stage, folder.owner_for("train", manifest))
         folder.report_left()
     return model

@@ -59,6 +59,16 @@ def sample_clip() -> Path:
 
 
 def _fetch(wheel: Wheel, name: str) -> Path:
+    try:
+        return _kept(wheel, name)
+    except OSError as error:
+        raise BrowError(
+            f"the download cache, {download_folder()}, cannot be used ({error.strerror}). "
+            "Name a folder that you can write to in BROW_DOWNLOADS"
+        ) from error
+
+
+def _kept(wheel: Wheel, name: str) -> Path:
     target = download_folder() / name
     digest = next(digest for member, digest in wheel.members.items() if PurePosixPath(member).name == name)
     if target.is_file() and hashlib.sha256(target.read_bytes()).hexdigest() == digest:

@@ -1,30 +1,24 @@
-"""Reading and writing ELAN files, in which each action has a tier, and a second one for its phases.
-
-A file that exists is edited in place, so that all else that people put in it stays.
-"""
+"""Reading ELAN files, in which each action has a tier, a second one has its phases, and `checked` has checked time."""
 
 import json
-import mimetypes
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
-from datetime import UTC, datetime
-from itertools import count
+from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
-from xml.etree.ElementTree import Element, ElementTree, ParseError, SubElement, indent
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element, ParseError
 
 import numpy as np
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import parse
 
 from brow_lib.core import limits
+from brow_lib.core.checked import CHECKED, Checked, actions_in
 from brow_lib.core.errors import InputError
-from brow_lib.core.events import PHASES, Event, fill_phases, join_phases
-from brow_lib.io.files import link_from, replacing
+from brow_lib.core.events import PHASES, Event, fill_phases, join_phases, side_and_intensity
 
 Annotation = tuple[int, int, str]  # start and end in milliseconds, and text
 Tiers = dict[str, list[Annotation]]
@@ -32,7 +26,8 @@ Role = tuple[str, bool]  # a tier's action, and whether it holds that action's p
 NOTES_PROPERTY = "brow_lib"
 _TIER_NAME = re.compile(r"(.*?)([ _-]?phases?)?", re.IGNORECASE | re.DOTALL)
 _PARTICIPANT = re.compile(r"@\S*")  # ELAN's convention, as in AU1@P01
-_PLAIN_AU = re.compile(r"^AU ?0*", re.IGNORECASE)
+_PLAIN_AU = re.compile(r"^AU ?0*(?=\d)", re.IGNORECASE)
+_ANY_AU = re.compile(r"AU[1-9]\d?")
 _PHASE_NAMES = {phase: phase for phase in PHASES[1:]} | {"peak": "apex"}
 
 
@@ -43,6 +38,31 @@ class ElanFile:
     media: list[Path]  # the places where the file says that its recording is
     notes: dict[str, Any]  # what we kept in it about the analysis; empty in anyone else's file
     root: Element
+    times: dict[str, tuple[int, int]] = field(default_factory=dict)  # of each annotation, by its id
+
+    def codes(self, known: Iterable[str]) -> list[str]:
+        """The `known` actions, then the coder's own codes that the file lists, and any other AU that has a tier."""
+        numbered = (name for tier in self.tiers if _ANY_AU.fullmatch(name := _split_name(tier)[0]))
+        spellings: dict[str, str] = {}
+        for code in (*known, *map(str, self.notes.get("codes", ())), *numbered):
+            spellings.setdefault(code.casefold(), code)
+        return list(spellings.values())
+
+    @property
+    def checked_tiers(self) -> list[str]:
+        return [name for name in self.tiers if _role_of(name, [CHECKED]) == (CHECKED, False)]
+
+    def checked(self, actions: Collection[str]) -> Checked:
+        passages = []
+        for start, end, text in (annotation for name in self.checked_tiers for annotation in self.tiers[name]):
+            if (named := actions_in(text, actions)) is None:
+                raise InputError(
+                    self.path,
+                    f"the checked time at {start / 1000:.2f} s says {text!r}. Name actions, as in 'AU1, AU2', or "
+                    "leave it empty for all",
+                )
+            passages += [(action, start / 1000, end / 1000) for action in named]
+        return Checked.of_passages(passages)
 
     def roles(self, actions: Collection[str]) -> dict[Role, str]:
         """The tier that is read for each role. Among rivals only the exact name counts."""
@@ -55,7 +75,7 @@ class ElanFile:
         }
 
     def unused_tiers(self, actions: Collection[str]) -> list[str]:
-        used = self.roles(actions).values()
+        used = [*self.roles(actions).values(), *self.checked_tiers]
         return [name for name, annotations in self.tiers.items() if annotations and name not in used]
 
     def events(self, actions: Collection[str]) -> list[Event]:
@@ -68,7 +88,7 @@ class ElanFile:
 
     def as_marked(self, actions: Collection[str]) -> list[Event]:
         spans = {
-            role: [(start / 1000, end / 1000, text.strip().lower()) for start, end, text in self.tiers[name] if end]
+            role: [(start / 1000, end / 1000, text.strip()) for start, end, text in self.tiers[name]]
             for role, name in self.roles(actions).items()
         }
         return [
@@ -80,6 +100,7 @@ class ElanFile:
     def _events(
         self, action: str, whole: list[tuple[float, float, str]] | None, parts: list[tuple[float, float, str]]
     ) -> list[Event]:
+        parts = [(start, end, text.lower()) for start, end, text in parts]
         for start, _, text in parts:
             if text not in (*_PHASE_NAMES, "neutral"):
                 raise InputError(
@@ -89,16 +110,26 @@ class ElanFile:
         if whole is None:
             return join_phases(action, phases)
         starts, ends = [phase[1] for phase in phases], [phase[2] for phase in phases]
-        return [
-            Event(
-                action,
-                start,
-                end,
-                tuple(phases[bisect_right(ends, start) : bisect_left(starts, end)]),
-                text if text in ("left", "right", "both") else None,
-            )
-            for start, end, text in whole
-        ]
+        meanings = {text: side_and_intensity(text) for text in {text for _, _, text in whole}}
+        events = []
+        for start, end, text in whole:
+            within, (side, intensity, _) = phases[bisect_right(ends, start) : bisect_left(starts, end)], meanings[text]
+            events.append(Event(action, start, end, tuple(within), side, intensity=intensity))
+        return events
+
+    def dependants(self, tier: str, actions: Collection[str]) -> list[str]:
+        """The tiers on which people have hung notes of their own on this one's annotations."""
+        children = (child.attrib["TIER_ID"] for child in self.root.findall("TIER") if child.get("PARENT_REF") == tier)
+        return [name for name in children if self.tiers[name] and _role_of(name, actions) is None]
+
+    def constraint_of(self, tier: str) -> str:
+        """ELAN's name for how the tier depends on its parent, or "" if it has none."""
+        element = next(element for element in self.root.findall("TIER") if element.get("TIER_ID") == tier)
+        return self.type_of(element).get("CONSTRAINTS", "")
+
+    def type_of(self, tier: Element) -> Mapping[str, str]:
+        kinds = {kind.get("LINGUISTIC_TYPE_ID"): kind.attrib for kind in self.root.findall("LINGUISTIC_TYPE")}
+        return kinds.get(tier.get("LINGUISTIC_TYPE_REF"), {})
 
 
 def tier_name(role: Role) -> str:
@@ -109,23 +140,40 @@ def read_elan(path: Path) -> ElanFile:
     if not path.is_file():
         raise InputError(path, "no such file")
     root = read_xml(path)
-    media = root.findall("HEADER/MEDIA_DESCRIPTOR")
     try:
-        origin = time_origin(root)
-        slots = {slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
-        tiers = {tier.attrib["TIER_ID"]: _read_tier(tier, slots, origin) for tier in root.iter("TIER")}
+        times = _annotation_times(root)
+        tiers = {
+            tier.attrib["TIER_ID"]: sorted(
+                (*times[mark.attrib["ANNOTATION_ID"]], mark.findtext("ANNOTATION_VALUE") or "")
+                for annotation in tier
+                for mark in annotation
+            )
+            for tier in root.findall("TIER")
+        }
         notes = dict(json.loads(root.findtext(f"HEADER/PROPERTY[@NAME='{NOTES_PROPERTY}']") or "{}"))
     except (KeyError, ValueError, TypeError) as error:
         raise InputError(path, "a damaged ELAN file. Open it in ELAN and save it again") from error
-    links = [link for medium in media[:1] for name in ("RELATIVE_MEDIA_URL", "MEDIA_URL") if (link := medium.get(name))]
-    places = [url2pathname(urlsplit(link).path) if link.startswith("file:") else link for link in links]
-    return ElanFile(path, tiers, [path.parent / place for place in places], notes, root)
+    return ElanFile(path, tiers, [path.parent / place for place in _linked_places(root)], notes, root, times)
+
+
+def video_medium(root: Element) -> Element | None:
+    """The first linked medium that is not only sound. Linguists often put a WAV file first."""
+    media = root.findall("HEADER/MEDIA_DESCRIPTOR")
+    return next((medium for medium in media if not medium.get("MIME_TYPE", "").startswith("audio")), None)
 
 
 def time_origin(root: Element) -> int:
     """Milliseconds of the recording that lie before the file's time 0."""
-    medium = root.find("HEADER/MEDIA_DESCRIPTOR")
+    medium = video_medium(root)
     return 0 if medium is None else int(medium.get("TIME_ORIGIN", 0))
+
+
+def _linked_places(root: Element) -> list[str]:
+    """ELAN writes a path after "file:" as it is, with its spaces and any #. Other programs escape those."""
+    medium = video_medium(root)
+    links = [] if medium is None else filter(None, map(medium.get, ("RELATIVE_MEDIA_URL", "MEDIA_URL")))
+    places = [re.sub(r"^file:(/*(?=\.\.?/)|/+(?=[A-Za-z]:)|//(?=/))?", "", link) for link in links]
+    return list(dict.fromkeys([*places, *(unquote(place, errors="surrogateescape") for place in places)]))
 
 
 def read_xml(path: Path) -> Element:
@@ -138,175 +186,57 @@ def read_xml(path: Path) -> Element:
         raise InputError(path, f"not readable as XML ({error}). Save it again") from error
 
 
-def _read_tier(tier: Element, slots: dict[str, str | None], origin: int) -> list[Annotation]:
+def _annotation_times(root: Element) -> dict[str, tuple[int, int]]:
+    """In milliseconds of the recording, as ELAN shows them."""
+    origin = time_origin(root)
+    slots = {slot.attrib["TIME_SLOT_ID"]: slot.get("TIME_VALUE") for slot in root.iter("TIME_SLOT")}
+    aligned = {slot: float(value) + origin for slot, value in slots.items() if value is not None}
+    times: dict[str, tuple[int, int]] = {}
+    referring: dict[str, list[list[Element]]] = {}  # by an annotation's id, those of each tier that refer to it
+    for tier in sorted(root.findall("TIER"), key=lambda tier: "PARENT_REF" in tier.attrib):
+        marks = list(tier.iter("ALIGNABLE_ANNOTATION"))
+        bounds = [(mark.attrib["TIME_SLOT_REF1"], mark.attrib["TIME_SLOT_REF2"]) for mark in marks]
+        if len(aligned) < len(slots):
+            _space_unaligned(bounds, aligned)
+        for mark, (first, last) in zip(marks, bounds, strict=True):
+            times[mark.attrib["ANNOTATION_ID"]] = round(aligned[first]), round(aligned[last])
+        by_parent: dict[str, list[Element]] = {}
+        for mark in tier.iter("REF_ANNOTATION"):
+            by_parent.setdefault(mark.attrib["ANNOTATION_REF"], []).append(mark)
+        for parent, children in by_parent.items():
+            referring.setdefault(parent, []).append(children)
+    while timed_parents := referring.keys() & times.keys():
+        for parent in timed_parents:
+            for children in referring.pop(parent):
+                times |= _share_out(times[parent], children)
+    return times
+
+
+def _space_unaligned(bounds: list[tuple[str, str]], times: dict[str, float]) -> None:
     """A boundary that was never aligned has no time. Like ELAN, we space those evenly between their neighbours."""
-    marks = tier.findall("ANNOTATION/ALIGNABLE_ANNOTATION")
-    bounds = [(mark.attrib["TIME_SLOT_REF1"], mark.attrib["TIME_SLOT_REF2"]) for mark in marks]
-    times = {slot: float(value) for pair in bounds for slot in pair if (value := slots[slot]) is not None}
     following = dict(bounds)
-    for chain in ([first, last] for first, last in bounds if first in times and last not in times):
+    for chain in [[first, last] for first, last in bounds if first in times and last not in times]:
         while chain[-1] not in times and len(chain) <= len(bounds):
             chain.append(following[chain[-1]])
         times |= dict(zip(chain, np.linspace(times[chain[0]], times[chain[-1]], len(chain)), strict=True))
-    annotations = [
-        (round(times[first]) + origin, round(times[last]) + origin, mark.findtext("ANNOTATION_VALUE") or "")
-        for (first, last), mark in zip(bounds, marks, strict=True)
-    ]
-    # Annotations that only refer to others have no times, but adding one is still an edit.
-    return sorted(
-        annotations + [(0, 0, mark.findtext("ANNOTATION_VALUE") or "") for mark in tier.iter("REF_ANNOTATION")]
-    )
 
 
-def _role_of(name: str, actions: Collection[str]) -> Role | None:
-    parts = _TIER_NAME.fullmatch(_PARTICIPANT.sub("", name).strip())
+def _share_out(span: tuple[int, int], children: list[Element]) -> dict[str, tuple[int, int]]:
+    """Annotations that only refer to a parent divide its time evenly, each after the one that it names."""
+    after = {child.get("PREVIOUS_ANNOTATION"): child.attrib["ANNOTATION_ID"] for child in children}
+    times, name = {}, None
+    for bounds in pairwise(np.linspace(*span, len(children) + 1).round().astype(int).tolist()):
+        times[name := after[name]] = bounds
+    return times
+
+
+def _split_name(tier: str) -> tuple[str, bool]:
+    """A tier's name without its participant, and whether it ends in "phases"."""
+    parts = _TIER_NAME.fullmatch(_PARTICIPANT.sub("", tier).strip())
     assert parts
-    code = _PLAIN_AU.sub("AU", parts[1]).casefold()
-    return next(((action, bool(parts[2])) for action in actions if action.casefold() == code), None)
+    return _PLAIN_AU.sub("AU", parts[1]), bool(parts[2])
 
 
-_SCHEMA_ORDER = ("LICENSE", "HEADER", "TIME_ORDER", "TIER", "LINGUISTIC_TYPE", "LOCALE", "LANGUAGE", "CONSTRAINT")
-_TIER_TYPES = {False: {"LINGUISTIC_TYPE_ID": "default-lt"}, True: {"LINGUISTIC_TYPE_ID": "phases"}}
-_WITHIN_PARENT = "Included_In"
-_CONSTRAINTS = ("Time_Subdivision", "Symbolic_Subdivision", "Symbolic_Association", _WITHIN_PARENT)  # ELAN's four
-_SLOTS = ("TIME_SLOT_REF1", "TIME_SLOT_REF2")
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")  # as in a file name that is not UTF-8
-
-
-def blank_elan(path: Path) -> ElanFile:
-    root = Element(
-        "ANNOTATION_DOCUMENT",
-        {
-            "AUTHOR": "brow_lib",
-            "DATE": datetime.now(UTC).isoformat(timespec="seconds"),
-            "VERSION": "2.8",
-            "FORMAT": "2.8",
-            "{http://www.w3.org/2001/XMLSchema-instance}noNamespaceSchemaLocation": "http://www.mpi.nl/tools/elan/EAFv2.8.xsd",
-        },
-    )
-    SubElement(root, "HEADER", TIME_UNITS="milliseconds")
-    return ElanFile(path, {}, [], {}, root)
-
-
-class ElanDraft:
-    """Changes to an ELAN file, in seconds on its own clock. The `file` must not be used for a second draft."""
-
-    def __init__(self, file: ElanFile, actions: Collection[str]) -> None:
-        self._file, self._root, self._roles = file, file.root, file.roles(actions)
-        self._origin = time_origin(self._root)
-        self._header, self._slots = _child(self._root, "HEADER"), _child(self._root, "TIME_ORDER")
-        self._times = {slot.get("TIME_SLOT_ID"): slot.get("TIME_VALUE") for slot in self._slots}
-        names = [*self._times, *(element.get("ANNOTATION_ID") for element in self._root.iter())]
-        taken = [int(found[0]) for name in names if name and (found := re.search(r"\d+$", name))]
-        self._numbers = count(max(taken, default=0) + 1)
-
-    def link(self, video: Path) -> None:
-        """Link the recording, from the folder where the file will lie."""
-        link, home = {"MEDIA_URL": video.absolute().as_uri()}, self._file.path.parent
-        relative = link_from(home, video)
-        if not (Path(relative).is_absolute() or _NOT_XML.search(relative)):
-            link["RELATIVE_MEDIA_URL"] = relative if relative.startswith("..") else f"./{relative}"
-        if (medium := self._header.find("MEDIA_DESCRIPTOR")) is None:
-            kind = mimetypes.guess_type(video.name)[0] or "video/*"
-            self._header.insert(0, medium := Element("MEDIA_DESCRIPTOR", MIME_TYPE=kind))
-        medium.attrib.pop("RELATIVE_MEDIA_URL", None)
-        medium.attrib |= link
-
-    def change(self, action: str, remove: Iterable[Event], add: Iterable[Event]) -> None:
-        """An event that replaces one which it overlaps keeps that one's annotation, with whatever refers to it."""
-        only_phases = (action, True) in self._roles and (action, False) not in self._roles
-        whole = None if only_phases else self._tier((action, False))
-        phases, add = self._tier((action, True)), list(add)
-        for event in remove:
-            for annotation in self._during(phases, event):
-                self._check_free(phases, annotation, event)
-                phases.remove(annotation)
-            for annotation in self._during(whole, event)[:1] if whole is not None else []:
-                heir = next((new for new in add if new.start < event.end and new.end > event.start), None)
-                if heir is None or heir.start > event.start or heir.end < event.end:
-                    self._check_free(whole, annotation, event, referring=heir is None)
-                if heir is None:
-                    whole.remove(annotation)  # type: ignore[union-attr]
-                    continue
-                add.remove(heir)
-                self._place(annotation[0], heir.start, heir.end, None if heir.side == event.side else heir.side or "")
-                self._add_phases(phases, heir.phases)
-        for event in add:
-            if whole is not None:
-                self._add(whole, event.start, event.end, event.side or "")
-            self._add_phases(phases, event.phases or [("apex", event.start, event.end)] * only_phases)
-
-    def save(self, target: Path, notes: Mapping[str, Any]) -> None:
-        _child(self._header, "PROPERTY", NAME="lastUsedAnnotationId").text = str(next(self._numbers))
-        _child(self._header, "PROPERTY", NAME=NOTES_PROPERTY).text = json.dumps(notes, separators=(",", ":"))
-        used = {mark.get(slot) for mark in self._root.iter("ALIGNABLE_ANNOTATION") for slot in _SLOTS}
-        self._slots[:] = [slot for slot in self._slots if slot.get("TIME_SLOT_ID") in used]
-        places = {tag: place for place, tag in enumerate(_SCHEMA_ORDER)}
-        self._root[:] = sorted(self._root, key=lambda element: places.get(element.tag, len(places)))
-        indent(self._root, "\t")
-        with replacing(target) as draft:
-            ElementTree(self._root).write(draft, "UTF-8", xml_declaration=True)
-
-    def _tier(self, role: Role) -> Element:
-        action, of_phases = role
-        name = self._roles.setdefault(role, tier_name(role))
-        tier = _child(self._root, "TIER", TIER_ID=name)
-        if "LINGUISTIC_TYPE_REF" not in tier.attrib:
-            kind = _child(self._root, "LINGUISTIC_TYPE", **_TIER_TYPES[of_phases])
-            kind.attrib.setdefault("TIME_ALIGNABLE", "true")
-            tier.set("LINGUISTIC_TYPE_REF", kind.attrib["LINGUISTIC_TYPE_ID"])
-            if of_phases:
-                tier.set("PARENT_REF", self._roles[action, False])
-                kind.set("CONSTRAINTS", _WITHIN_PARENT)
-                for stereotype in _CONSTRAINTS:
-                    _child(self._root, "CONSTRAINT", STEREOTYPE=stereotype).attrib.setdefault("DESCRIPTION", stereotype)
-        return tier
-
-    def _during(self, tier: Element, event: Event) -> list[Element]:
-        """The tier's annotations that overlap the event."""
-        first, last = (round(time * 1000) - self._origin for time in (event.start, event.end))
-        found = []
-        for annotation in tier:
-            times = [int(time) for slot in _SLOTS if (time := self._times.get(annotation[0].get(slot)))]
-            if times and min(times) < last and max(times) > first:
-                found.append(annotation)
-        return found
-
-    def _check_free(self, tier: Element | None, annotation: Element, event: Event, referring: bool = True) -> None:
-        """What people have hung on an annotation would be lost with it, or left outside it."""
-        for child in self._root.iter("TIER"):
-            name = child.get("TIER_ID")
-            if tier is None or child.get("PARENT_REF") != tier.get("TIER_ID") or name in self._roles.values():
-                continue
-            referred = {mark.get("ANNOTATION_REF") for mark in child.iter("REF_ANNOTATION")}
-            if (referring and annotation[0].get("ANNOTATION_ID") in referred) or self._during(child, event):
-                raise InputError(
-                    self._file.path,
-                    f"the {event.action} at {event.start:.2f} s has notes on the tier {name!r}. Change it in ELAN",
-                )
-
-    def _add_phases(self, tier: Element, phases: Iterable[tuple[str, float, float]]) -> None:
-        for name, start, end in phases:
-            self._add(tier, start, end, name)
-
-    def _add(self, tier: Element, start: float, end: float, text: str) -> None:
-        annotation = SubElement(tier, "ANNOTATION")
-        mark = SubElement(annotation, "ALIGNABLE_ANNOTATION", ANNOTATION_ID=f"a{next(self._numbers)}")
-        self._place(mark, start, end, text)
-
-    def _place(self, mark: Element, start: float, end: float, text: str | None) -> None:
-        for slot, time in zip(_SLOTS, (start, end), strict=True):
-            name, value = f"ts{next(self._numbers)}", str(max(0, round(time * 1000) - self._origin))
-            if self._times.get(mark.get(slot)) != value:
-                SubElement(self._slots, "TIME_SLOT", TIME_SLOT_ID=name, TIME_VALUE=value)
-                self._times[name] = value
-                mark.set(slot, name)
-        if text is not None:
-            _child(mark, "ANNOTATION_VALUE").text = text
-
-
-def _child(parent: Element, tag: str, **attributes: str) -> Element:
-    """The first such child, which is made if there is none."""
-    found = (child for child in parent.findall(tag) if attributes.items() <= child.attrib.items())
-    existing = next(found, None)
-    return SubElement(parent, tag, attributes) if existing is None else existing
+def _role_of(tier: str, actions: Collection[str]) -> Role | None:
+    name, of_phases = _split_name(tier)
+    return next(((action, of_phases) for action in actions if action.casefold() == name.casefold()), None)

@@ -5,6 +5,7 @@ import io
 import json
 import lzma
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -65,6 +66,11 @@ def replacing(target: Path) -> Iterator[Path]:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key under which frame_2 comes before frame_10."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
 
 
 def link_from(home: Path, target: Path) -> str:

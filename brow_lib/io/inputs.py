@@ -4,10 +4,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
 from brow_lib.core.errors import InputError
+from brow_lib.io.files import natural_order
 from brow_lib.io.other_programs import OTHERS_COLUMNS
 from brow_lib.io.outputs import COMMAND_RECORDS, STUDY_RECORDS
 from brow_lib.io.points_files import PACKED_SUFFIX, TEN_COLUMNS
@@ -20,9 +22,24 @@ VIDEO_SUFFIXES = frozenset(
 )
 POINTS_SUFFIX, OVERLAY_SUFFIX = ".points.csv", ".overlay.mp4"
 _STUDY_FOLDERS = (STUDY_RECORDS, "pages", "earlier", "coders")
-_STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "time_courses.csv", "agreement.csv")
+_STUDY_TABLES = (".frames.csv", ".new.csv", "synchrony.csv", "time_courses.csv", "agreement.csv", "comparison.csv")
+_BIDS_TABLE = re.compile(r"(participants|samples|.*_(scans|sessions|events|beh|channels|electrodes|physio|stim))\.tsv")
 # A table with two of these, and no faces, describes recordings: a manifest, trials, marks or results.
-_DESCRIBING = ("path", "subject", "label", "recording", "face", "action", "start", "end", "onset", "duration")
+_DESCRIBING = (
+    "path",
+    "subject",
+    "label",
+    "behavior",
+    "people",
+    "observation_id",
+    "recording",
+    "face",
+    "action",
+    "start",
+    "end",
+    "onset",
+    "duration",
+)
 _FEWEST_FRAMES = 10  # beside tables of faces; fewer pictures there are taken for figures
 _EXPECTED = "time and <point>_x, <point>_y, or the landmarks or AUs of OpenFace, py-feat or LibreFace"
 
@@ -73,10 +90,20 @@ def names_for(name: str, path: Path | None) -> Iterator[str]:
 
 
 def stem_of(path: Path) -> str:
+    path = path if _is_folder(path) else _unzipped(path)
     for suffix in (POINTS_SUFFIX, PACKED_SUFFIX):
         if path.name.endswith(suffix) and path.name != suffix:
             return path.name.removesuffix(suffix)
     return path.name if _is_folder(path) else path.stem
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and without .gz."""
+    return _unzipped(path).suffix.lower()
+
+
+def _unzipped(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() == ".gz" else path
 
 
 def _readable(name: str) -> str:
@@ -112,23 +139,33 @@ def _search(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> It
             files = [folder, *faces]
     # OpenFace leaves its face crops in <name>_aligned, beside <name>.csv.
     crops = {file.with_name(f"{file.stem}_aligned") for file in files if file.suffix == ".csv"}
+    files = [file for file in files if not _is_drawn_by_openface(file)]
     below = [recording for inner in folders if inner not in crops for recording in _search(inner, skip, above)]
     # Footage and the points file that was made from it are one recording.
     footage = [*files, *set(below) & set(folders)]
-    tracked = {name + POINTS_SUFFIX for path in footage if path.suffix != ".csv" for name in (path.stem, path.name)}
-    yield from (file for file in files if file.name not in tracked)
+    tracked = {name + POINTS_SUFFIX for path in footage if suffix_of(path) != ".csv" for name in (path.stem, path.name)}
+    yield from (file for file in files if _unzipped(file).name not in tracked)
     yield from below
 
 
 def _is_recording(path: Path) -> bool:
-    if path.name.endswith((OVERLAY_SUFFIX, *_STUDY_TABLES)):
+    if _unzipped(path).name.endswith((OVERLAY_SUFFIX, *_STUDY_TABLES)):
         return False
-    if path.suffix.lower() in (".csv", ".tsv"):
+    if suffix_of(path) in (".csv", ".tsv"):
         return holds_faces(path) or not _describes_recordings(path)
     return path.suffix.lower() in VIDEO_SUFFIXES or path.name.endswith(PACKED_SUFFIX)
 
 
+def _is_drawn_by_openface(path: Path) -> bool:
+    """Beside its table, OpenFace leaves a video of the same name, with its points drawn on the face."""
+    with suppress(InputError, OSError):
+        return path.suffix == ".avi" and "success" in open_face_table(path.with_suffix(".csv")).columns
+    return False
+
+
 def _describes_recordings(path: Path) -> bool:
+    if _BIDS_TABLE.fullmatch(_unzipped(path).name):
+        return True
     try:
         open_table(path, _DESCRIBING, "")
     except (InputError, OSError):
@@ -137,11 +174,6 @@ def _describes_recordings(path: Path) -> bool:
 
 
 PICTURE_SUFFIXES = frozenset({".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm"})
-
-
-def natural_order(path: Path) -> list[int | str]:
-    """A sort key under which frame_2 comes before frame_10."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
 
 
 def pictures_in(folder: Path) -> list[Path]:

@@ -8,6 +8,7 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ import pandas as pd
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 from brow_lib.core.tracks import BOX_SIGNALS, INTENSITY, Source, Track
+from brow_lib.io.files import natural_order
 from brow_lib.io.points_files import times_of
 from brow_lib.io.tables import Table
 
@@ -149,6 +151,8 @@ def read_people(table: Table, fps: float | None, mirrored: bool) -> FaceTable:
     else:
         persons[seen] = tell_apart(stamps[seen], faces.boxes[seen] * (-1 if mirrored else 1, 1, 1), labels[seen])
     numbered = np.arange(len(times)) if frames is None else frames.fillna(-1).to_numpy(int)[first_rows]
+    if faces.source is Source.LIBREFACE and numbered[0] > 1 and times[0] > 0:  # it deletes the rows without a face
+        times, numbered, moments = np.append(0.0, times), np.append(0, numbered), moments + 1
     return FaceTable(faces, times, numbered, moments, confidence, persons)
 
 
@@ -295,9 +299,12 @@ def _units_in(table: Table) -> tuple[Source, dict[str, int]]:
 
 def _read_openface_3(table: Table, extra_columns: list[str]) -> tuple[Faces, pd.DataFrame]:
     """OpenFace 3 writes a list in a cell. It may copy a frame's first face's AUs to the others; copies are dropped."""
-    rows = pd.concat(
-        table.blocks(extra_columns, [name for name in ("action_units", "face_detection") if name in table.columns])
-    )
+    texts = [name for name in ("action_units", "face_detection", "image_path") if name in table.columns]
+    rows = pd.concat(table.blocks(extra_columns, texts))
+    if "image_path" in rows and "frame_index" not in rows:  # it was run on single pictures, which are the frames
+        pictures = sorted(rows["image_path"].dropna().unique(), key=lambda name: natural_order(Path(name)))
+        rows["frame_index"] = rows["image_path"].map({name: float(number) for number, name in enumerate(pictures)})
+        extra_columns = [*extra_columns, "frame_index"]
     if "frame_index" in rows:
         rows.loc[rows.duplicated(["frame_index", "action_units"]), "action_units"] = np.nan
     values = _lists(table, rows["action_units"], len(_OPENFACE_3_AUS), exact=True)

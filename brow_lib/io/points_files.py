@@ -14,7 +14,7 @@ from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, STABILISED_SIGNALS
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Source, Track, empty_rows, release
 from brow_lib.io.files import read_archive, replacing, write_archive
-from brow_lib.io.tables import Table
+from brow_lib.io.tables import Table, number_lines
 
 _PLAUSIBLE_RATES = (2, 500)  # frames a second; old OpenFace writes 1000 where it cannot read the rate
 _SAME_RATE = 0.02  # 29.97 fps is 30
@@ -142,9 +142,14 @@ def _unstated_source(columns: Set[str]) -> Source:
 
 def write_points(track: Track, path: Path) -> None:
     track.require_points()
-    with replacing(path) as draft:
-        table = pd.DataFrame(track_columns(track) | {"source": track.source.value}, copy=False)
-        table.to_csv(draft, index=False, lineterminator="\n")
+    columns = track_columns(track)
+    with replacing(path) as draft, draft.open("w", newline="") as file:
+        file.write(",".join([*columns, "source"]) + "\n")
+        frames, times = columns.pop("frame"), columns.pop("time")
+        for rows in (slice(first, first + _BLOCK) for first in range(0, len(track), _BLOCK)):
+            front = map("{},{}".format, frames[rows].tolist(), times[rows].tolist())
+            values = np.column_stack([column[rows] for column in columns.values()])
+            file.write(number_lines(front, values, f",{track.source.value}"))
 
 
 def read_points(table: Table, fps: float | None = None) -> Track:

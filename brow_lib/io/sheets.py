@@ -19,15 +19,21 @@ _NUMBERS = ("fps", "start", "end")
 _LABELS = dict.fromkeys(("posed", "deliberate", "volitional", "simulated", "acted"), "posed") | dict.fromkeys(
     ("spontaneous", "genuine", "felt"), "spontaneous"
 )
+_MOST_FAULTS = 20  # that a message lists
 FEWEST_PEOPLE = 4  # leaving one out must leave enough for folds inside the training set
 
 
-def read_manifest(path: str | os.PathLike[str]) -> pd.DataFrame:
-    """A row a recording, with a unique `recording` name and absolute paths. Every bad row is named at once."""
-    path = Path(path)
-    rows = resolved(open_rows(path, _REQUIRED, _REQUIRED, "the columns path, subject and label")[1], path)
+def read_manifest(path: str | os.PathLike[str], target: str = "label") -> pd.DataFrame:
+    """A row a recording, with a unique `recording` name and absolute paths. Every bad row is named at once.
+
+    `target` is the column that is learned from: "label" or "annotations".
+    """
+    path, required = Path(path), ("path", "subject", target)
+    cells = open_rows(path, required, required, f"the columns path, subject and {target}")[1]
+    rows = resolved(cells if target == "label" else cells.assign(label=""), path)
+    required_cells = required if target == "label" else required[:2]
     rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
-    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in row_faults(row, _REQUIRED)]
+    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in row_faults(row, required_cells)]
     passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
     faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
     refuse_faults(path, faults)
@@ -37,12 +43,12 @@ def read_manifest(path: str | os.PathLike[str]) -> pd.DataFrame:
 
 
 def open_rows(
-    path: Path, known: Collection[str], required: Collection[str], expected: str
+    path: Path, known: Collection[str], required: Collection[str], expected: str, least: int = 2
 ) -> tuple[Table, pd.DataFrame]:
     """A sheet's cells as they were typed, by line."""
     if not path.is_file():
         raise InputError(path, "no such file")
-    table = open_table(path, known, expected, least=min(2, len(required)))
+    table = open_table(path, known, expected, least)
     if absent := [name for name in required if name not in table.columns]:
         raise InputError(path, f"it has no {absent[0]} column")
     rows = table.text().map(as_typed)
@@ -68,7 +74,8 @@ def one_spelling(subjects: pd.Series) -> pd.Series:
 
 def refuse_faults(path: Path, faults: Sequence[str]) -> None:
     if faults:
-        raise InputError(path, "\n  ".join([f"{len(faults)} to correct:", *faults]) if faults[1:] else faults[0])
+        listed = [f"{len(faults)} to correct:", *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]
+        raise InputError(path, "\n  ".join(listed) if faults[1:] else faults[0])
 
 
 def check_trainable(clips: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -128,7 +135,6 @@ def row_faults(row: pd.Series, required: Collection[str]) -> list[str]:
 
 _SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral", "recording")
 _FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # allowed on every system, and not hidden
-_TRIAL_COLUMNS = ("recording", "onset", "duration", "face")
 
 
 def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -137,13 +143,13 @@ def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     The first table has `path`, `subject` and `face` as text; `fps`, `start`, `end` and `neutral`, NaN where empty; and
     `recording`, a name for each file and range, with whether the sheet gave it as `is_named`.
     """
-    table, cells = open_rows(path, _SHEET_COLUMNS, ["path"], "the column path, and others such as subject")
+    table, cells = open_rows(path, _SHEET_COLUMNS, ["path"], "the column path, and others such as subject", least=1)
     rows = resolved(cells.reindex(columns=_SHEET_COLUMNS, fill_value=""), path)
-    rows["neutral"], rows["face"] = to_numbers(path, rows["neutral"]), _faces(rows["face"])
+    rows["neutral"], rows["face"] = to_numbers(path, rows["neutral"]), face_numbers(rows["face"])
     faults = []
     for line, row in rows.iterrows():
         required = ["path", "subject"] if "subject" in cells and row["face"] != EVERYONE else ["path"]
-        faults += [f"line {line}: {fault}" for fault in [*row_faults(row, required), *_face_faults(row["face"])]]
+        faults += [f"line {line}: {fault}" for fault in [*row_faults(row, required), *face_faults(row["face"])]]
         if row["neutral"] < np.nan_to_num(row["start"]) or row["neutral"] > row["end"]:
             faults.append(f"line {line}: the neutral time, {row['neutral']:g} s, is outside the range that is analysed")
         if row["recording"] and not _FILE_NAME.fullmatch(row["recording"]):
@@ -162,27 +168,9 @@ def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     rows["recording"] = rows["recording"].where(rows["is_named"], passage.map(names))
     rows["subject"] = one_spelling(rows["subject"])
     parsed = {name: rows[name] for name in ("subject", "label", "fps", "start", "end", "neutral") if name in cells}
-    return rows, _carried(cells, table, ("path", "face", "recording")).assign(**parsed)
-
-
-def read_trials(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each trial's `recording` and `face` as text, `onset` and `duration` in seconds; and the user's own columns."""
-    table, cells = open_rows(path, _TRIAL_COLUMNS, ["onset", "duration"], "the columns recording, onset and duration")
-    rows = cells.reindex(columns=_TRIAL_COLUMNS, fill_value="")
-    rows = rows.assign(**{name: to_numbers(path, rows[name]) for name in ("onset", "duration")})
-    rows["face"] = _faces(rows["face"])
-    faults = []
-    for row in rows.itertuples():
-        causes = _face_faults(row.face)
-        if not row.onset >= 0:
-            causes.append("its onset must be 0 or more seconds")
-        if not row.duration > 0:
-            causes.append("its duration, the seconds in which a response counts, must be above 0")
-        if "recording" in cells and not row.recording:
-            causes.append("no recording")
-        faults += [f"line {row.Index}: {cause}" for cause in causes]
-    refuse_faults(path, faults)
-    return rows, _carried(cells, table, _TRIAL_COLUMNS)
+    if "pair" in cells and "offset" in cells:
+        parsed["offset"] = to_numbers(path, cells["offset"])
+    return rows, carried_columns(cells, table, ("path", "face", "recording")).assign(**parsed)
 
 
 def _names(paths: list[str], given: Iterable[str]) -> list[str]:
@@ -197,20 +185,20 @@ def _names(paths: list[str], given: Iterable[str]) -> list[str]:
     return names
 
 
-def _faces(cells: pd.Series) -> pd.Series:
+def face_numbers(cells: pd.Series) -> pd.Series:
     """A spreadsheet may have made 1.0 of 1."""
     return (
         cells.str.lower().str.replace(r"^0*(\d+)[.,]0*$", r"\1", regex=True).str.replace(r"^0+(?=\d)", "", regex=True)
     )
 
 
-def _face_faults(face: str) -> list[str]:
+def face_faults(face: str) -> list[str]:
     return (
         [] if re.fullmatch(rf"([1-9]\d{{0,3}}|{EVERYONE})?", face) else [f"the face {face!r} is not 1, 2, ... or all"]
     )
 
 
-def _carried(cells: pd.DataFrame, table: Table, ours: Collection[str]) -> pd.DataFrame:
+def carried_columns(cells: pd.DataFrame, table: Table, ours: Collection[str]) -> pd.DataFrame:
     """The user's own columns as they were typed, but with decimal points, as the tables that they go into have."""
     carried = cells.drop(columns=[name for name in ours if name in cells])
     for name in carried:

@@ -1,13 +1,20 @@
 """The one reader of users' tables, and the writer of ours."""
 
 import csv
+import gzip
+import io
 import re
-from collections.abc import Collection, Iterator
+import zlib
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from brow_lib.core import limits
@@ -51,34 +58,63 @@ class Table:
             yield block.join(cells[list(texts)]).dropna(how="all")
 
     def count_lines(self) -> int:
-        with self.path.open(encoding=self.encoding, errors="replace") as lines:
-            return sum(1 for _ in lines)
+        """At least as many as it has rows."""
+        return self._line_count
+
+    @cached_property
+    def _line_count(self) -> int:
+        """Every row is checked on the way, since pandas would drop a cell too many, and shift that row's others."""
+        with self._from_header() as lines:
+            rows = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.delimiter != " ")
+            for row in rows:
+                if len(row) > len(self.columns) and any(cell.strip() for cell in row[len(self.columns) :]):
+                    line, is_csv = rows.line_num + self.header_line - 1, self.delimiter == ","
+                    commas = ", put text with commas in quotes, and write decimals with points" if is_csv else ""
+                    raise InputError(
+                        self.path, f"line {line} has more cells than the header. Give every column a name{commas}"
+                    )
+            return rows.line_num
+
+    @contextmanager
+    def _from_header(self) -> Iterator[IO[str]]:
+        try:
+            with _open_bytes(self.path) as file, io.TextIOWrapper(file, self.encoding) as lines:
+                for _ in range(self.header_line - 1):
+                    next(lines)
+                yield lines
+        except (pd.errors.ParserError, csv.Error, UnicodeError) as error:
+            raise InputError(self.path, f"the table is damaged ({str(error).strip()}). Save it again") from error
 
     def _read(self, columns: Collection[str], **options: object) -> Iterator[pd.DataFrame]:
         if absent := [name for name in columns if name not in self.columns]:
             raise InputError(self.path, f"it has no {absent[0]} column")
         if repeated := [name for name in columns if self.columns.count(name) > 1]:
             raise InputError(self.path, f"two columns are named {repeated[0]}. Keep one")
-        try:
-            with self.path.open(encoding=self.encoding) as lines:
-                for _ in range(self.header_line - 1):
-                    next(lines)
-                for cells in pd.read_csv(
-                    lines,
-                    sep=self.delimiter,
-                    header=0,
-                    names=[name if name in columns else f" {place}" for place, name in enumerate(self.columns)],
-                    usecols=[self.columns.index(name) for name in columns],
-                    index_col=False,
-                    skipinitialspace=self.delimiter != " ",
-                    skip_blank_lines=False,
-                    chunksize=_BLOCK_ROWS,
-                    low_memory=False,
-                    **options,
-                ):
-                    yield cells.set_axis(cells.index + self.header_line + 1)
-        except (pd.errors.ParserError, UnicodeError) as error:
-            raise InputError(self.path, f"the table is damaged ({str(error).strip()}). Save it again") from error
+        self.count_lines()
+        with self._from_header() as lines:
+            for cells in pd.read_csv(
+                lines,
+                sep=self.delimiter,
+                header=0,
+                names=[name if name in columns else f" {place}" for place, name in enumerate(self.columns)],
+                usecols=[self.columns.index(name) for name in columns],
+                index_col=False,
+                skipinitialspace=self.delimiter != " ",
+                skip_blank_lines=False,
+                chunksize=_BLOCK_ROWS,
+                low_memory=False,
+                **options,
+            ):
+                yield cells.set_axis(cells.index + self.header_line + 1)
+
+
+@contextmanager
+def _open_bytes(path: Path) -> Iterator[Any]:
+    try:
+        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+            yield file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(path, "the compressed file is damaged or cut short. Copy it again") from error
 
 
 def decode_text(data: bytes) -> tuple[str, str]:
@@ -91,7 +127,7 @@ def decode_text(data: bytes) -> tuple[str, str]:
 
 def open_table(path: Path, known: Collection[str], expected: str, least: int = 2) -> Table:
     """Find the header, the first line with `least` of the `known` names. `expected` describes it, for the error."""
-    with path.open("rb") as file:
+    with _open_bytes(path) as file:
         sample = file.read(limits.TABLE_LINE_BYTES)
     if not sample.strip(b" \t\r\n\xef\xbb\xbf\xff\xfe"):  # space and byte-order marks
         raise InputError(path, "the file is empty")
@@ -122,10 +158,10 @@ def _header(path: Path, lines: list[str], number: int) -> tuple[str, int, tuple[
     columns = tuple(map(tidy_name, header))
     if _has_row_names(columns, [row for row in rows if row]):
         return delimiter, number, ("", *columns)
-    for line, row in enumerate(rows, number + 1):
-        if any(cell.strip() for cell in row[len(header) :]):
-            commas = ", put text with commas in quotes, and write decimals with points" if delimiter == "," else ""
-            raise InputError(path, f"line {line} has more cells than the header. Give every column a name{commas}")
+    if columns[0] in columns[1:]:  # pandas writes its index before the column of the same name, as in py-feat 0.6
+        twin = columns.index(columns[0], 1)
+        if all(row[0] == row[twin] for row in rows if len(row) > twin):
+            return delimiter, number, ("", *columns[1:])
     return delimiter, number, columns
 
 
@@ -177,6 +213,12 @@ def table_text(table: pd.DataFrame) -> str:
     for name in texts:
         escaped[name] = table[name].map(_escape_formula)
     return escaped.rename(columns=_escape_formula).to_csv(index=False, lineterminator="\n")
+
+
+def number_lines(front: Iterable[str], values: np.ndarray, back: str = "") -> str:
+    """CSV lines of many numbers, each between its own `front` cells and the same `back` ones. NaN is left empty."""
+    rows = orjson.dumps(np.ascontiguousarray(values), option=orjson.OPT_SERIALIZE_NUMPY).decode().replace("null", "")
+    return "".join(f"{first},{row}{back}\n" for first, row in zip(front, rows[2:-2].split("],["), strict=False))
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -110,6 +110,7 @@ class Video:
 
 SOUND_RATE = 24_000  # samples a second
 _RUN_UP = 2.0  # seconds; containers seek only roughly
+_MAX_SOUND_SLIP = 0.02  # seconds by which time stamps are rounded; a larger jump is a gap in the sound
 _SOUND_PIECE = 60  # seconds that are read at once
 
 
@@ -125,8 +126,9 @@ def read_sound(path: Path, start: float, seconds: float) -> np.ndarray:
             if start > _RUN_UP:
                 container.seek(round((origin - _RUN_UP) * av.time_base))
             for piece in (piece for frame in container.decode(audio=0) for piece in resampler.resample(frame)):
-                if place is None:
-                    place = round(((piece.time or 0.0) - origin) * SOUND_RATE)
+                stamped_place = round(((piece.time or 0.0) - origin) * SOUND_RATE)
+                if place is None or stamped_place - place > _MAX_SOUND_SLIP * SOUND_RATE:
+                    place = stamped_place
                 if place >= len(passage):
                     break
                 samples = piece.to_ndarray()[0, max(0, -place) : len(passage) - place]

@@ -16,12 +16,14 @@ from flask import Blueprint, Flask, Response, abort, redirect, request, send_fro
 from werkzeug.serving import WSGIRequestHandler, make_server
 from werkzeug.wrappers import Response as AnyResponse
 
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, action_of
+from brow_lib.core.checked import Passage
 from brow_lib.core.errors import BrowError
 from brow_lib.core.events import Event
 from brow_lib.io.video import SOUND_RATE
-from brow_lib.reviewing.session import Edit, ReviewSession
+from brow_lib.reviewing.session import ReviewSession
 from brow_lib.show.pages import PHASE_COLOURS
+from brow_lib.study.coding import Edit
 
 
 class Review:
@@ -168,7 +170,7 @@ def make_app(session: ReviewSession) -> Flask:
             "name": session.home.name,
             "coder": session.coder,
             "faces": session.faces(),
-            "actions": [{"code": code, "name": action.name} for code, action in ACTIONS.items()],
+            "actions": [{"code": code, "name": action_of(code).name} for code in (*ACTIONS, *session.codes())],
             "colours": PHASE_COLOURS,
             "soundRate": SOUND_RATE,
         }
@@ -176,6 +178,10 @@ def make_app(session: ReviewSession) -> Flask:
     @page.get("/api/counts")
     def counts() -> Json:
         return session.counts()
+
+    @page.get("/api/passage")
+    def passage() -> Json:
+        return session.next_passage(request.args.get("action", ""))
 
     @page.get("/api/<face>/outline")
     def outline(face: str) -> Json:
@@ -198,7 +204,7 @@ def make_app(session: ReviewSession) -> Flask:
     def change(face: str) -> Json:
         try:
             sent = request.get_json()
-            edits = [Edit([*map(_mark, edit["remove"])], [*map(_mark, edit["add"])]) for edit in sent["edits"]]
+            edits = list(map(_edit, sent["edits"]))
             seen = sent["version"], sent["analysis"]
         except (KeyError, TypeError, ValueError):
             abort(400, "These are not edits of marks.")
@@ -248,10 +254,23 @@ def _packed(values: np.ndarray) -> str:
     return base64.b64encode(values.tobytes()).decode()
 
 
+def _edit(sent: Json) -> Edit:
+    remove, add = (list(map(_mark, sent[key])) for key in ("remove", "add"))
+    uncheck, check = (list(map(_passage, sent.get(key, ()))) for key in ("uncheck", "check"))
+    return Edit(remove, add, uncheck, check)
+
+
+def _passage(sent: list[Any]) -> Passage:
+    action, start, end = sent
+    return str(action), _seconds(start), _seconds(end)
+
+
 def _mark(sent: Json) -> Event:
     phases = tuple((str(name), _seconds(start), _seconds(end)) for name, start, end in sent["phases"])
     side = None if sent["side"] is None else str(sent["side"])
-    return Event(str(sent["action"]), _seconds(sent["start"]), _seconds(sent["end"]), phases, side, str(sent["origin"]))
+    intensity = None if sent.get("intensity") is None else float(sent["intensity"])
+    start, end = _seconds(sent["start"]), _seconds(sent["end"])
+    return Event(str(sent["action"]), start, end, phases, side, str(sent["origin"]), intensity)
 
 
 def _seconds(sent: float) -> float:

@@ -6,16 +6,19 @@ import threading
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
-from typing import Any, NamedTuple
+from functools import cache, lru_cache
+from typing import Any
 
 import pandas as pd
 
+from brow_lib.core.checked import Checked
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.events import AUTOMATIC, Event
+from brow_lib.core.events import AUTOMATIC, Event, Span, seconds_in, spans_without
 from brow_lib.reviewing.frames import FrameSource
-from brow_lib.study.coding import change_marks, check_coder, read_marks, version_of, write_coder_tables
-from brow_lib.study.corrections import ConflictError, Corrections
+from brow_lib.reviewing.sampling import sampled_passages
+from brow_lib.study.coding import ConflictError, Edit
+from brow_lib.study.corrections import Corrections
+from brow_lib.study.editing import change_marks, check_coder, read_marks, version_of, write_coder_tables
 from brow_lib.study.records import Face, key_of
 from brow_lib.study.scores import Scores
 from brow_lib.study.store import Study, open_study
@@ -24,13 +27,9 @@ from brow_lib.study.tables import Results
 Json = dict[str, Any]
 _MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
 _MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "intensity", "verdict", "reason")
-_PAUSE = 0.5  # seconds without an edit before the tables are refreshed
+_ROUNDING = 0.05  # seconds of a passage that may be left unchecked
+_PAUSE = 0.2  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)
-
-
-class Edit(NamedTuple):
-    remove: list[Event]
-    add: list[Event]
 
 
 class ReviewSession:
@@ -56,18 +55,39 @@ class ReviewSession:
             for key, face in self._study()[1].items()
         ]
 
+    def codes(self) -> list[str]:
+        return self._study()[0].codes
+
     def counts(self) -> Json:
-        """For each face, how many events it has of each action, and how many of them nobody has checked."""
+        """For each face: its events of each action, how many nobody has checked, and the share of its time checked."""
         study, faces = self._study()
 
         def count(face_id: str, face: Face) -> Json:
-            if self.coder:
-                marks = read_marks(study, face, self.coder).marks if version_of(study, face, self.coder) else []
-                return {"actions": Counter(mark.action for mark in marks), "unchecked": 0}
             results = self._results(face_id)[1]
-            return {"actions": results.counts, "unchecked": results.origins.get(AUTOMATIC, 0)}
+            counts, unchecked, checked = results.counts, results.origins.get(AUTOMATIC, 0), Checked(results.checked)
+            if self.coder:
+                work = read_marks(study, face, self.coder) if version_of(study, face, self.coder) else None
+                counts = Counter(mark.action for mark in work.marks) if work else {}
+                unchecked, checked = 0, work.checked if work else Checked()
+            share = seconds_in(checked.for_any_action) / (seconds_in([results.span]) or 1)
+            return {"actions": counts, "unchecked": unchecked, "checkedShare": share}
 
         return {face_id: count(face_id, face) for face_id, face in faces.items() if face.scores}
+
+    def next_passage(self, action: str) -> Json:
+        """The first passage of the random sample that the coder has not checked, for this action or for all."""
+        study, faces = self._study()
+
+        @cache
+        def checked(face_id: str) -> list[Span]:
+            is_begun = not study.folder.may_replace(faces[face_id].elan_of(self.coder))
+            return self._corrections(face_id).checked.of(action) if is_begun else []
+
+        measured = {face_id: self._results(face_id) for face_id, face in faces.items() if face.scores}
+        for face_id, start, end in sampled_passages(measured):
+            if seconds_in(spans_without([(start, end)], checked(face_id))) > _ROUNDING:
+                return {"id": face_id, "start": start, "end": end}
+        return {}
 
     def outline(self, face_id: str) -> Json:
         face, results = self._results(face_id)
@@ -85,6 +105,7 @@ class ReviewSession:
     def marks(self, face_id: str) -> Json:
         face, results = self._results(face_id)
         return _listed(self._corrections(face_id), face) | {
+            "span": results.span,
             "measures": [] if self.coder else _measures(results),
             "measured": face.results,
             "rest": self._scores(face).findings.rest_time,
@@ -108,15 +129,16 @@ class ReviewSession:
                     raise ConflictError("the recording has been analysed again with other settings")
                 if is_behind:
                     _refuse_if_checked(edit.remove, self._corrections(face_id).marks)
-                return change_marks(study, face, edit.remove, edit.add, self.coder, self._scores(face))
+                return change_marks(study, face, *edit, coder=self.coder, scores=self._scores(face))
             except BrowError as error:
                 return error.cause if isinstance(error, InputError) else str(error)
 
         with self._saving:
             is_behind = version != version_of(*self._face(face_id), self.coder)
             # An hour's file is slow to write, so edits that have queued up go together unless one is refused.
-            outcomes = [attempt(_joined(edits))] * len(edits)
-            if len(edits) > 1 and isinstance(outcomes[0], str):
+            can_join = len(edits) > 1 and not any(edit.check or edit.uncheck for edit in edits)
+            outcomes = [attempt(_joined(edits))] * len(edits) if can_join else []
+            if not outcomes or isinstance(outcomes[0], str):
                 outcomes = [attempt(edit) for edit in edits]
             now = outcomes[-1] if outcomes else None
             if not isinstance(now, Corrections):
@@ -178,6 +200,7 @@ def _listed(now: Corrections, face: Face) -> Json:
     return {
         "marks": [vars(mark) for mark in now.marks],
         "rejected": [vars(replace(mark, origin="rejected")) for mark in now.rejected],
+        "checked": now.checked.passages,
         "tiers": now.actions,
         "version": now.version,
         "analysis": _analysis(face),
@@ -194,15 +217,16 @@ def _measures(results: Results) -> list[Json]:
 
 
 def _joined(edits: Sequence[Edit]) -> Edit:
-    joined = Edit([], [])
+    remove: list[Event] = []
+    add: list[Event] = []
     for edit in edits:
         for mark in edit.remove:
-            if mark in joined.add:
-                joined.add.remove(mark)
+            if mark in add:
+                add.remove(mark)
             else:
-                joined.remove.append(mark)
-        joined.add.extend(edit.add)
-    return joined
+                remove.append(mark)
+        add.extend(edit.add)
+    return Edit(remove, add)
 
 
 def _refuse_if_checked(remove: Sequence[Event], now: Sequence[Event]) -> None:

@@ -5,7 +5,7 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "coding": ["change_marks", "read_marks", "write_coder_tables"],
+        "editing": ["change_marks", "read_marks", "write_coder_tables"],
         "store": ["Study"],
     },
 )

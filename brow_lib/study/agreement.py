@@ -1,65 +1,94 @@
-"""How far two coders agree, or a coder and the program: by events, by frames, and on the boundaries."""
+"""`agree`: how far two coders agree, or a coder and the program, within the time that people have checked."""
 
 import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.core.checked import own_codes
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.io.inputs import natural_order
+from brow_lib.core.events import Event, Span, common_spans, seconds_in
+from brow_lib.io.files import natural_order
 from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import write_table
-from brow_lib.study.codings import Coded, plain_name, read_coded, stem_of_name
+from brow_lib.learn.agreement import COUNTS, cohens_kappa, compare_marks, event_f1, icc
+from brow_lib.learn.intervals import jackknife_margin
+from brow_lib.study.agreement_inputs import THROUGHOUT, Coded, codes_of_study, plain_name, read_coded, stem_of_name
+from brow_lib.study.coding import ENDLESS
 
 PathLike = str | os.PathLike[str]
 _RATE = 30.0  # frames a second, where neither side knows the recording's
-_ROUNDING = 0.0005  # seconds; times are kept in milliseconds, so a frame's own may lie this far before its mark
-_BOUNDS = ["start_a", "end_a", "start_b", "end_b"]
-_FRAME_COUNTS = ["frames", "frames_a", "frames_b", "frames_both"]
+_UNKNOWN_END = ENDLESS / 1000  # as `ENDLESS` is on any clock
+_MATCH_COLUMNS = ["recording", "face", "action", "start_a", "end_a", "start_b", "end_b", "intensity_a", "intensity_b"]
+_HOW_TO_CHECK = "A coder says what they have looked through with K in `brow review`, or on ELAN's `checked` tier"
 _log = logging.getLogger(__name__)
 
 
 def agree(
-    a: PathLike, b: PathLike, output: PathLike | None = None, *, fps: float | None = None, duration: float | None = None
+    a: PathLike,
+    b: PathLike,
+    output: PathLike | None = None,
+    *,
+    fps: float | None = None,
+    duration: float | None = None,
+    codes: str | Iterable[str] = (),
 ) -> pd.DataFrame:
-    """Compare two sets of marks, on the recordings, times and actions that both cover.
+    """Compare two sets of marks, within the time that each side's coder has checked.
 
     Parameters
     ----------
     a, b
-        Each is an output folder, a second coder's folder in it, an ELAN file, a folder of those, or a table of
-        `recording`, `action`, `start` and `end` in seconds. `a` is the reference for precision and recall.
+        Each is an output folder, a second coder's folder in it, an ELAN file, a folder of those, ELAN's or BORIS's
+        text export, or a table of `recording`, `action`, `start` and `end`.
+        `a` is the reference for precision and recall.
     output
         The folder for agreement.csv and matches.csv. Without it, nothing is written.
     fps
         Frames a second at which kappa is counted. By default the recording's own, or else 30.
     duration
         The length in seconds of recordings whose length neither side tells. By default they end with their last mark.
+    codes
+        Names of your own, whose tiers or rows are compared too.
 
     Returns
     -------
     DataFrame
         A row for each action that either has marked; docs/agreement.md describes the columns.
+
+    Raises
+    ------
+    BrowError
+        If no time has been checked, since the program would then be compared with itself.
     """
     if any(value is not None and not 0 < value < np.inf for value in (fps, duration)):
         raise BrowError("the frame rate and the duration must be above 0")
     paths = [Path(path).expanduser().absolute() for path in (a, b)]
-    pairs = _paired(read_coded(paths[0]), read_coded(paths[1]), *paths)
-    if duration is None and (endless := sum(min(one.span[1], other.span[1]) == np.inf for one, other in pairs)):
+    own = [*own_codes(codes, ACTIONS), *(code for path in paths for code in codes_of_study(path))]
+    sides = [read_coded(path, own) for path in paths]
+    if not any(coded.checked for side in sides for coded in side):
+        raise BrowError(f"neither {paths[0].name} nor {paths[1].name} has any checked time. {_HOW_TO_CHECK}")
+    for path, side in zip(paths, sides, strict=True):
+        side[:] = [coded for coded in side if coded.checked is None or coded.checked]
+        if not side:
+            raise BrowError(f"{path.name} has no checked time. {_HOW_TO_CHECK}")
+    pairs = _paired(sides[0], sides[1], *paths)
+    if duration is None and (endless := sum(_common_end(*pair) >= _UNKNOWN_END for pair in pairs)):
         _log.warning(
             "%d recordings are taken to end with their last mark, which lowers kappa: give --duration", endless
         )
     actions = sorted({event.action for pair in pairs for coded in pair for event in coded.events})
     compared = [action for pair in pairs for action in _compare(*pair, fps, duration, actions)]
-    if not any(len(matches) for matches, _ in compared):
-        raise BrowError("neither has an event in the times and actions that both cover")
-    matches = pd.concat([matches for matches, _ in compared if len(matches)], ignore_index=True)
+    if actions and not compared:
+        raise BrowError(f"no time has been checked on both sides for the same action. {_HOW_TO_CHECK}")
+    if not (matched := [matches for matches, _ in compared if len(matches)]):
+        raise BrowError("neither has an event in the checked time and the actions that both cover")
+    matches = pd.concat(matched, ignore_index=True)
     table = _summarise(matches, pd.DataFrame([counts for _, counts in compared]))
-    if unshared := set(actions) - set(table["action"]):
+    if unshared := set(actions) - {counts["action"] for _, counts in compared}:
         _log.warning("not open to both, and so left out: %s", ", ".join(sorted(unshared)))
     if output is not None:
         folder = OutputFolder(Path(output))
@@ -67,39 +96,10 @@ def agree(
         folder.require(("agreement.csv", "matches.csv"), owner)
         with folder.staging("agreement") as stage:
             write_table(table.round(4), stage / "agreement.csv")
-            write_table(matches.round(3), stage / "matches.csv")
+            write_table(matches[_MATCH_COLUMNS].round(3), stage / "matches.csv")
             folder.publish(stage, owner)
         folder.report_left()
     return table
-
-
-def match_events(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """Pair (start, end) rows that overlap, one to one: as many as can be, and then those that overlap longest.
-
-    Gives a row for each pair and for each event left alone: its start and end in `a`, and in `b`, or NaN.
-    """
-    spans, is_b = np.vstack([a, b]), np.arange(len(a) + len(b)) >= len(a)
-    order = np.argsort(spans[:, 0], kind="stable")
-    apart = spans[order[1:], 0] > np.maximum.accumulate(spans[order, 1])[:-1]
-    rows, nothing = [], (np.nan, np.nan)
-    for group in np.split(order, np.flatnonzero(apart) + 1):
-        ones, others = spans[group[~is_b[group]]], spans[group[is_b[group]]]
-        overlap = np.minimum(ones[:, 1:], others[:, 1]) - np.maximum(ones[:, :1], others[:, 0])
-        meet = (ones[:, :1] < others[:, 1]) & (others[:, 0] < ones[:, 1:]) | (ones[:, :1] == others[:, 0])
-        worth = meet * (1 + overlap / (1 + overlap[meet].sum()))
-        paired = {
-            one: other for one, other in zip(*linear_sum_assignment(worth, True), strict=True) if meet[one, other]
-        }
-        rows += [(*span, *(others[paired[one]] if one in paired else nothing)) for one, span in enumerate(ones)]
-        rows += [(*nothing, *span) for other, span in enumerate(others) if other not in paired.values()]
-    return np.reshape(rows, (-1, 4))
-
-
-def cohens_kappa(frames: pd.Series, a: pd.Series, b: pd.Series, both: pd.Series) -> pd.Series:
-    """From the number of frames, and of those that each and both have marked."""
-    observed = 1 - (a + b - 2 * both) / frames
-    by_chance = (a / frames) * (b / frames) + (1 - a / frames) * (1 - b / frames)
-    return (observed - by_chance) / (1 - by_chance)
 
 
 def _paired(a: list[Coded], b: list[Coded], path_a: Path, path_b: Path) -> list[tuple[Coded, Coded]]:
@@ -150,59 +150,70 @@ def _listed(coded: list[Coded]) -> str:
     return ", ".join(names[:5]) + f" and {len(names) - 5} more" * (len(names) > 5) or "none"
 
 
+def _common_end(a: Coded, b: Coded) -> float:
+    checked_ends = ((coded.checked or THROUGHOUT).for_any_action[-1][1] for coded in (a, b))
+    return min(a.span[1], b.span[1], *checked_ends)
+
+
 def _compare(
     a: Coded, b: Coded, fps: float | None, duration: float | None, actions: list[str]
 ) -> Iterator[tuple[pd.DataFrame, dict[str, object]]]:
-    """For each action that both could mark, its matches and its counts of frames."""
+    """For each action that both have covered, its matches and its counts."""
     events = [*a.events, *b.events]
     first, last = max(a.span[0], b.span[0]), min(a.span[1], b.span[1])
-    if last == np.inf:
+    if _common_end(a, b) >= _UNKNOWN_END:
         last = duration or max((event.end for event in events), default=first)
-    if outside := sum(event.end < first or event.start > last for event in events):
+    by_people = [event for coded in (a, b) if coded.checked for event in coded.events]
+    if outside := sum(event.end < first or event.start > last for event in by_people):
         _log.warning("%s: %d marks lie outside %.1f to %.1f s, the time that both cover", a.name, outside, first, last)
     step = 1 / fps if fps else a.step or b.step or 1 / _RATE
-
-    def frames_in(spans: np.ndarray) -> int:
-        """A mark holds the frames from its start up to, but not at, its end."""
-        starts, stops = np.ceil((spans[np.argsort(spans[:, 0])] - first - _ROUNDING) / step).T
-        covered = np.append(0, np.maximum.accumulate(stops)[:-1]) if len(stops) else stops
-        return int((stops - np.maximum(starts, covered)).clip(0).sum())
-
+    name, face = a.name if a.is_named else b.name, a.face or b.face or 1
     for action in actions:
-        if any(coded.actions is not None and action not in coded.actions for coded in (a, b)):
+        spans = common_spans(*((coded.checked or THROUGHOUT).of(action) for coded in (a, b)))
+        spans = common_spans(spans, [(first, last)] if last > first else [])
+        if not spans or any(coded.actions is not None and action not in coded.actions for coded in (a, b)):
             continue
-        ones, others = (_spans_of(coded, action, first, last) for coded in (a, b))
-        matches = pd.DataFrame(match_events(ones, others), columns=_BOUNDS)
-        named = {"recording": a.name if a.is_named else b.name, "face": a.face or b.face or 1, "action": action}
-        each = frames_in(ones), frames_in(others)
-        counts = frames_in(np.array([[first, last]])), *each, sum(each) - frames_in(np.vstack([ones, others]))
-        yield matches.assign(**named)[[*named, *_BOUNDS]], named | dict(zip(_FRAME_COUNTS, counts, strict=True))
+        ones, others = (_measures([event for event in coded.events if event.action == action]) for coded in (a, b))
+        pairs, counts = compare_marks(ones[:-1, :2], others[:-1, :2], spans, step)
+        columns: dict[str, np.ndarray] = {}
+        for side, rows in (("a", ones[pairs[:, 0]]), ("b", others[pairs[:, 1]])):
+            columns |= {f"{name}_{side}": rows[:, place] for place, name in enumerate(("start", "end", "intensity"))}
+        for bound in ("start", "end"):  # outside the checked time, a boundary may be the program's on both sides
+            is_checked = _within(spans, columns[f"{bound}_a"]) | _within(spans, columns[f"{bound}_b"])
+            columns[bound] = np.where(is_checked, columns[f"{bound}_b"] - columns[f"{bound}_a"], np.nan)
+        named = {"recording": name, "face": face, "action": action}
+        person = a.person or b.person or f"{name} {face}"
+        yield pd.DataFrame(named | columns), named | counts | {"person": person, "seconds": seconds_in(spans)}
 
 
-def _spans_of(coded: Coded, action: str, first: float, last: float) -> np.ndarray:
-    spans = np.reshape([(event.start, event.end) for event in coded.events if event.action == action], (-1, 2))
-    return spans[(spans[:, 1] >= first) & (spans[:, 0] <= last)].clip(first, last)
+def _measures(events: list[Event]) -> np.ndarray:
+    """Each event's start, end and intensity, and a last row of NaN for the other side's events that are left alone."""
+    return np.array([*((event.start, event.end, event.intensity) for event in events), (None,) * 3], float)
+
+
+def _within(spans: list[Span], times: np.ndarray) -> np.ndarray:
+    starts, ends = np.transpose(spans)
+    return starts.searchsorted(times, "right") > ends.searchsorted(times)
 
 
 def _summarise(matches: pd.DataFrame, counts: pd.DataFrame) -> pd.DataFrame:
-    late = pd.DataFrame({bound: matches[f"{bound}_b"] - matches[f"{bound}_a"] for bound in ("start", "end")})
-    frames = counts.groupby("action")[_FRAME_COUNTS].sum()
-    found = matches.assign(matched=late["start"]).groupby("action").count()
-    in_a, in_b, matched = found["start_a"], found["start_b"], found["matched"]
-    table = pd.DataFrame(
-        {
-            "recordings": counts.groupby("action").size(),
-            "events_a": in_a,
-            "events_b": in_b,
-            "matched": matched,
-            "precision": matched / in_b,
-            "recall": matched / in_a,
-            "f1": 2 * matched / (in_a + in_b),
-            "kappa": cohens_kappa(*(frames[name] for name in _FRAME_COUNTS)),
-        },
-        found.index,
-    )
-    errors = late.abs().groupby(matches["action"]).mean().add_suffix("_error")
-    biases = late.groupby(matches["action"]).mean().add_suffix("_bias")
-    table = table.join([errors, biases, frames])
-    return table.loc[sorted(table.index, key=lambda action: natural_order(Path(action)))].reset_index()
+    rows, by_action = [], dict(list(counts.groupby("action")))
+    for action, pairs in matches.groupby("action"):
+        by_person = by_action[action].groupby("person")[list(COUNTS)].sum()
+        total, stronger = by_person.sum(), pairs["intensity_b"] - pairs["intensity_a"]
+        row = {"action": action, "recordings": len(by_action[action]), **total[:3]}
+        row["precision"], row["recall"] = (
+            total["matched"] / (total[name] or np.nan) for name in ("events_b", "events_a")
+        )
+        row |= {"f1": event_f1(total), "kappa": cohens_kappa(total)}
+        row |= {f"{bound}_error": pairs[bound].abs().mean() for bound in ("start", "end")}
+        row |= {f"{bound}_bias": pairs[bound].mean() for bound in ("start", "end")}
+        row |= {**total[3:], "seconds": by_action[action]["seconds"].sum(), "people": len(by_person)}
+        for name, figure, lowest in (("f1", event_f1, 0), ("kappa", cohens_kappa, -1)):
+            margin = jackknife_margin(figure(total - by_person).to_numpy())
+            row[f"{name}_low"], row[f"{name}_high"] = np.clip([row[name] - margin, row[name] + margin], lowest, 1)
+        row |= {"intensity_pairs": stronger.count(), "intensity_error": stronger.abs().mean()}
+        rows.append(
+            row | {"intensity_bias": stronger.mean(), "intensity_icc": icc(pairs["intensity_a"], pairs["intensity_b"])}
+        )
+    return pd.DataFrame(sorted(rows, key=lambda row: natural_order(Path(str(row["action"])))))

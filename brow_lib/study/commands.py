@@ -15,18 +15,21 @@ from typing import Any, Literal
 import pandas as pd
 from joblib import Parallel, delayed
 
+from brow_lib.actions.calibrating import LearnedCalibrations
+from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.core.checked import own_codes
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.parallel import run_each
 from brow_lib.core.settings import SHIPPED
 from brow_lib.io.elan import read_elan
 from brow_lib.io.files import file_digest, refuse_overwriting
 from brow_lib.io.inputs import find_recordings
-from brow_lib.study.coding import write_all_coder_tables
+from brow_lib.study.editing import write_all_coder_tables
 from brow_lib.study.faces import FileNamer, track_faces
 from brow_lib.study.matching import is_retried, match
 from brow_lib.study.methods import methods_paragraph
 from brow_lib.study.migrate import EARLIER
-from brow_lib.study.pipeline import baseline_inputs, carry_out, person_of, plan, shared_baseline
+from brow_lib.study.pipeline import baseline_group, baseline_inputs, carry_out, plan, shared_baseline
 from brow_lib.study.records import MODELS, Face, Record
 from brow_lib.study.requests import Options, Request, Row, TrialsFile, read_digests, requests_in_sheet
 from brow_lib.study.store import Study, open_study
@@ -44,7 +47,7 @@ class Analysis(Tables):
 
     Attributes
     ----------
-    recordings, events, segments, summary, trials, time_courses, synchrony, automatic : DataFrame
+    recordings, events, segments, summary, trials, time_courses, synchrony, automatic, checked : DataFrame
     left : tuple of str
         The files that were not replaced because they are someone's work, and how to go on.
     behind : dict of str to str
@@ -80,6 +83,9 @@ def analyze(
     *,
     manifest: PathLike | None = None,
     trials: PathLike | None = None,
+    tier: str | None = None,
+    window: float | None = None,
+    codes: str | Iterable[str] | None = None,
     fps: float | None = None,
     start: float | None = None,
     end: float | None = None,
@@ -90,6 +96,7 @@ def analyze(
     mirrored: bool | None = None,
     slow_motion: float | None = None,
     model: PathLike | Model | None = None,
+    actions: PathLike | LearnedCalibrations | None = None,
     neutral: float | Literal["auto"] | None = None,
     overlay: bool = False,
     jobs: int = -1,
@@ -110,7 +117,13 @@ def analyze(
     manifest
         A study sheet, in place of `inputs`: a row for each recording and person; see docs/studies.md.
     trials
-        A table of each trial's recording, onset and duration in seconds.
+        Each trial's times: a table, BIDS events, a TextGrid, an ELAN file, or SRT or WebVTT subtitles.
+    tier
+        The tier of a TextGrid or ELAN file that holds the trials, if it has several.
+    window
+        Seconds: the duration of every trial, in place of the file's.
+    codes
+        Names of your own, such as "gaze away", whose ELAN tiers are counted in every table of the study.
     fps
         Frames a second, for inputs that hold no times.
     start, end
@@ -125,6 +138,8 @@ def analyze(
         How many times slower than life it plays: 8 if filmed at 240 fps and played at 30. Seconds are then true ones.
     model
         A model from `train`, or its file. By default "shipped", which is ours.
+    actions
+        Calibrations from `train` with the recipe "actions", or their file. By default "shipped".
     neutral
         A time in seconds at which the face is at rest. By default "auto": the resting face is found.
     overlay
@@ -147,8 +162,10 @@ def analyze(
     inputs = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
     if inputs and manifest:
         raise BrowError("give either recordings or a manifest, not both")
+    if not trials and (tier is not None or window is not None):
+        raise BrowError("--tier and --window are for a file of trials: give that with --trials")
     if output and not inputs and not manifest:
-        if options != Options() or model is not None or overlay:
+        if options != Options() or model is not None or actions is not None or overlay:
             raise BrowError("name the recordings that these options are for")
         study = open_study(output)
     else:
@@ -157,27 +174,37 @@ def analyze(
         weakref.finalize(study, shutil.rmtree, study.home, ignore_errors=True)
     if model is not None and not isinstance(model, Model) and model != SHIPPED:
         model = load_model(Path(model).expanduser())
+    if actions is not None and not isinstance(actions, LearnedCalibrations) and actions != SHIPPED:
+        actions = LearnedCalibrations.load(Path(actions).expanduser())
+    named_codes = None if codes is None else own_codes(codes, ACTIONS)
 
     if manifest:
         requests = requests_in_sheet(Path(manifest).expanduser(), options, study.home)
     else:
         requests = [Request(name, path, [Row(options)]) for name, path in find_recordings(inputs, study.home).items()]
-    trials_file = TrialsFile(Path(trials).expanduser(), study.home) if trials else None
+    trials_file = TrialsFile(Path(trials).expanduser(), study.home, tier, window) if trials else None
     refuse_overwriting((request.path for request in requests), (study.home / name for name in STUDY_FILES))
     with study.folder.staging() as stage:
+        kept: dict[str, Any] = {}
         if model is not None:
-            stored = _keep_model(model, study, stage) if isinstance(model, Model) else ""
-            for request in requests:
-                request.rows = [replace(row, options=replace(row.options, model=stored)) for row in request.rows]
+            kept["model"] = _keep(partial(save_model, model), ".npz", study) if isinstance(model, Model) else ""
+        if actions is not None:
+            kept["calibrations"] = (
+                _keep(actions.save, ".json", study) if isinstance(actions, LearnedCalibrations) else ""
+            )
+        for request in requests:
+            request.rows = [replace(row, options=replace(row.options, **kept)) for row in request.rows]
+        if named_codes is not None:
+            study.name_codes(named_codes)
         run = _Run(study, stage, jobs, partial(run_each, jobs=jobs, progress=progress, scheduler=scheduler))
         records = run.analyse(requests, trials_file, overlay and bool(output), progress and len(requests) == 1)
         return Analysis(study, records if requests else study.records.values())
 
 
-def _keep_model(model: Model, study: Study, stage: Path) -> str:
-    save_model(model, draft := stage / "model.npz")
-    (study.home / MODELS).mkdir(exist_ok=True)
-    return draft.replace(study.home / MODELS / f"{file_digest(draft)}.npz").name
+def _keep(save: Callable[[Path], None], suffix: str, study: Study) -> str:
+    """Give the study its own copy of a model or of calibrations, named after its content."""
+    save(draft := study.home / MODELS / f"new{suffix}")
+    return draft.replace(draft.with_stem(file_digest(draft))).name
 
 
 class _Run:
@@ -203,7 +230,8 @@ class _Run:
     def _match(self, asked: list[Request]) -> tuple[list[Request], list[Record]]:
         records = list(self._study.records.values())
         known = {record.content: [record.content, *record.digests] for record in records if len(record.digests) > 1}
-        Parallel(self._jobs, backend="threading")(delayed(read_digests)(request, records, known) for request in asked)
+        read = partial(read_digests, records=records, known=known, codes=self._study.codes)
+        Parallel(self._jobs, backend="threading")(map(delayed(read), asked))
         return match(asked, records, self._study.home)
 
     def _assign(self, trials: TrialsFile, requests: Sequence[Request]) -> dict[str, Record]:
@@ -261,7 +289,9 @@ class _Run:
         if not going:
             return {}
         namer = FileNamer(study.folder, list((study.records | {n: r.record for n, r in going.items()}).values()))
+        codes = study.codes
         for request in going.values():
+            request.record.codes = codes
             try:
                 namer.name_files(request)
             except InputError as error:
@@ -289,7 +319,7 @@ class _Run:
         people: dict[object, list[Face]] = {}
         for record in {**self._study.records, **others, **records}.values():
             for face in record.present:
-                people.setdefault(person_of(face) or face, []).append(face)
+                people.setdefault(baseline_group(face) or face, []).append(face)
         groups: dict[str, list[Face]] = {}
         for faces in people.values():
             faces.sort(key=lambda face: face.line)

@@ -1,131 +1,43 @@
-"""A coder's marks over the automatic events. The face's ELAN file is their one store.
+"""A face's ELAN file beside its scores: the coder's work, on the clock and the sides that the results now have.
 
-The file's notes hold the events that the program offered, and the times and actions that were open to the coder. Its
-clock is the recording's as a player shows it, at the frame rate that the file was first written for.
+The file's clock is the recording's as a player shows it, at the frame rate that the file was first written for.
 """
 
-import hashlib
 import json
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.core.errors import BrowError, InputError
-from brow_lib.core.events import (
-    ACCEPTED,
-    ADDED,
-    AUTOMATIC,
-    CHANGED,
-    Event,
-    Span,
-    fill_phases,
-    in_order,
-    joined_spans,
-    overlap_test,
+from brow_lib.actions.catalogue import ACTIONS, in_catalogue_order
+from brow_lib.core.checked import Checked
+from brow_lib.core.errors import InputError
+from brow_lib.core.events import Event, overlap_test, side_and_intensity
+from brow_lib.io.elan import ElanFile
+from brow_lib.io.elan_writing import ElanDraft, can_change
+from brow_lib.study.coding import (
+    ENDLESS,
+    Coding,
+    ConflictError,
+    Edit,
+    is_anothers,
+    lost_tiers,
+    read_coding,
+    settings_in,
 )
-from brow_lib.core.settings import TrackSettings
-from brow_lib.io.elan import ElanDraft, ElanFile, tier_name
 from brow_lib.study.records import Face
 from brow_lib.study.scores import Scores
 
-FIRST_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those of release 0.1.0, whose files do not say what they offered
-_ENDLESS, _ENDLESS_IN_FORMAT_2 = 1e12, 1e9  # seconds: the end that a file's notes give to a range that has none
-_AT_EDGE = 0.1  # seconds from the end of a range within which an event is taken to be cut off by it
-_MAX_RELEASE_SHIFT = 0.25  # seconds by which release 0.1.0's boundaries may differ from today's, for the same event
 _OTHER_SIDE = {"left": "right", "right": "left"}
-
-
-class ConflictError(BrowError):
-    """An edit that does not fit the marks as they now are."""
-
-
-@dataclass(frozen=True)
-class Coding:
-    """One coder's marks on one face, and how they differ from the events that were offered."""
-
-    marks: Sequence[Event] = ()
-    offered: Sequence[Event] = ()
-    open: Mapping[str, Sequence[Span]] = field(default_factory=dict)  # by action, the times that were theirs to code
-
-    @property
-    def is_corrected(self) -> bool:
-        return any(mark.origin != AUTOMATIC for mark in self.marks) or len(self.marks) != len(self.offered)
-
-    @property
-    def rejected(self) -> list[Event]:
-        is_marked = overlap_test(self.marks)
-        renamed = {(mark.start, mark.end) for mark in self.marks if mark.origin == CHANGED}
-        return [event for event in self.offered if not is_marked(event) and (event.start, event.end) not in renamed]
-
-    def with_origins(self, is_unchecked: Callable[[Event], bool]) -> Self:
-        """Give each mark its origin, from how it differs from what was offered."""
-        offered, was_offered, is_marked = set(self.offered), overlap_test(self.offered), overlap_test(self.marks)
-        renamed = {(event.start, event.end) for event in offered if not is_marked(event)}
-
-        def origin(mark: Event) -> str:
-            if mark in offered:
-                return AUTOMATIC if is_unchecked(mark) else ACCEPTED
-            return CHANGED if was_offered(mark) or (mark.start, mark.end) in renamed else ADDED
-
-        return replace(self, marks=[replace(mark, origin=origin(mark)) for mark in in_order(self.marks)])
-
-    def filled(self, automatic: Sequence[Event], actions: Collection[str], span: Span) -> Self:
-        """Add the automatic events of whatever was not open to the coder, and open it.
-
-        An event that the coder left alone, but saw cut off by the end of their range, is given whole.
-        """
-        reaching_out = [event for event in automatic if not self._was_open(event.action, event.start, event.end)]
-        goes_on = overlap_test(reaching_out)
-        cut = {
-            mark
-            for mark in self.marks
-            if mark.origin in (AUTOMATIC, ACCEPTED)
-            and goes_on(mark)
-            and not self._was_open(mark.action, max(0, mark.start - _AT_EDGE), mark.end + _AT_EDGE)
-        }
-        marks = [mark for mark in self.marks if mark not in cut]
-        offered = [event for event in self.offered if event not in cut]
-        is_settled, was_cut = overlap_test([*marks, *offered]), overlap_test(cut)
-        new = [
-            replace(event, origin=AUTOMATIC)
-            for event in reaching_out
-            if not is_settled(event) and (was_cut(event) or not self.was_open_at_middle(event))
-        ]
-        wider = {action: joined_spans([*self.open.get(action, ()), span]) for action in actions}
-        return replace(self, marks=in_order([*marks, *new]), offered=[*offered, *new], open={**self.open, **wider})
-
-    def edited(self, remove: Collection[Event], add: Collection[Event]) -> Self:
-        """An added mark counts as checked unless its origin is `AUTOMATIC`, as when an acceptance is undone."""
-        kept = dict.fromkeys(self.marks)
-        for mark in remove:
-            if mark not in kept:
-                raise ConflictError(f"the {mark.action} at {mark.start:.2f} s has been changed meanwhile")
-            del kept[mark]
-        for mark in add:
-            if not 0 <= mark.start < mark.end:
-                raise ConflictError(f"the {mark.action} at {mark.start:.2f} s must end after it starts")
-            if overlap_test(other for other in kept if other.action == mark.action)(mark):
-                raise ConflictError(f"another {mark.action} is marked between {mark.start:.2f} and {mark.end:.2f} s")
-            kept[mark] = None
-        return replace(self, marks=list(kept)).with_origins(lambda mark: mark.origin == AUTOMATIC)
-
-    def _was_open(self, action: str, start: float, end: float) -> bool:
-        return any(first <= start and end <= last for first, last in self.open.get(action, ()))
-
-    def was_open_at_middle(self, event: Event) -> bool:
-        middle = (event.start + event.end) / 2
-        return self._was_open(event.action, middle, middle)
 
 
 class Corrections:
     """An ELAN file's marks, with automatic events wherever its coder had no say. A further `coder` is offered none.
 
-    `coding` is on the file's clock. `marks` and `rejected` are on that of the results.
+    `coding` is on the file's clock. `marks`, `rejected` and `checked` are on that of the results.
     """
 
     def __init__(self, file: ElanFile, face: Face, scores: Scores, coder: str | None = None) -> None:
@@ -135,17 +47,11 @@ class Corrections:
         self.version = ""  # the file's digest, for a caller that watches it
         self._set_clock()
         self._automatic = {self.to_file(event): event for event in (() if coder else scores.offered)}
-        self._stored = file.as_marked(ACTIONS)
-        try:
-            coding = self._coding()
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(file.path, "its record of the analysis is damaged") from error
-        self.remarks = self._remarks(coding)
-        says_nothing = "offered" not in file.notes and not is_untouched_first_format(file)
-        self.is_used = coding.is_corrected or ((says_nothing or face.trusts_elan) and bool(coding.open))
-        offered = [event for event in self._automatic if event.end > event.start]
-        first, last = np.clip(np.divide(face.settings.span, self._scale) - self._shift, 0, _ENDLESS).tolist()
-        self.coding = (coding if self.is_used else Coding()).filled(offered, scores.findings.seen, (first, last))
+        self.codes = file.codes([*ACTIONS, *face.record.codes])
+        coding = read_coding(file, self.codes, self._automatic, is_blind=coder is not None)
+        self._stored, self.remarks = coding.marks, self._remarks(coding)
+        self.is_used = coding.is_corrected or ((is_anothers(file) or face.trusts_elan) and bool(coding.open))
+        self.coding = self._filled(coding)
         self.revision = int(file.notes.get("revision", 0))
         if file.tiers:
             self._replay()
@@ -163,7 +69,18 @@ class Corrections:
     @property
     def actions(self) -> list[str]:
         """Those that have a tier."""
-        return [action for action in ACTIONS if action in self.coding.open]
+        return in_catalogue_order(self.coding.open)
+
+    @property
+    def checked(self) -> Checked:
+        return self.coding.checked.on_clock(self._result_time).within(self._scores.span)
+
+    @property
+    def past_the_end(self) -> list[Event]:
+        """The coder's marks within the range, at whose times the recording has no frames."""
+        first, last = self._scores.span
+        own = self._in_range(self._from_file(mark) for mark in self.coding.marks if mark not in self._automatic)
+        return [mark for mark in own if mark.end <= first or mark.start >= last]
 
     def to_measure(self) -> list[Event]:
         """Like `marks`, but events that were left as offered keep their unrounded times."""
@@ -173,13 +90,30 @@ class Corrections:
         )
 
     def to_file(self, event: Event) -> Event:
-        return self._converted(event, lambda seconds: round(float(seconds) / self._scale - self._shift, 3))
+        return self._converted(event, self._file_time)
+
+    def edit_to_file(self, edit: Edit) -> Edit:
+        remove, add = (list(map(self.to_file, marks)) for marks in (edit.remove, edit.add))
+        uncheck, check = (
+            Checked.of_passages(passages).on_clock(self._file_time).within((0, ENDLESS)).passages
+            for passages in (edit.uncheck, edit.check)
+        )
+        return Edit(remove, add, uncheck, check)
+
+    def apply(self, edit: Edit) -> None:
+        """Make an edit, which is on the file's clock. A code that is new to the file gets a tier."""
+        tiers = {mark.action: [self._range] for mark in edit.add if mark.action not in self.coding.open}
+        self.codes = list(dict.fromkeys([*self.codes, *tiers, *filter(None, (action for action, *_ in edit.check))]))
+        self.coding = replace(self.coding, open={**self.coding.open, **tiers}).edited(edit)
+        if edit.uncheck:
+            self.coding = self._filled(self.coding)
 
     def save(self, target: Path, video: Path | None = None) -> None:
         """Write `coding`. Only the annotations that differ from it are touched."""
         marks = [mark for mark in self.coding.marks if mark.start >= 0]  # ELAN has no earlier times
-        draft, stored, wanted = ElanDraft(self.file, ACTIONS), set(self._stored), set(marks)
-        for action in dict.fromkeys([*self.coding.open, *(mark.action for mark in marks)]):
+        draft, stored, wanted = ElanDraft(self.file, self.codes), set(self._stored), set(marks)
+        draft.set_checked(self.coding.checked)
+        for action in self.coding.open:
             draft.change(
                 action,
                 [mark for mark in self._stored if mark.action == action and mark not in wanted],
@@ -190,14 +124,43 @@ class Corrections:
         draft.save(target, self._notes())
 
     def _from_file(self, mark: Event) -> Event:
-        return self._converted(mark, lambda seconds: round((float(seconds) + self._shift) * self._scale, 6))
+        return self._converted(mark, self._result_time)
+
+    def _file_time(self, seconds: float) -> float:
+        return round(float(seconds) / self._scale - self._shift, 3)
+
+    def _result_time(self, seconds: float) -> float:
+        return round((float(seconds) + self._shift) * self._scale, 6)
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        first, last = np.clip(np.divide(self._face.settings.span, self._scale) - self._shift, 0, ENDLESS).tolist()
+        return first, last
+
+    def _filled(self, coding: Coding) -> Coding:
+        file, roles = self.file, self.file.roles(self.codes)
+        is_noted = overlap_test(
+            Event(action, start / 1000, end / 1000)
+            for (action, _), tier in roles.items()
+            for name in file.dependants(tier, self.codes)
+            for start, end, _ in file.tiers[name]
+        )
+        # A file that was given as the input stands as it is, even if nobody has corrected it.
+        is_given = self._face.trusts_elan and not coding.is_corrected
+        closed = Checked({code: spans for code, spans in coding.open.items() if is_given or not can_change(file, code)})
+        if any(end == ENDLESS for _, _, end in coding.checked.passages):
+            ends = [self._file_time(self._scores.span[1]), *(mark.end for mark in coding.marks)]
+            coding = replace(coding, checked=coding.checked.within((0, max(ends))))
+        automatic = [event for event in self._automatic if event.end > event.start]
+        actions = [*self._scores.findings.seen, *self._face.record.codes]
+        return coding.filled(automatic, actions, self._range, closed, is_noted)
 
     def _converted(self, event: Event, time: Callable[[float], float]) -> Event:
         """The event on the other clock and, if the picture has been mirrored since, on the other side."""
         phases = ((name, time(start), time(end)) for name, start, end in event.phases)
         side = _OTHER_SIDE.get(event.side or "", event.side) if self._is_mirrored else event.side
         lasting = tuple(phase for phase in phases if phase[2] > phase[1])
-        return Event(event.action, time(event.start), time(event.end), lasting, side, event.origin)
+        return Event(event.action, time(event.start), time(event.end), lasting, side, event.origin, event.intensity)
 
     def _in_range(self, marks: Iterable[Event]) -> list[Event]:
         first, last = self._face.settings.span
@@ -207,7 +170,7 @@ class Corrections:
         face = self._face
         notes = notes_of(face)
         notes |= {"face": face.number, "sightings": face.sightings, "clock_start": self._shift}
-        notes |= {"revision": self.revision, "open": self.coding.open}
+        notes |= {"revision": self.revision} | self.coding.notes()
         if self._scores.step:
             notes["step"] = self._scores.step / self._scale
         if "settings" in self.file.notes:  # its marks stay on its own clock and sides
@@ -215,9 +178,6 @@ class Corrections:
             notes["settings"] |= {"fps": then.fps, "mirrored": then.mirrored}
         if self._is_mirrored:
             notes |= {name: self.file.notes[name] for name in ("face", "sightings") if name in self.file.notes}
-        notes["offered"] = [event.to_json()[:-1] for event in self.coding.offered if event.start >= 0]
-        if self.revision:
-            notes["unchecked"] = [(mark.action, mark.start) for mark in self.coding.marks if mark.origin == AUTOMATIC]
         return notes
 
     def _set_clock(self) -> None:
@@ -231,46 +191,16 @@ class Corrections:
             if np.allclose(np.multiply(steps, (then.fps, now.fps)), 1, atol=0.001):
                 self._scale *= then.fps / now.fps
 
-    def _coding(self) -> Coding:
-        notes, spans = self.file.notes, self._open_spans()
-        if "offered" in notes:
-            offered = [event for event in map(Event.from_json, notes["offered"]) if event.action in spans]
-            is_untouched = set(self._stored) == set(offered)
-        else:
-            is_untouched = is_untouched_first_format(self.file)
-            offered = (
-                self._stored if is_untouched else _likely_offered(Coding(self._stored, (), spans), self._automatic)
-            )
-        coding = Coding(self._stored, offered, spans)
-        if "unchecked" in notes:
-            unchecked = {(action, start) for action, start in notes["unchecked"]}
-            return coding.with_origins(lambda mark: (mark.action, mark.start) in unchecked)
-        # ELAN has no way to accept an event, so a coder accepts by correcting others and leaving it.
-        return coding.with_origins(lambda _: is_untouched)
-
-    def _open_spans(self) -> dict[str, list[Span]]:
-        """By action that still has a tier, the times that were open to the coder."""
-        notes, with_tier = self.file.notes, {action for action, _ in self.file.roles(ACTIONS)}
-        stated = notes.get("open")
-        if not stated:
-            span = np.clip(settings_in(self.file).span, 0, _ENDLESS).tolist()
-            stated = {action: [span] for action in (FIRST_ACTIONS if "annotations" in notes else with_tier)}
-        spans = {
-            action: [(first, _ENDLESS if last == _ENDLESS_IN_FORMAT_2 else last) for first, last in of_action]
-            for action, of_action in stated.items()
-        }
-        # A tier that the coder has added was open wherever the others were.
-        anywhere = sorted(set().union(*spans.values()))
-        added = {mark.action: anywhere for mark in self._stored}
-        return added | {action: of_action for action, of_action in spans.items() if action in with_tier}
-
     def _remarks(self, coding: Coding) -> list[str]:
         name, remarks = self.file.path.name, []
-        if unused := self.file.unused_tiers(ACTIONS):
-            remarks.append(f"these tiers of {name} were not used: {', '.join(unused)}")
-        stated = self.file.notes.get("open", FIRST_ACTIONS if "annotations" in self.file.notes else ())
-        if lost := [action for action in stated if action not in coding.open]:
+        if unused := self.file.unused_tiers(self.codes):
+            remarks.append(f"these tiers of {name} were not used: {', '.join(unused)}. To count one, give --codes")
+        if lost := lost_tiers(self.file, coding):
             remarks.append(f"{name} has lost its tier for {', '.join(lost)}, whose events are automatic")
+        tiers = (self.file.tiers[tier] for (_, of_phases), tier in self.file.roles(self.codes).items() if not of_phases)
+        texts = {text for tier in tiers for _, _, text in tier}
+        if unread := sorted({part for text in texts for part in side_and_intensity(text)[2]}):
+            remarks.append(f"{name} has text that is neither a side nor a letter from A to E, such as {unread[0]!r}")
         return remarks
 
     def _replay(self) -> None:
@@ -279,17 +209,9 @@ class Corrections:
         for edit in missed:
             self.revision, self.is_used = edit["revision"], True
             with suppress(ConflictError):  # the same event was changed in ELAN, and that came later
-                self.coding = self.coding.edited(*(list(map(Event.from_json, edit[key])) for key in ("remove", "add")))
+                self.apply(Edit.from_json(edit))
         if missed:
             self.remarks.append(f"ELAN saved {self.file.path.name} without the review's last edits, which were kept")
-
-
-def settings_in(file: ElanFile) -> TrackSettings:
-    """The settings of the analysis that an ELAN file was written for."""
-    try:
-        return TrackSettings(**file.notes.get("settings", {}))
-    except (BrowError, TypeError) as error:
-        raise InputError(file.path, "its record of the analysis is damaged") from error
 
 
 def notes_of(face: Face) -> dict[str, Any]:
@@ -302,30 +224,3 @@ def notes_of(face: Face) -> dict[str, Any]:
 
 def read_journal(path: Path) -> list[dict[str, Any]]:
     return list(json.loads(path.read_bytes())) if path.exists() else []
-
-
-def is_untouched_first_format(file: ElanFile) -> bool:
-    """Whether the actions' tiers are as release 0.1.0 wrote them."""
-    if "annotations" not in file.notes:
-        return False
-    tiers = {tier_name(role): file.tiers[name] for role, name in file.roles(ACTIONS).items()}
-    return bool(file.notes["annotations"] == hashlib.sha256(json.dumps(tiers, sort_keys=True).encode()).hexdigest())
-
-
-def looks_offered(mark: Event) -> bool:
-    """The program gives every event a side, and phases that fill it exactly."""
-    return bool(mark.side and mark.phases) and fill_phases(mark) == mark
-
-
-def _likely_offered(coding: Coding, automatic: Iterable[Event]) -> list[Event]:
-    """For a file that does not say what was offered: its marks that look like ours, and today's events elsewhere."""
-    todays = list(filter(coding.was_open_at_middle, automatic))
-
-    def is_unmoved(mark: Event) -> bool:
-        rivals = [one for one in todays if one.action == mark.action and one.start < mark.end and one.end > mark.start]
-        shifts = [max(abs(rival.start - mark.start), abs(rival.end - mark.end)) for rival in rivals]
-        return len(shifts) != 1 or shifts[0] < _MAX_RELEASE_SHIFT
-
-    kept = [mark for mark in coding.marks if looks_offered(mark) and is_unmoved(mark)]
-    is_kept = overlap_test(kept)
-    return [*kept, *(event for event in todays if not is_kept(event))]

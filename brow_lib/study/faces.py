@@ -21,10 +21,12 @@ from brow_lib.core.events import overlap_seconds
 from brow_lib.core.points import both
 from brow_lib.core.settings import EVERYONE, TrackSettings
 from brow_lib.core.tracks import BOX_SIGNALS, Track
-from brow_lib.io.elan import ElanDraft, ElanFile, read_elan
+from brow_lib.io.elan import ElanFile, read_elan
+from brow_lib.io.elan_writing import ElanDraft
 from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.points_files import read_packed
-from brow_lib.study.corrections import notes_of, settings_in
+from brow_lib.study.coding import settings_in
+from brow_lib.study.corrections import notes_of
 from brow_lib.study.records import CODERS, Face, Record, is_same_file
 from brow_lib.study.requests import Request, Row
 from brow_lib.tracking.keeping import kept_tracks, track_key

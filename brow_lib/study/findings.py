@@ -9,14 +9,18 @@ import pandas as pd
 from brow_lib.actions.event_tables import EVENT_COLUMNS, with_company
 from brow_lib.actions.intensities import SCALES
 from brow_lib.actions.measuring import Measured, from_stretches
+from brow_lib.actions.signals import SIGNAL_RATE
+from brow_lib.core.checked import Checked
 from brow_lib.core.events import ADDED, CHANGED, Event, fill_phases, in_order
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import UNDETERMINED, Verdict
 from brow_lib.io.points_files import read_packed
+from brow_lib.learn.agreement import compare_marks
 from brow_lib.study.corrections import Corrections
 from brow_lib.study.records import MODELS, Face
 from brow_lib.study.scores import Findings, Scores
-from brow_lib.study.trials import PEAK_COLUMNS, outside_note, responses, time_courses
+from brow_lib.study.summary import watched_spans
+from brow_lib.study.trials import PEAK_COLUMNS, other_faces_note, outside_note, responses, time_courses
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import load_model
 
@@ -29,10 +33,13 @@ def findings_of(face: Face, scores: Scores, corrections: Corrections | None) -> 
     found = scores.findings
     if face.corrections != scores.corrections:
         found = _corrected(scores, corrections)
+    if corrections and corrections.is_used:
+        found = _with_checked_time(found, corrections.checked, scores.step)
     if scores.prepared is not None:
         found = _judged(found, scores, face)
     found = _with_trials(found, scores, face)
     notes = [*_remarks(corrections), found.summary["message"], *outside_note(found.trials, found.span)]
+    notes += other_faces_note(face)
     summary = found.summary | {"message": "; ".join(filter(None, notes)), "events": len(found.events)}
     events = found.events.assign(source=summary.get("source", ""))
     return replace(found, summary=summary, events=events.round(4), segments=found.segments.round(4))
@@ -52,7 +59,9 @@ def _remarks(corrections: Corrections | None) -> list[str]:
         return []
     name = corrections.file.path.name
     if corrections.is_used:
-        return [f"measured from the corrections in {name}", *corrections.remarks]
+        outside = [f"{mark.action} at {mark.start:.2f} s" for mark in corrections.past_the_end]
+        dropped = [f"these marks of {name} lie outside the recording: {', '.join(outside[:5])}"] if outside else []
+        return [f"measured from the corrections in {name}", *corrections.remarks, *dropped]
     return [f"{name} holds someone's work but no corrections, so it was left as it is", *corrections.remarks]
 
 
@@ -61,12 +70,25 @@ def _corrected(scores: Scores, corrections: Corrections | None) -> Findings:
     if corrections is None or not corrections.is_used:
         events, segments = _measure_marks(scores.offered, scores)
         return replace(found, events=events, segments=segments, automatic=None, rejected=0)
-    first, last = found.span[0], found.span[1] + scores.step
+    first, last = scores.span
     marks = [mark for mark in corrections.to_measure() if mark.end > first and mark.start < last]
     cut = (replace(mark, start=max(mark.start, first), end=min(mark.end, last)) for mark in marks)
     events, segments = _measure_marks(in_order(map(fill_phases, cut)), scores)
     automatic = (found.events if found.automatic is None else found.automatic).reindex(columns=EVENT_COLUMNS).round(4)
     return replace(found, events=events, segments=segments, automatic=automatic, rejected=len(corrections.rejected))
+
+
+def _with_checked_time(found: Findings, checked: Checked, step: float) -> Findings:
+    def spans(table: pd.DataFrame | None, code: str) -> np.ndarray:
+        table = found.events if table is None else table
+        return table.loc[table["action"] == code, ["start", "end"]].to_numpy(float)
+
+    agreement = {
+        code: compare_marks(spans(found.events, code), spans(found.automatic, code), times, step or 1 / SIGNAL_RATE)[1]
+        for code in found.seen
+        if (times := checked.of(code))
+    }
+    return replace(found, checked=checked.spans, agreement=agreement)
 
 
 def _measure_marks(marks: Sequence[Event], scores: Scores) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -104,7 +126,7 @@ def _event_numbers(found: Findings) -> dict[Event, int]:
 def _identity(mark: Event) -> Event:
     """The mark with its times as the tables have them."""
     phases = tuple((name, round(start, 3), round(end, 3)) for name, start, end in mark.phases)
-    return Event(mark.action, round(mark.start, 3), round(mark.end, 3), phases, mark.side)
+    return Event(mark.action, round(mark.start, 3), round(mark.end, 3), phases, mark.side, intensity=mark.intensity)
 
 
 def events_in_tables(events: pd.DataFrame, segments: pd.DataFrame) -> list[Event]:
@@ -147,7 +169,7 @@ def _with_trials(found: Findings, scores: Scores, face: Face) -> Findings:
     if not (trials := face.trials):
         return replace(found, trials=(), responses=pd.DataFrame(), time_courses=pd.DataFrame())
     times, curves = scores.frames["time"].to_numpy(), scores.curves()
-    table = responses(trials, found.events, found.seen, times, curves)
+    table = responses(trials, found.events, watched_spans(found, face.record.codes), times, curves)
     if trials == list(found.trials):  # an earlier release's results, whose curves are rounded or gone
         peaks = found.responses[["index", "action", *PEAK_COLUMNS]]
         table = table.drop(columns=list(PEAK_COLUMNS)).merge(peaks, "left")

@@ -8,12 +8,14 @@ from importlib.metadata import version
 from typing import Any
 
 from brow_lib import __version__
-from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, F1_BASIS, NOT_FACS
+from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS, F1_BASIS, NOT_FACS, in_catalogue_order
 from brow_lib.actions.fitted import measured_f1, repeatability
 from brow_lib.actions.intensities import SCALES
+from brow_lib.core.checked import Checked
 from brow_lib.core.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED
 from brow_lib.core.settings import EVERYONE, SHIPPED, TrackSettings
 from brow_lib.core.tracks import Source
+from brow_lib.learn.agreement import cohens_kappa, event_f1
 from brow_lib.study.records import Face, ListFile
 from brow_lib.study.scores import FOUND, NAMED, SHARED
 from brow_lib.study.tables import Results
@@ -58,6 +60,7 @@ def _how_made(face: Face, results: Results) -> dict[str, Any]:
         "sha256": record.content,
         "settings": settings,
         "model": {"sha256": record.model.removesuffix(".npz")} if record.model else SHIPPED,
+        "actions": {"sha256": record.calibrations.removesuffix(".json")} if record.calibrations else SHIPPED,
         "elan": {"path": face.elan, "sha256": face.corrections} if face.corrections else None,
         **{kind: {"path": file["path"], "sha256": file["sha256"]} for kind, file in lists.items() if file},
         **({"problem": face.failure} if face.failure else {}),
@@ -82,8 +85,9 @@ def methods_paragraph(measured: Measured) -> str:
         "were timed by the equivalent width of the movement's speed. Time in which an action could not be seen was "
         "left out of its rates, and phases that were cut off were left out of their means.",
         _corrections(of_faces),
+        _learned(of_faces),
         _reliability(of_faces),
-        _validation({code for results in of_faces if results.row["source"] not in SCALES for code in results.seen}),
+        _validation({code for results in of_faces for code in _as_shipped(results)}),
     ]
     return " ".join(filter(None, sentences))
 
@@ -122,15 +126,67 @@ def _settings(faces: Sequence[Face]) -> str:
 
 def _corrections(of_faces: Sequence[Results]) -> str:
     origins = sum((Counter(results.origins) for results in of_faces), Counter[str]())
-    corrected = sum(bool(results.rejected or set(results.origins) - {AUTOMATIC}) for results in of_faces)
     deleted = sum(results.rejected for results in of_faces)
-    if not corrected:
-        return f"None of the {_counted(origins.total(), 'event')} was checked or corrected by hand."
-    return (
-        f"The events of {_counted(corrected, 'face')} were corrected by hand: {origins[ACCEPTED]} were left as found, "
-        f"{origins[CHANGED]} changed, {origins[ADDED]} added and {deleted} deleted; "
-        f"{origins[AUTOMATIC]} in the study were not checked."
+    events, checked = origins.total() + deleted, origins.total() - origins[AUTOMATIC] + deleted
+    if not checked and not any(results.checked for results in of_faces):
+        return f"None of the {_counted(events, 'event')} was checked or corrected by hand."
+    of_events = (
+        f"{checked} of {_counted(events, 'event')} ({_share(checked, events)}) were checked by a coder, who saw the "
+        f"program's events: {origins[ACCEPTED]} were left as found, {origins[CHANGED]} changed, {origins[ADDED]} added "
+        f"and {deleted} deleted."
     )
+    return " ".join(filter(None, [of_events, _checked_time(of_faces), _agreement(of_faces)]))
+
+
+def _checked_time(of_faces: Sequence[Results]) -> str:
+    whole = sum(results.row["duration"] or 0 for results in of_faces)
+    passages: dict[str, float] = {}
+    for checked in (Checked(results.checked) for results in of_faces):
+        for start, end, actions in checked.pieces():
+            named = _listed(in_catalogue_order(actions)) if actions else "all actions"
+            passages[named] = passages.get(named, 0) + end - start
+    if not passages:
+        return "No time was looked through for events that the program had missed."
+    seconds = sum(passages.values())
+    amount = f"{seconds:.0f} s" if seconds < 120 else f"{seconds / 60:.1f} minutes"
+    parts = [f"{_share(time, whole)} for {actions}" for actions, time in passages.items()]
+    which = f"for {next(iter(passages))}" if len(parts) == 1 else f"({'; '.join(parts)})"
+    return f"The coder looked through {_share(seconds, whole)} of the time, {amount}, {which}."
+
+
+def _agreement(of_faces: Sequence[Results]) -> str:
+    by_action: dict[str, Counter[str]] = {}
+    for results in of_faces:
+        for action, counts in results.agreement.items():
+            by_action.setdefault(action, Counter()).update(counts)
+    marked = [code for code, counts in by_action.items() if counts["events_a"] or counts["events_b"]]
+    if not marked:
+        return ""
+    pooled = sum(by_action.values(), Counter[str]())
+    each = []
+    for code in in_catalogue_order(marked):
+        counts = by_action[code]
+        kappa = f"{cohens_kappa(counts):.2f}".replace("nan", "undefined")
+        each.append(f"{code} {event_f1(counts):.2f} / {kappa} ({_counted(counts['events_a'], 'event')})")
+    return (
+        f"Within that time, the program agreed with the coder with an F1 of {event_f1(pooled):.2f} over all events. "
+        f"By action, F1 of events / Cohen's kappa of frames was {', '.join(each)}."
+    )
+
+
+def _learned(of_faces: Sequence[Results]) -> str:
+    rows = {(row["action"], row["input"]): row for results in of_faces for row in results.learned}
+    each = [f"{row['action']} from {row['f1_before']:.2f} to {row['f1_after']:.2f}" for row in rows.values()]
+    if not each:
+        return ""
+    return (
+        f"Calibrations were fitted to the lab's own marks; on people left out, F1 of events went for {_listed(each)}."
+    )
+
+
+def _share(part: float, whole: float) -> str:
+    share = min(part / whole, 1) if whole else 0
+    return f"{share:.0%}" if share == 0 or 0.1 <= share <= 0.99 or share > 0.9995 else f"{share:.1%}"
 
 
 def _reliability(of_faces: Sequence[Results]) -> str:
@@ -144,6 +200,11 @@ def _reliability(of_faces: Sequence[Results]) -> str:
         f"In the program's own test of {_listed(CORE_ACTIONS)} on real video that was encoded again, reversed or "
         f"slowed, at worst {found['boundaries']:.0%} of boundaries repeated within 0.1 s, and ICC(2,1) was {iccs}."
     )
+
+
+def _as_shipped(results: Results) -> set[str]:
+    """The actions for which the program's own validation holds."""
+    return set() if results.row["source"] in SCALES else set(results.seen) - {row["action"] for row in results.learned}
 
 
 def _validation(codes: set[str]) -> str:

@@ -30,10 +30,10 @@ from brow_lib.io.files import link_from, present_digest, read_archive, write_jso
 from brow_lib.io.outputs import COMMAND_RECORDS, OutputFolder
 from brow_lib.io.points_files import read_packed
 from brow_lib.io.tables import as_typed, open_table, to_numbers
-from brow_lib.study.corrections import FIRST_ACTIONS, looks_offered, settings_in
+from brow_lib.study.coding import FIRST_ACTIONS, looks_offered, settings_in
 from brow_lib.study.faces import sightings_of
 from brow_lib.study.findings import events_in_tables, findings_of
-from brow_lib.study.pipeline import baseline_inputs, frames_label, person_of
+from brow_lib.study.pipeline import baseline_group, baseline_inputs, frames_label
 from brow_lib.study.records import CODERS, MODELS, Face, Record, Trial, key_of
 from brow_lib.study.requests import as_cell
 from brow_lib.study.scores import FOUND, NAMED, SHARED, Findings, Scores, seen_in
@@ -60,7 +60,7 @@ def migrate(folder: OutputFolder) -> None:
     records, ours = _from_state(home) if (home / COMMAND_RECORDS / _STATE[0]).exists() else _from_tables(home)
     people: dict[object, list[Face]] = {}
     for face in (face for record in records for face in record.measured):
-        people.setdefault(person_of(face), []).append(face)
+        people.setdefault(baseline_group(face), []).append(face)
     for faces in people.values():
         for face in faces:
             face.shared_from = baseline_inputs(faces)
@@ -191,7 +191,7 @@ def _keep(face: Face, found: Findings, offered: list[Event] | None, curves: pd.D
     face.scores = f"{key_of([EARLIER, face.stem])}.scores.npz"
     scores.save(face.record.folder / face.scores)
     face.results = f"{key_of([EARLIER, face.stem])}.results.json"
-    Results.of(face, findings_of(face, scores, None)).save(face.record.folder / face.results)
+    Results.of(face, findings_of(face, scores, None), scores).save(face.record.folder / face.results)
 
 
 def _stretches_in(curves: pd.DataFrame, with_appearance: bool) -> list[Stretch]:

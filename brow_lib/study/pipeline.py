@@ -15,9 +15,11 @@ from brow_lib.actions.measuring import measure
 from brow_lib.actions.rest_sharing import shared_rest
 from brow_lib.core.errors import InputError, MeasureError
 from brow_lib.core.tracks import Track
-from brow_lib.io.elan import blank_elan, read_elan
+from brow_lib.io.elan import read_elan
+from brow_lib.io.elan_writing import blank_elan
 from brow_lib.io.files import code_digest, present_digest
 from brow_lib.io.outputs import OutputFolder
+from brow_lib.io.tables import number_lines
 from brow_lib.study.corrections import Corrections
 from brow_lib.study.findings import findings_of, model_of, read_track
 from brow_lib.study.records import Face, Record, key_of
@@ -103,13 +105,28 @@ def frames_label(record: Record) -> str:
 
 
 def _scores_file(face: Face) -> str:
-    inputs = [face.track, face.neutral, face.shared_baseline, face.record.model, code_digest()]
+    inputs = [
+        face.track,
+        face.neutral,
+        face.shared_baseline,
+        face.record.model,
+        face.record.calibrations,
+        code_digest(),
+    ]
     return f"{key_of(inputs)}.scores.npz"
 
 
 def _results_file(face: Face, has_overlay: bool = False) -> str:
     record, has_overlay = face.record, has_overlay or (face.record.home / face.overlay).exists()
-    inputs = [face.scores, face.corrections, face.trusts_elan, face.columns, list(map(vars, face.trials))]
+    inputs = [
+        face.scores,
+        face.corrections,
+        face.trusts_elan,
+        record.codes,
+        face.columns,
+        list(map(vars, record.trials)),
+    ]
+    inputs += [other.number for other in record.present if record.trials]
     shown = [*face.id, face.elan, record.path, record.places, record.is_named, record.remark, face.remark, has_overlay]
     return f"{key_of([inputs, shown])}.results.json"
 
@@ -126,7 +143,7 @@ def _draft_face_files(face: Face, scores: Scores, found: Findings, drafts: Path,
         names.append(face.overlay)
     has_overlay = face.overlay in names or (record.home / face.overlay).exists()
     face.results, face.failure = _results_file(face, has_overlay), ""
-    results = Results.of(face, found)
+    results = Results.of(face, found, scores)
     results.save(record.folder / face.results)
     page = drafts / OTHER_DRAFTS / face.page
     write_recording_page(page, results.row, found, scores.for_chart(), face.overlay if has_overlay else None)
@@ -143,11 +160,14 @@ def _draft_frames(record: Record, drafts: Path, load_scores: Callable[[Path], Sc
     with (drafts / OTHER_DRAFTS / record.frames_file).open("w", newline="") as file:
         for face in record.measured:
             for rows in load_scores(record.folder / face.scores).frame_rows(face.number):
-                rows.to_csv(file, header=not file.tell(), index=False, lineterminator="\n")
+                if not file.tell():
+                    file.write(",".join(rows.columns) + "\n")
+                front = map("{},{},{}".format, *(rows.pop(name).tolist() for name in ("frame", "time", "face")))
+                file.write(number_lines(front, rows.to_numpy(float)))
     return {record.frames_file: frames_label(record)}
 
 
-def person_of(face: Face) -> tuple[str, str] | None:
+def baseline_group(face: Face) -> tuple[str, str] | None:
     """Faces with the same value are one person's rows of one sheet, and share a baseline."""
     subject = face.columns.get("subject")
     return (face.sheet["sha256"], subject) if face.sheet and face.line and subject and face.track else None

@@ -22,7 +22,7 @@ from brow_lib.tracking.keeping import KEY_DIGITS
 from brow_lib.tracking.sources import is_footage
 
 RECORD_SUFFIX, RECORD_FILE = ".record", "record.json"
-MODELS = f"{STUDY_RECORDS}/models"  # the study's copies of users' models, with which corrections are judged
+MODELS = f"{STUDY_RECORDS}/models"  # the study's copies of users' models and calibrations
 CODERS = "coders"  # the folder that has one for each further coder
 FRAMES_SUFFIX = ".frames.csv"
 
@@ -72,6 +72,11 @@ class Face:
         return self.record.name, self.number
 
     @property
+    def person(self) -> str:
+        """The same for all of one person's faces: their `subject` or, without one, their place in their file."""
+        return self.columns.get("subject", "").casefold() or f"{self.record.content} {self.number}"
+
+    @property
     def page(self) -> str:
         return f"pages/{self.stem}.html"
 
@@ -113,6 +118,8 @@ class Record:
     sheet_range: Range = (None, None)
     settings: TrackSettings = field(default_factory=TrackSettings)  # of the last run; all but the range are kept
     model: str = ""  # a file in `MODELS`; empty for the shipped one
+    calibrations: str = ""  # the same, for the actions' calibrations
+    codes: list[str] = field(default_factory=list)  # the study's codes besides the catalogue's, which all tables list
     trials: list[Trial] = field(default_factory=list)
     trials_file: ListFile | None = None
     follows_everyone: bool = False

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.catalogue import ACTIONS
+from brow_lib.actions.catalogue import ACTIONS, action_of, in_catalogue_order
 from brow_lib.actions.intensities import SCALES
 from brow_lib.core.events import AUTOMATIC
 from brow_lib.core.tracks import runs
@@ -41,8 +41,9 @@ def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[
         "analysis.html",
         rows=tables.rows,
         several_faces={face.record.name for face, _ in tables.results if face.number > 1},
-        actions=ACTIONS,
-        totals={code: totals[code] for code in ACTIONS if code in totals},
+        actions=ACTIONS | {code: action_of(code) for code in totals},
+        totals={code: totals[code] for code in in_catalogue_order(totals)},
+        watched={face.id: results.watched for face, results in measured},
         counts={face.id: results.counts for face, results in measured},
         checked=totals.total() - sum(results.origins.get(AUTOMATIC, 0) for _, results in measured),
         duration=sum(seconds_by_recording(tables.rows).values()),
@@ -62,7 +63,7 @@ def write_recording_page(
 ) -> None:
     """`row` is the face's row of recordings.csv, and `scores` are its curves. Results of release 0.1.0 have none."""
     by_action = dict(list(found.events.groupby("action")))
-    events = {code: by_action[code].to_dict("records") for code in ACTIONS if code in by_action}
+    events = {code: by_action[code].to_dict("records") for code in in_catalogue_order(by_action)}
     others = [code for code in ACTIONS if code in scores and code not in events]
     write_page(
         path,
@@ -71,7 +72,7 @@ def write_recording_page(
         file=PureWindowsPath(row["path"]).name,  # pages are shared, and folders' names may be private
         found=found,
         scale=SCALES.get(row["source"]),
-        actions=ACTIONS,
+        actions=ACTIONS | {code: action_of(code) for code in events},
         events=events,
         apexes=_apexes(found.segments),
         lines=timeline(found, scores, list(events)) if events else [],
@@ -159,11 +160,11 @@ def time_courses(courses: pd.DataFrame) -> Iterator[tuple[str, Axis, list[Course
 
 
 def condition_styles(courses: pd.DataFrame) -> dict[str, tuple[str, str, int]]:
-    """Each condition's colour, dashes and number of faces."""
-    faces = courses.groupby("condition", sort=False)["faces"].max()
+    """Each condition's colour, dashes and number of people."""
+    people = courses.groupby("condition", sort=False)["people"].max()
     return {
         str(name): (CONDITION_COLOURS[place % len(CONDITION_COLOURS)], _DASHES[place % len(_DASHES)], int(count))
-        for place, (name, count) in enumerate(faces.items())
+        for place, (name, count) in enumerate(people.items())
     }
 
 
@@ -184,7 +185,8 @@ def _lanes(found: Findings, curves: pd.DataFrame, action: str, axes: Sequence[Ax
         starts, ends, labels = (table[name].to_numpy()[is_of_action] for name in ("start", "end", label))
         return np.column_stack([starts, ends]).astype(float), labels
 
-    times, scores = (curves[name].to_numpy() if action in curves else np.zeros(0) for name in ("time", action))
+    is_scored = action in ACTIONS and action in curves
+    times, scores = (curves[name].to_numpy() if is_scored else np.zeros(0) for name in ("time", action))
     phases, events = labelled_spans(found.segments, "phase"), labelled_spans(found.events, "event")
     for axis in axes:
         drawn = np.isfinite(scores) & (times >= axis.first - 1e-3) & (times <= axis.last + 1e-3)

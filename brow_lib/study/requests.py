@@ -1,5 +1,6 @@
 """What one run asks of each recording: read from its options, a study sheet, ELAN files and a trials file."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
@@ -16,8 +17,9 @@ from brow_lib.core.settings import AUTOMATIC_NEUTRAL, EVERYONE, TrackSettings
 from brow_lib.io.elan import read_elan
 from brow_lib.io.files import content_digest, file_digest, link_from
 from brow_lib.io.inputs import stem_of
-from brow_lib.io.sheets import read_study_sheet, read_trials, refuse_faults
-from brow_lib.study.corrections import settings_in
+from brow_lib.io.sheets import read_study_sheet, refuse_faults
+from brow_lib.io.trials_files import read_trials
+from brow_lib.study.coding import settings_in
 from brow_lib.study.records import Face, ListFile, Range, Record, Trial, is_same_file, pictures_digest_of
 
 _KEPT_SETTINGS = ("fps", "tracker", "detector", "mirrored", "slow_motion")
@@ -37,7 +39,8 @@ class Options:
     mirrored: bool | None = None
     slow_motion: float | None = None
     neutral: float | str | None = None
-    model: str | None = None  # as in `Record.model`
+    model: str | None = None  # this and the next are as in `Record`
+    calibrations: str | None = None
 
     def __post_init__(self) -> None:
         if isinstance(self.face, str) and self.face != EVERYONE:
@@ -124,6 +127,7 @@ class Request:
         for row in reversed(self.rows):
             record.settings = replace(record.settings, **row.options.given(_KEPT_SETTINGS))
             record.model = record.model if row.options.model is None else row.options.model
+            record.calibrations = record.calibrations if row.options.calibrations is None else row.options.calibrations
         try:
             check_name(record.name, self.path)
             start, end = self.range_within(record)
@@ -198,18 +202,20 @@ def as_cell(value: object) -> str:
     return f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
-def read_digests(request: Request, records: Sequence[Record], known: Mapping[str, list[str]]) -> None:
+def read_digests(
+    request: Request, records: Sequence[Record], known: Mapping[str, list[str]], codes: Sequence[str] = ()
+) -> None:
     """Find what the request's file is known by. `known` has that for the SHA-256 of each file that was read before."""
     try:
         if request.path.suffix.lower() == ".eaf":
-            _follow_elan(request, records)
+            _follow_elan(request, records, codes)
         content = content_digest(request.path)
         request.digests = known.get(content) or list(filter(None, [content, pictures_digest_of(request.path)]))
     except InputError as error:
         request.fail(error)
 
 
-def _follow_elan(request: Request, records: Sequence[Record]) -> None:
+def _follow_elan(request: Request, records: Sequence[Record], codes: Sequence[str]) -> None:
     """Put the recording that an ELAN file marks in its place. Its range holds unless the run gives one."""
     elan = request.path
     file = read_elan(elan)
@@ -219,7 +225,7 @@ def _follow_elan(request: Request, records: Sequence[Record]) -> None:
     places += [elan.parent / place.name for place in places]
     places += [path for record in same for path in record.paths]
     if not content:
-        file.events(ACTIONS)  # someone else's file must have tiers that we can read
+        file.events(file.codes([*ACTIONS, *codes]))  # someone else's file must have tiers that we can read
     if not places:
         raise InputError(elan, "it links no recording. Link one in ELAN")
     digests = [content, *(digest for record in same for digest in record.digests)]
@@ -239,13 +245,15 @@ def _follow_elan(request: Request, records: Sequence[Record]) -> None:
 class TrialsFile:
     """It is read at once, so that a bad row is named before any recording is read."""
 
-    def __init__(self, path: Path, home: Path) -> None:
-        self._path = path
-        self._rows, self._carried = read_trials(path)
+    def __init__(self, path: Path, home: Path, tier: str | None, window: float | None) -> None:
+        self._path, self._file = path, read_trials(path, tier, window)
         self.described = _described(path, home)
 
     def trials_of(self, of_run: Sequence[Record], others: Sequence[Record]) -> dict[str, list[Trial]]:
-        """The trials by recording. They may name any of the study's; those that name none are the run's only one's."""
+        """The trials by recording. They may name any of the study's; those that name none are the run's only one's.
+
+        Among several, those are of the recording that the file itself is named after.
+        """
         by_name: dict[str, dict[str, Record]] = {"": {record.name: record for record in of_run or others}}
         by_file: dict[str, dict[str, Record]] = {}
         for record in [*others, *of_run]:
@@ -253,13 +261,20 @@ class TrialsFile:
             for spelling in (Path(record.path).name, stem_of(Path(record.path))):
                 by_file.setdefault(_folded(spelling), {})[record.name] = record
         trials: dict[str, list[Trial]] = {}
-        faults, carried = [], self._carried.to_dict("index")
-        for row in self._rows.itertuples():
+        namesake = _folded(re.sub(r"(_events)?(\.[a-z]{2}(-\w+)?)?$", "", self._path.stem))
+        if len(by_name[""]) > 1 and (namesake in by_name or namesake in by_file):
+            by_name[""], by_file[""] = by_name.get(namesake, {}), by_file.get(namesake, {})
+        records = {record.name: record for record in [*others, *of_run]}
+        faults, carried = [], self._file.carried.to_dict("index")
+        for row in self._file.rows.itertuples():
             key = _folded(row.recording)
             found = _recordings_meant(by_name.get(key, {}), by_file.get(key, {}), row.onset)
             if len(found) == 1:
                 face = int(row.face) if row.face.isdigit() else None
-                trials.setdefault(found[0], []).append(Trial(row.onset, row.duration, face, carried.get(row.Index, {})))
+                onset, duration = self._file.true_seconds(
+                    row.onset, row.duration, records[found[0]].settings.slow_motion
+                )
+                trials.setdefault(found[0], []).append(Trial(onset, duration, face, carried.get(row.Index, {})))
             else:
                 faults.append(f"line {row.Index}: {_why_unassigned(row.recording, found)}")
         refuse_faults(self._path, faults)

@@ -10,13 +10,14 @@ import pandas as pd
 
 from brow_lib import __version__
 from brow_lib.actions.baseline import RestingFace
-from brow_lib.actions.measuring import curves_at, measure
+from brow_lib.actions.calibrating import LearnedCalibrations, kind_of_input
+from brow_lib.actions.measuring import Measured, curves_at, measure
 from brow_lib.actions.scores import SERIES, Activation
 from brow_lib.actions.stretches import Stretch
 from brow_lib.core.events import AUTOMATIC, Event, Span
 from brow_lib.core.tracks import Track, gaps, gaps_note, runs
 from brow_lib.io.files import code_digest, read_archive, write_archive
-from brow_lib.study.records import Face, Trial
+from brow_lib.study.records import MODELS, Face, Trial
 from brow_lib.verdicts.model import Model
 
 Seen = Mapping[str, Sequence[Span]]  # by action that gives events, the times in which it could be seen
@@ -49,6 +50,9 @@ class Findings:
     made_by: Mapping[str, str] = field(default_factory=dict)  # the release's version, and a digest of its code
     baseline: str = FOUND
     rest_time: float | None = None  # seconds: a moment that shows the baseline, unless that is shared
+    checked: Seen = field(default_factory=dict)  # the spans of a `Checked`
+    agreement: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # there, of the coder with the program
+    learned: Sequence[Mapping[str, Any]] = ()  # for each action with a lab's own calibration, its row of their report
 
     def to_json(self) -> dict[str, Any]:
         tables = {name: table.to_dict("list") for name in _TABLES if (table := getattr(self, name)) is not None}
@@ -75,17 +79,22 @@ class Scores:
 
     @classmethod
     def measure(cls, face: Face, track: Track, model: Model) -> Self:
-        first, last = face.settings.span
-        neutral = face.neutral if face.neutral is not None and first <= face.neutral <= last else None
-        shared = RestingFace(**face.shared_baseline) if face.shared_baseline else None
-        measured = measure(track, shared if neutral is None else neutral)
+        record, neutral = face.record, _neutral_in_range(face)
+        calibrations = (
+            LearnedCalibrations.load(record.home / MODELS / record.calibrations) if record.calibrations else None
+        )
+        measured = measure_face(face, track, calibrations)
+        given = measured.stretches[0].activations
+        kinds = {code: kind_of_input(given[code], track.source) for code in given if given[code].is_learned}
         notes = [*track.notes, *gaps_note(track), *measured.notes]
         if neutral != face.neutral:
             notes.append(f"its neutral time, {face.neutral:g} s, is outside this range, and was not used")
+        if calibrations and calibrations.calibrations and not kinds:
+            notes.append("the calibrations of --actions are for another kind of input, and were not used")
         summary = {
             "message": "; ".join(notes),
             "duration": round(track.duration, 3),
-            "tracked_share": round(float(track.tracked.mean()), 4),
+            "tracked_share": round(track.tracked_share, 4),
             "not_measured": " ".join(measured.not_measured),
             "source": str(track.source),
         }
@@ -98,8 +107,11 @@ class Scores:
             seen_in(measured.stretches, measured.evented),
             gaps(track),
             made_by={"version": __version__, "code": code_digest()},
-            baseline=NAMED if measured.rest.is_named else SHARED if shared and neutral is None else FOUND,
+            baseline=NAMED if measured.rest.is_named else SHARED if face.shared_baseline and neutral is None else FOUND,
             rest_time=measured.rest.time,
+            learned=[row for row in calibrations.report if kinds.get(row["action"]) == row["input"]]
+            if calibrations
+            else (),
         )
         sides = zip(measured.marks, measured.events["side"], strict=True)
         offered = [replace(event, side=side, origin=AUTOMATIC) for event, side in sides]
@@ -107,6 +119,11 @@ class Scores:
         frames = pd.DataFrame(dict(zip(_FRAME_COLUMNS, columns, strict=True)))
         prepared = model.prepare(track, measured) if track.names else {}
         return cls(findings, offered, measured.stretches, frames, track.step, track.clock_start, prepared)
+
+    @property
+    def span(self) -> Span:
+        """From the first frame to the end of the last."""
+        return self.findings.span[0], self.findings.span[1] + self.step
 
     @property
     def has_curves(self) -> bool:
@@ -123,7 +140,10 @@ class Scores:
             frames = self.frames[rows := slice(first, first + _FRAMES_AT_ONCE)]
             measures = {"confidence": frames["confidence"].to_numpy(), **self.curves(rows)}
             front = {"frame": frames["frame"].to_numpy(), "time": frames["time"].to_numpy().round(6), "face": face}
-            yield pd.DataFrame(front | {name: values.astype(float).round(4) for name, values in measures.items()})
+            values = pd.DataFrame(
+                np.column_stack(list(measures.values())).astype(float).round(4), columns=list(measures)
+            )
+            yield pd.DataFrame(front).join(values)
 
     def for_chart(self) -> pd.DataFrame:
         """Time and each action's score, with NaN at each gap. A long one is thinned, keeping each bin's highest."""
@@ -144,7 +164,7 @@ class Scores:
         header = {"step": self.step, "clock_start": self.clock_start, "corrections": self.corrections}
         header |= {"findings": self.findings.to_json(), "offered": [event.to_json() for event in self.offered]}
         actions = {
-            code: {"with_appearance": activation.with_appearance, "threshold": activation.threshold}
+            code: {name: getattr(activation, name) for name in ("with_appearance", "threshold", "is_learned")}
             for code, activation in self.stretches[0].activations.items()
         }
         header |= {"actions": actions, "prepared": None if self.prepared is None else list(self.prepared)}
@@ -198,6 +218,18 @@ class Scores:
                 yield f"{code} {name}", np.concatenate([getattr(part, name) for part in parts])
         yield from ((f"frames {name}", self.frames[name].to_numpy()) for name in _FRAME_COLUMNS)
         yield from ((f"prepared {name}", values) for name, values in (self.prepared or {}).items())
+
+
+def measure_face(face: Face, track: Track, calibrations: LearnedCalibrations | None = None) -> Measured:
+    """Against the baseline that the study has for the face."""
+    shared = RestingFace(**face.shared_baseline) if face.shared_baseline else None
+    neutral = _neutral_in_range(face)
+    return measure(track, shared if neutral is None else neutral, calibrations=calibrations)
+
+
+def _neutral_in_range(face: Face) -> float | None:
+    first, last = face.settings.span
+    return face.neutral if face.neutral is not None and first <= face.neutral <= last else None
 
 
 def seen_in(stretches: Iterable[Stretch], codes: Iterable[str]) -> Seen:

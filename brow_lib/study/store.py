@@ -8,6 +8,7 @@ from contextlib import suppress
 from copy import deepcopy
 from pathlib import Path
 
+from brow_lib.actions.catalogue import ACTIONS, in_catalogue_order
 from brow_lib.core.errors import InputError
 from brow_lib.core.parallel import run_each
 from brow_lib.core.tracks import Track
@@ -23,7 +24,13 @@ from brow_lib.study.scores import Scores
 from brow_lib.study.tables import COLUMNS, STUDY_FILES, Results, Tables
 from brow_lib.tracking.sources import read_tracks
 
-_OPTIONAL_TABLES = ("trials", "time_courses", "synchrony", "automatic")  # written once there is something in them
+_OPTIONAL_TABLES = (
+    "trials",
+    "time_courses",
+    "synchrony",
+    "automatic",
+    "checked",
+)  # written once there is something in them
 _FORMAT_VERSION = 3
 
 
@@ -48,6 +55,7 @@ class Study:
         self.home = self.folder.path
         self.records: dict[str, Record] = {}
         self._format, self._pairs = self.folder.records / "format.json", self.folder.records / "pairs.json"
+        self._named_codes = self.folder.records / "codes.json"
         self._results: dict[Path, Results] = {}
         if not self._format.exists() and has_earlier_results(self.home):
             self._migrate()
@@ -64,6 +72,15 @@ class Study:
     def faces(self) -> list[Face]:
         """Those that have results."""
         return [face for record in self.records.values() for face in record.measured]
+
+    @property
+    def codes(self) -> list[str]:
+        """The codes besides the catalogue's: those that a run has named, and those that a coder has marked."""
+        return self._codes_of(self.records.values())
+
+    def name_codes(self, names: Iterable[str]) -> None:
+        """Have ELAN tiers of these names read, in place of any that were named before."""
+        write_json(self._named_codes, list(names))
 
     def face(self, name: str, number: int = 1) -> Face:
         found = next((face for face in self.faces if face.id == (name, number)), None)
@@ -127,7 +144,14 @@ class Study:
             self.reload()
             before, gone = self.records, {record.name for record in removed}
             records = _in_order([*(record for record in before.values() if record.name not in gone), *changed])
-            records |= self._with_corrections(records.values(), stage, labels, jobs)
+            known = self.codes
+            records |= self._with_corrections(records.values(), known, stage, labels, jobs)
+            if (codes := self._codes_of(records.values())) != known:  # every face's tables must list a new one
+                drafted = {record.folder / file for record in records.values() for file in record.kept_files}
+                records |= self._with_corrections(records.values(), codes, stage, labels, jobs)
+                kept = {one.folder / file for one in (*records.values(), *before.values()) for file in one.kept_files}
+                for path in drafted - kept:
+                    path.unlink(missing_ok=True)
             tables = self.tables(records.values())
             self._draft_study_files(tables, stage / OTHER_DRAFTS)
             write_json(self._format, {"format_version": _FORMAT_VERSION})
@@ -182,10 +206,17 @@ class Study:
             for folder in self.folder.records.glob(f"*{RECORD_SUFFIX}"):
                 if not (folder / RECORD_FILE).exists():
                     shutil.rmtree(folder, ignore_errors=True)
-            models = {record.model for record in self.records.values()}
+            models = {name for record in self.records.values() for name in (record.model, record.calibrations)}
             for file in (self.home / MODELS).glob("*"):
                 if file.name not in models:
                     file.unlink()
+
+    def _codes_of(self, records: Iterable[Record]) -> list[str]:
+        codes = json.loads(self._named_codes.read_bytes()) if self._named_codes.exists() else []
+        for face in (face for record in records for face in record.measured if face.corrections):
+            codes += list(results.counts) if (results := self.results(face)) else face.record.codes
+        spellings = {code.casefold(): code for code in reversed(codes)}
+        return in_catalogue_order(set(spellings.values()) - set(ACTIONS))
 
     def _migrate(self) -> None:
         with self.folder.lock("tables"):
@@ -203,11 +234,13 @@ class Study:
         return True
 
     def _with_corrections(
-        self, records: Iterable[Record], stage: Path, labels: dict[str, str], jobs: int
+        self, records: Iterable[Record], codes: list[str], stage: Path, labels: dict[str, str], jobs: int
     ) -> dict[str, Record]:
         """New records for those that lag behind. One that fails keeps its results, and says why they are behind."""
 
         def lags(face: Face) -> bool:
+            if face.record.codes != codes:
+                return True
             if face.page in labels:  # this run has just drafted its files
                 return self.is_edited(face)
             return is_outdated(face, self.folder) or self.results(face) is None
@@ -215,6 +248,7 @@ class Study:
         lagging = {record.name: deepcopy(record) for record in records if any(map(lags, record.measured))}
         tasks = {}
         for name, record in lagging.items():
+            record.codes = codes
             for face in record.measured:
                 face.results = face.results if self.results(face) else ""
             tasks[name] = (record.paths[0], plan(deepcopy(record), self.folder, is_input=False), stage)

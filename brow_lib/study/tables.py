@@ -9,7 +9,7 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
 from pathlib import Path
 from typing import Any, Self
@@ -17,21 +17,16 @@ from typing import Any, Self
 import pandas as pd
 
 from brow_lib.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
+from brow_lib.core.checked import Checked
+from brow_lib.core.events import Span
 from brow_lib.core.verdicts import UNDETERMINED
 from brow_lib.io.files import write_json
 from brow_lib.io.tables import as_typed, table_text
 from brow_lib.study.records import Face, key_of
 from brow_lib.study.requests import as_cell
-from brow_lib.study.scores import Findings, Seen
-from brow_lib.study.summary import (
-    FACE,
-    SUMMARY_COLUMNS,
-    SYNCHRONY_COLUMNS,
-    Partner,
-    occurrences_by_action,
-    summary_table,
-    synchrony_table,
-)
+from brow_lib.study.scores import Findings, Scores, Seen
+from brow_lib.study.summary import FACE, SUMMARY_COLUMNS, summary_table, watched_spans
+from brow_lib.study.synchrony import SYNCHRONY_COLUMNS, Partner, synchrony_rows
 from brow_lib.study.trials import RESPONSE_COLUMNS, TIME_COURSE_COLUMNS, mean_time_courses
 
 _VERDICT_COLUMNS = ("p_spontaneous", "verdict", "reason", "model")
@@ -48,12 +43,15 @@ COLUMNS = {
     "time_courses": TIME_COURSE_COLUMNS,
     "synchrony": ("recording", "face_a", "face_b", *SYNCHRONY_COLUMNS),
     "automatic": (*FACE, *EVENT_COLUMNS),
+    "checked": (*FACE, "action", "start", "end"),
 }
 STUDY_FILES = (*(f"{name}.csv" for name in COLUMNS), "run.json", "report.html")
 TEXT_COLUMNS = frozenset(
     {"recording", "path", "status", "message", "verdict", "reason", "model", "not_measured", "source", "origin"}
     | {"action", "side", "phase", "cut_off", "accompanied_by", "duchenne", "during_speech", "ongoing", "condition"}
+    | {"pair", "recording_b", "leader_recording"}
 )
+Pairs = dict[str, list[dict[str, Any]]]  # rows of synchrony.csv, under a digest of the two faces' results
 _COUNTS_THAT_MAY_BE_EMPTY = ("events", "count", "leader")
 
 
@@ -63,7 +61,13 @@ class Results:
 
     row: dict[str, Any]  # of recordings.csv
     rows: dict[str, str]  # of the other tables, by name: CSV with its header
+    span: Span  # from the first frame to the end of the last
+    step: float
     seen: Seen
+    watched: Seen  # see `watched_spans`
+    checked: Seen
+    agreement: Mapping[str, Mapping[str, int]]
+    learned: Sequence[Mapping[str, Any]]
     counts: dict[str, int]  # of its events, by action
     origins: dict[str, int]  # the same by origin
     rejected: int
@@ -73,7 +77,7 @@ class Results:
     baseline: str
 
     @classmethod
-    def of(cls, face: Face, found: Findings) -> Self:
+    def of(cls, face: Face, found: Findings, scores: Scores) -> Self:
         names, sheet = dict(zip(FACE, face.id, strict=True)), _sheet_cells(face)
 
         def text(name: str, table: pd.DataFrame, *users: tuple[str, Mapping[str, Any]]) -> str:
@@ -83,12 +87,15 @@ class Results:
             return table_text(table)
 
         events = found.events.reindex(columns=COLUMNS["events"])
+        watched = watched_spans(found, face.record.codes)
         rows = {
-            "events": text("events", events),
+            "events": text("events", events, ("sheet_", sheet)),
             "segments": text("segments", found.segments),
-            "summary": text("summary", summary_table(events, found.seen), ("sheet_", sheet)),
+            "summary": text("summary", summary_table(events, watched), ("sheet_", sheet)),
             "automatic": text("automatic", events if found.automatic is None else found.automatic),
         }
+        if passages := Checked(found.checked).passages:
+            rows["checked"] = text("checked", pd.DataFrame(passages, columns=["action", "start", "end"]).round(3))
         if found.trials:
             of_trials = pd.DataFrame([trial.columns for trial in found.trials], range(len(found.trials))).fillna("")
             numbers = pd.Series(range(1, len(of_trials) + 1))
@@ -103,7 +110,13 @@ class Results:
         return cls(
             _row_of(face, found.summary | {"status": "ok", "message": message}),
             rows,
+            scores.span,
+            scores.step,
             found.seen,
+            watched,
+            found.checked,
+            found.agreement,
+            found.learned,
             events["action"].value_counts().to_dict(),
             events["origin"].value_counts().to_dict(),
             found.rejected,
@@ -133,7 +146,7 @@ class Tables:
     `pairs` holds rows of synchrony.csv that were worked out earlier, and gains those that are worked out now.
     """
 
-    def __init__(self, results: Sequence[tuple[Face, Results | None]], pairs: dict[str, str] | None = None) -> None:
+    def __init__(self, results: Sequence[tuple[Face, Results | None]], pairs: Pairs | None = None) -> None:
         self.results = results
         self.measured = [(face, found) for face, found in results if found]
         self._known_pairs = pairs or {}
@@ -153,12 +166,14 @@ class Tables:
             table = pd.DataFrame(self.rows or dict.fromkeys(COLUMNS[name], ()))
             return table_text(table.astype({"events": "Int64"}))
         if name == "synchrony":
-            return _concatenated(self.pairs.values(), COLUMNS[name])
+            table = pd.DataFrame([row for rows in self.pairs.values() for row in rows], columns=COLUMNS[name])
+            return table_text(table.astype({"leader": "Int64"}).round(4))
         parts = [found.rows[name] for _, found in self.measured if name in found.rows]
         if name == "time_courses":
             columns = (*FACE, "condition", "time")
             joined = _concatenated(parts, columns)
-            return table_text(mean_time_courses(_read(joined, _header(joined))))
+            people = {face.id: face.person for face, _ in self.measured}
+            return table_text(mean_time_courses(_read(joined, _header(joined)), people))
         return _concatenated(parts, COLUMNS[name])
 
     @cached_property
@@ -174,29 +189,32 @@ class Tables:
         return rows
 
     @cached_property
-    def pairs(self) -> dict[str, str]:
-        """The rows of synchrony.csv for each pair of faces in one file, under a digest of their results."""
-        scenes: dict[object, list[tuple[Face, Results]]] = {}
-        for face, found in self.measured:
-            scenes.setdefault((face.record.content, *face.record.places), []).append((face, found))
-        partners: dict[Face, Partner] = {}
+    def pairs(self) -> Pairs:
+        """For each two people in one file, or in one `pair` of a sheet."""
+        scenes: dict[object, list[Face]] = {}
+        for face, _ in self.measured:
+            scenes.setdefault((face.record.content, *face.record.places), []).append(face)
+            if name := face.columns.get("pair"):
+                scenes.setdefault(name, []).append(face)
+        results = dict(self.measured)
 
-        def partner(face: Face, found: Results) -> Partner:
-            if face not in partners:
-                partners[face] = Partner(face.number, occurrences_by_action(found.table("events")), found.seen)
-            return partners[face]
+        @cache
+        def partner(face: Face, on_pairs_clock: bool) -> Partner:
+            offset = float(face.columns.get("offset") or 0) if on_pairs_clock else 0.0
+            return Partner.of(*face.id, results[face].table("events"), results[face].watched, offset)
 
-        pairs = {}
-        for scene in scenes.values():
-            for (one, of_one), (other, of_other) in combinations(sorted(scene, key=lambda each: each[0].number), 2):
-                if one.number == other.number:  # two passages of one face
-                    continue
-                if (key := key_of([one.results, other.results])) in self._known_pairs:
-                    pairs[key] = self._known_pairs[key]
-                    continue
-                table = synchrony_table(partner(one, of_one), partner(other, of_other))
-                table = table.assign(recording=one.record.name, face_a=one.number, face_b=other.number)
-                pairs[key] = table_text(table[list(COLUMNS["synchrony"])])
+        pairs: Pairs = {}
+        for faces in (faces for scene in scenes.values() for faces in combinations(scene, 2)):
+            is_one_file = faces[0].record.content == faces[1].record.content
+            one, other = sorted(faces, key=lambda face: face.number) if is_one_file else faces
+            if one.person == other.person or (is_one_file and one.number == other.number):
+                continue
+            if (key := key_of([one.results, other.results])) in self._known_pairs:
+                pairs[key] = self._known_pairs[key]
+            elif key not in pairs:
+                name = one.columns.get("pair", "") if one.columns.get("pair") == other.columns.get("pair") else ""
+                rows = synchrony_rows(partner(one, not is_one_file), partner(other, not is_one_file))
+                pairs[key] = [row | {"pair": name} for row in rows]
         return pairs
 
 

@@ -1,49 +1,50 @@
 """Each trial's response, and each condition's mean time course. Both are cut from the whole recording's results."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.core.events import Span
-from brow_lib.study.records import Trial
+from brow_lib.core.events import Span, common_spans, joined_spans
+from brow_lib.study.records import Face, Trial
 from brow_lib.study.scores import Seen
-from brow_lib.study.summary import FACE, Occurrences, occurrences_by_action
+from brow_lib.study.summary import BROW_RAISE, COMBINATIONS, FACE, Occurrences, occurrences_by_action, seconds_until
 
 PEAK_COLUMNS = ("peak", "peak_time", "peak_score")
-RESPONSE_COLUMNS = ("action", "count", "latency", "ongoing", *PEAK_COLUMNS, "share_seen")
-TIME_COURSE_COLUMNS = ("condition", "action", "time", "score", "standard_error", "faces")
+RESPONSE_COLUMNS = ("action", "count", "latency", "ongoing", *PEAK_COLUMNS, "share_seen", "share_active", "mean_level")
+TIME_COURSE_COLUMNS = (
+    *("condition", "action", "time", "score", "standard_error", "faces"),
+    *("level", "level_standard_error", "people"),
+)
 _CONDITION_COLUMNS = ("condition", "trial_type")  # the second is BIDS's name
 _SECONDS_BEFORE, _MAX_SECONDS, _STEP = 1.0, 20.0, 0.1  # of a time course
+_LEVEL = "_level"
 
 Curves = Mapping[str, np.ndarray]  # each action's score and level in each frame, as in frames.csv
 
 
 def responses(
-    trials: Sequence[Trial], events: pd.DataFrame, seen: Seen, times: np.ndarray, curves: Curves
+    trials: Sequence[Trial], events: pd.DataFrame, watched: Seen, times: np.ndarray, curves: Curves
 ) -> pd.DataFrame:
     """A row for each trial and action. `index` is the trial's place in `trials`."""
     onsets, durations = np.array([(trial.onset, trial.duration) for trial in trials]).T
-    ends, occurrences, tables = onsets + durations, occurrences_by_action(events), []
-    peaks = _peaks(onsets, ends, times, curves)
-    for place, code in enumerate(ACTIONS):
-        watched = _seconds_seen(seen.get(code, ()), ends) - _seconds_seen(seen.get(code, ()), onsets)
-        counts = pd.DataFrame(_counts(occurrences[code], onsets, ends))[watched > 0].reindex(range(len(trials)))
-        measures = {name: values[:, place] for name, values in peaks.items()}
-        tables.append(
-            counts.assign(action=code, share_seen=watched / durations if code in seen else np.nan, **measures)
-        )
+    ends, occurrences, tables = onsets + durations, occurrences_by_action(events, watched), []
+    of_curves = _of_curves(onsets, ends, times, curves)
+
+    def seconds_within(spans: Sequence[Span]) -> np.ndarray:
+        return seconds_until(spans, ends) - seconds_until(spans, onsets)
+
+    for code, spans in watched.items():
+        found, seen = occurrences[code], seconds_within(spans)
+        active = seconds_within(common_spans(joined_spans(zip(found.starts, found.ends, strict=True)), spans))
+        counts = pd.DataFrame(_counts(found, onsets, ends))
+        counts = counts[(seen > 0) | (counts["count"] > 0)].reindex(range(len(trials)))
+        shares = {"share_seen": seen / durations, "share_active": active / np.where(seen > 0, seen, np.nan)}
+        tables.append(counts.assign(action=code, **(shares if spans else {}), **of_curves.get(code, {})))
     table = pd.concat(tables).sort_index(kind="stable").reset_index()
-    return table[["index", *RESPONSE_COLUMNS]].round(4)
-
-
-def _seconds_seen(spans: Sequence[Span], until: np.ndarray) -> np.ndarray:
-    """For how long an action had been seen by each of these times."""
-    if not spans:
-        return np.zeros(len(until))
-    edges = np.ravel(spans)
-    return np.interp(until, edges, np.cumsum(np.diff(edges, prepend=edges[0]) * (np.arange(len(edges)) % 2)))
+    return table.reindex(columns=["index", *RESPONSE_COLUMNS]).round(4)
 
 
 def _counts(events: Occurrences, onsets: np.ndarray, ends: np.ndarray) -> dict[str, np.ndarray]:
@@ -57,58 +58,82 @@ def _counts(events: Occurrences, onsets: np.ndarray, ends: np.ndarray) -> dict[s
     }
 
 
-def _peaks(onsets: np.ndarray, ends: np.ndarray, times: np.ndarray, curves: Curves) -> dict[str, np.ndarray]:
-    """Each of `PEAK_COLUMNS`, as (trials, actions)."""
-    scores = np.column_stack([curves[code] for code in ACTIONS])
-    levels = np.column_stack([curves[f"{code}_level"] for code in ACTIONS])
-    peak, peak_time, peak_score = np.full((3, len(onsets), len(ACTIONS)), np.nan)
+def _of_curves(onsets: np.ndarray, ends: np.ndarray, times: np.ndarray, curves: Curves) -> dict[str, dict[str, Any]]:
+    """By action, each trial's `PEAK_COLUMNS` and `mean_level`. A brow raise has the higher of its two parts' curves."""
+    codes, parts = [*ACTIONS, BROW_RAISE], COMBINATIONS[BROW_RAISE]
+    scores, levels = (
+        np.column_stack([*(curves[code + kind] for code in ACTIONS), np.fmax(*(curves[code + kind] for code in parts))])
+        for kind in ("", _LEVEL)
+    )
+    peak, peak_time, peak_score, mean_level = np.full((4, len(onsets), len(codes)), np.nan)
     firsts, stops = times.searchsorted(onsets - 1e-6), times.searchsorted(ends + 1e-6)
     for trial in np.flatnonzero(stops > firsts):
         frames = slice(firsts[trial], stops[trial])
         peak[trial], peak_score[trial] = np.fmax.reduce(levels[frames]), np.fmax.reduce(scores[frames])
         peak_time[trial] = times[frames][(levels[frames] == peak[trial]).argmax(axis=0)] - onsets[trial]
-    return dict(zip(PEAK_COLUMNS, (peak, np.where(np.isnan(peak), np.nan, peak_time), peak_score), strict=True))
+        mean_level[trial] = mean_of_known(levels[frames])
+    peak_time[np.isnan(peak)] = np.nan
+    columns = dict(zip((*PEAK_COLUMNS, "mean_level"), (peak, peak_time, peak_score, mean_level), strict=True))
+    return {code: {name: values[:, place] for name, values in columns.items()} for place, code in enumerate(codes)}
 
 
 def time_courses(
     trials: Sequence[Trial], columns: Mapping[str, str], times: np.ndarray, curves: Curves
 ) -> pd.DataFrame:
-    """One face's mean score of each action, by `condition` and `time` from the onset. `columns` are its sheet's."""
+    """One face's mean score and level of each action, by `condition` and `time`. `columns` are its sheet's."""
     by_condition: dict[str, list[Trial]] = {}
     for trial in trials:
-        if len(times) and not _is_outside(trial, (times[0], times[-1])):
-            cells = {**columns, **trial.columns}
-            condition = next((cells[name] for name in _CONDITION_COLUMNS if cells.get(name)), "all")
-            by_condition.setdefault(condition, []).append(trial)
+        cells = {**columns, **trial.columns}
+        named = [cells[name] for name in _CONDITION_COLUMNS if name in cells] or ["all"]
+        if any(named) and len(times) and not _is_outside(trial, (times[0], times[-1])):
+            by_condition.setdefault(next(filter(None, named)), []).append(trial)
     tables = []
     for condition, of_condition in by_condition.items():
-        # It ends with the shortest trial: a mean of fewer would show a false step there.
-        seconds = min(_MAX_SECONDS, *(trial.duration for trial in of_condition))
+        onsets, durations = np.array([(trial.onset, trial.duration) for trial in of_condition]).T
+        seconds = min(_MAX_SECONDS, durations.max())
         offsets = (np.arange(-_SECONDS_BEFORE / _STEP, seconds / _STEP + 1e-6) * _STEP).round(3)
-        wanted = np.add.outer([trial.onset for trial in of_condition], offsets)
+        wanted = np.add.outer(onsets, offsets)
         nearest = ((times[1:] + times[:-1]) / 2).searchsorted(wanted, "right")
-        is_near = np.abs(times[nearest] - wanted) <= _STEP
-        means = {code: _mean_over_trials(np.where(is_near, curves[code][nearest], np.nan)) for code in ACTIONS}
+        counts = (np.abs(times[nearest] - wanted) <= _STEP) & (offsets <= durations[:, None] + 1e-6)
+        names = [code + kind for kind in ("", _LEVEL) for code in ACTIONS]
+        means = {name: mean_of_known(np.where(counts, curves[name][nearest], np.nan)) for name in names}
         tables.append(pd.DataFrame({"condition": condition, "time": offsets} | means))
     return pd.concat(tables, ignore_index=True).round(4) if tables else pd.DataFrame()
 
 
-def _mean_over_trials(values: np.ndarray) -> np.ndarray:
+def mean_of_known(values: np.ndarray) -> np.ndarray:
+    """Of each column. It is NaN where all are."""
     count = np.isfinite(values).sum(axis=0)
     return np.nansum(values, axis=0, dtype=float) / np.where(count, count, np.nan)
 
 
-def mean_time_courses(courses: pd.DataFrame) -> pd.DataFrame:
-    """The mean of the faces' own time courses, with its standard error. A face's trials are not independent."""
+def mean_time_courses(courses: pd.DataFrame, people: Mapping[tuple[str, int], str]) -> pd.DataFrame:
+    """The mean of each person's own time courses, with its standard error. `people` says whose each face is."""
     if courses.empty:
         return pd.DataFrame(columns=TIME_COURSE_COLUMNS)
-    shortest = courses.groupby([*FACE, "condition"])["time"].max().groupby("condition").min()
-    courses = courses[courses["time"] <= courses["condition"].map(shortest)].drop(columns=FACE)
-    groups = courses.groupby(["condition", "time"], sort=False)
-    figures = {"score": groups.mean(), "standard_error": groups.sem(), "faces": groups.count()}
+    person = pd.Series(map(people.get, zip(*(courses[name] for name in FACE), strict=True)), courses.index, name="who")
+    keys, codes = ["condition", "time"], [code for code in ACTIONS if code in courses]
+    curves = courses.reindex(columns=[*keys, *codes, *(code + _LEVEL for code in codes)])
+    by_people = curves.groupby([*keys, person], sort=False).mean().groupby(keys, sort=False)
+    mean, error = by_people.mean(), by_people.sem()
+    figures = {"score": mean[codes], "standard_error": error[codes], "people": by_people.count()[codes]}
+    figures["faces"] = curves.groupby(keys, sort=False).count()[codes]
+    for name, wide in (("level", mean), ("level_standard_error", error)):
+        figures[name] = wide.drop(columns=codes).set_axis(codes, axis=1)
     long = pd.DataFrame({name: wide.rename_axis(columns="action").unstack([0, 1]) for name, wide in figures.items()})
-    long = long[long["faces"] > 0].astype({"faces": int}).reset_index()
+    long = long[long["faces"] > 0].astype({"faces": int, "people": int}).reset_index()
     return long.sort_values("condition", kind="stable")[list(TIME_COURSE_COLUMNS)].round(4).reset_index(drop=True)
+
+
+def other_faces_note(face: Face) -> list[str]:
+    """Such trials have no rows. A column of stimuli that is named `face` is the usual cause."""
+    trials, numbers = face.record.trials, {other.number for other in face.record.present}
+    if not (unused := [trial for trial in trials if trial.face not in (None, *numbers)]):
+        return []
+    return [
+        f"{len(unused)} of {len(trials)} trials are left out, since their `face` is not one that was analysed here. "
+        "If that column names a stimulus, rename it"
+    ]
 
 
 def outside_note(trials: Sequence[Trial], span: Span) -> list[str]:

@@ -14,7 +14,7 @@ from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import InputError
 from brow_lib.core.events import Event
 from brow_lib.io.elan import ElanFile
-from brow_lib.study.corrections import FIRST_ACTIONS, is_untouched_first_format
+from brow_lib.study.coding import FIRST_ACTIONS, is_untouched_first_format
 
 # The columns of release 0.1.0.
 FIRST_HEADERS = {
@@ -50,14 +50,21 @@ def is_as_written(file: ElanFile) -> bool:
     """ELAN leaves its traces in every file that it saves, and so does whatever adds media, people or vocabularies."""
     root, notes = file.root, file.notes
     actions = list(notes.get("open", FIRST_ACTIONS))
-    parts = {"HEADER": 1, "TIME_ORDER": 1, "TIER": 2 * len(actions), "LINGUISTIC_TYPE": 2, "CONSTRAINT": 4}
+    parts = {
+        "HEADER": 1,
+        "TIME_ORDER": 1,
+        "TIER": 2 * len(actions) + ("accepted" in notes),
+        "LINGUISTIC_TYPE": 2,
+        "CONSTRAINT": 4,
+    }
     has_offered_marks = is_untouched_first_format(file)
     with suppress(InputError, KeyError):
         offered = set(map(Event.from_json, notes["offered"]))
-        has_offered_marks = not notes["revision"] and set(file.as_marked(ACTIONS)) == offered
+        has_offered_marks = not notes["revision"] and set(file.as_marked(file.codes(ACTIONS))) == offered
     linked = {Path(place).name for place in notes["source"]} | {f"{file.path.stem}.overlay.mp4"}
     return (
         has_offered_marks
+        and not any(file.tiers[name] for name in file.checked_tiers)
         and (root.get("AUTHOR"), root.get("VERSION")) == ("brow_lib", "2.8")
         and Counter(part.tag for part in root) == parts
         and all(set(tier.attrib) <= {"TIER_ID", "LINGUISTIC_TYPE_REF", "PARENT_REF"} for tier in root.iter("TIER"))

@@ -10,7 +10,7 @@ from brow_lib.core import limits
 from brow_lib.core.errors import InputError, MeasureError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track, several_faces_note
-from brow_lib.io.inputs import TABLE_SUFFIXES, open_face_table
+from brow_lib.io.inputs import TABLE_SUFFIXES, open_face_table, suffix_of
 from brow_lib.io.other_programs import read_people
 from brow_lib.io.points_files import (
     PACKED_SUFFIX,
@@ -96,7 +96,7 @@ def read_tracks(path: Path, settings: TrackSettings, everyone: bool = True, prog
 
 def is_footage(path: Path) -> bool:
     """Whether the input holds pictures, as against points."""
-    return path.is_dir() or not (path.suffix.lower() in TABLE_SUFFIXES or path.name.endswith(PACKED_SUFFIX))
+    return path.is_dir() or not (suffix_of(path) in TABLE_SUFFIXES or path.name.endswith(PACKED_SUFFIX))
 
 
 def _read_stored(path: Path, settings: TrackSettings, everyone: bool) -> list[Track]:

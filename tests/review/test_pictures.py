@@ -144,3 +144,16 @@ def test_sound_is_on_the_clock_of_the_frames(tmp_path, suffix, codec):
         loud = np.flatnonzero(np.abs(read_sound(path, start, 11)) > 5000) / SOUND_RATE + start - first_frame
         assert loud[[0, -1]] == pytest.approx([9, 9.5], abs=0.04)
     assert len(read_sound(write_video(tmp_path / "silent.mp4", [counter(0)]), 0, 1)) == 0
+
+
+def test_sound_after_a_gap_is_in_step(tmp_path):
+    with av.open(path := tmp_path / "gap.mkv", "w") as container:
+        video = container.add_stream("mpeg4", 25, width=64, height=48)
+        audio = container.add_stream("pcm_s16le", 48_000, layout="mono")
+        for number in range(100):
+            picture = av.VideoFrame.from_ndarray(counter(number, 64, 48), format="rgb24")
+            piece = av.AudioFrame.from_ndarray(np.full((1, 1920), 9000 * (number >= 75), np.int16), "s16", "mono")
+            picture.pts, piece.pts, piece.sample_rate = number, number * 1920, 48_000
+            container.mux([*video.encode(picture), *(() if 25 <= number < 50 else audio.encode(piece))])
+        container.mux([*video.encode(), *audio.encode()])
+    assert np.argmax(read_sound(path, 0, 4) > 5000) / SOUND_RATE == pytest.approx(3, abs=0.02)

@@ -9,14 +9,15 @@ import pytest
 from faces import RAISE, face
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 from sklearn.metrics import cohen_kappa_score
 
 from brow_lib import BrowError, agree, analyze
 from brow_lib.cli import main
 from brow_lib.core.events import Event
 from brow_lib.io.points_files import write_points
-from brow_lib.study.agreement import match_events
-from brow_lib.study.coding import change_marks, read_marks
+from brow_lib.learn.agreement import match_events
+from brow_lib.study.editing import change_marks, read_marks
 from brow_lib.study.store import open_study
 
 A = [("p1", "AU12", 1, 3), ("p1", "AU12", 5, 6), ("p1", "AU12", 8, 9), ("p1", "AU4", 2, 4)]
@@ -51,10 +52,11 @@ def test_values_worked_out_by_hand(tmp_path):
     """Of 100 frames of AU12, A marks 40, B 26 and both 21. They agree on 76, and by chance would on 54.8."""
     found = agree(table(tmp_path / "a.csv", A), table(tmp_path / "b.csv", B), fps=10, duration=10).set_index("action")
     assert found.index.tolist() == ["AU1", "AU4", "AU12"]
-    assert found.loc["AU12"].to_dict() == pytest.approx(
+    assert found.loc["AU12"].dropna().to_dict() == pytest.approx(
         {"recordings": 1, "events_a": 3, "events_b": 2, "matched": 2, "precision": 1, "recall": 2 / 3, "f1": 0.8}
         | {"kappa": (76 - 54.8) / (100 - 54.8), "frames": 100, "frames_a": 40, "frames_b": 26, "frames_both": 21}
         | {"start_error": 0.4, "end_error": 0.3, "start_bias": 0.1, "end_bias": -0.1}
+        | {"seconds": 10, "people": 1, "intensity_pairs": 0}
     )
     assert found.loc["AU4", ["recall", "f1", "kappa"]].tolist() == pytest.approx([0, 0, 0])
     assert np.isnan(found.loc["AU4", "precision"]) and found.loc["AU1", "precision"] == 0
@@ -76,11 +78,7 @@ def test_kappa_is_that_of_scikit_learn(tmp_path_factory, a, b):
 
 def test_events_are_matched_one_to_one_and_as_many_as_can_be():
     a, b = np.array([[0, 4], [4.5, 6], [10, 14], [20, 21]]), np.array([[0, 0.5], [1, 5], [10, 11], [11, 14], [21, 22]])
-    assert np.nan_to_num(match_events(a, b), nan=-1).tolist() == [
-        *([0, 4, 0, 0.5], [4.5, 6, 1, 5]),
-        *([10, 14, 11, 14], [-1, -1, 10, 11]),
-        *([20, 21, -1, -1], [-1, -1, 21, 22]),
-    ]
+    assert match_events(a, b).tolist() == [[0, 0], [1, 1], [2, 3], [-1, 2], [3, -1], [-1, 4]]
 
 
 def test_elan_files_named_after_their_coders_give_what_tables_give(tmp_path):
@@ -111,8 +109,9 @@ def test_faces_are_compared_with_themselves(tmp_path):
 def test_a_folder_gives_its_lengths_and_its_phases_make_its_events(study):
     found = agree(study, study / "segments.csv").set_index("action")
     assert found.loc["AU1", ["recordings", "frames", "matched", "kappa"]].tolist() == [1, 120, 1, 1]
-    assert agree(study, study / "events.csv")["frames"].tolist() == [240, 240]
-    assert agree(study, study / "p1.eaf")[["f1", "kappa"]].to_numpy() == pytest.approx(1)
+    for itself in (study, study / "events.csv", study / "p1.eaf"):
+        with pytest.raises(BrowError, match="has any checked time"):
+            agree(study, itself)
 
 
 def test_corrections_count_at_once_against_the_automatic_events(study):
@@ -122,13 +121,17 @@ def test_corrections_count_at_once_against_the_automatic_events(study):
     change_marks(opened, entry, [mark], [replace(mark, end=mark.end + 0.5, origin="changed")])
     before = shutil.copy(study / "events.csv", study.parent / "before.csv")
     assert agree(study, before)["end_bias"].tolist() == pytest.approx([-0.5, 0], abs=0.001)
+    change_marks(opened, entry, check=[("", 0, 4)])
     opened.refresh()
     assert agree(study, study / "automatic.csv")["end_bias"].tolist() == pytest.approx([-0.5, 0], abs=0.001)
 
 
-def test_a_second_coder_counts_for_the_recordings_begun(study):
+def test_a_second_coder_counts_for_the_recordings_that_they_have_checked(study):
     opened = open_study(study)
     change_marks(opened, opened.face("p1"), add=[Event("AU1", 1.0, 2.8), Event("AU12", 3.0, 3.5)], coder="second")
+    with pytest.raises(BrowError, match="checked time"):
+        agree(study, study / "coders/second")
+    change_marks(opened, opened.face("p1"), check=[("", 0, 4)], coder="second")
     found = agree(study, study / "coders/second")
     assert found[["action", "recordings", "f1"]].to_numpy().tolist() == [["AU1", 1, 1], ["AU2", 1, 0], ["AU12", 1, 0]]
 
@@ -160,3 +163,44 @@ def test_the_command_replaces_only_its_own_results(tmp_path):
     assert len(pd.read_csv(out / "matches.csv")) == 5
     (out / "agreement.csv").write_text("my notes")
     assert main(["agree", a, b, "-o", str(out)]) == 1 and (out / "agreement.csv").read_text() == "my notes"
+
+
+def test_intervals_are_over_people_and_intensities_are_compared(tmp_path):
+    """Four people with two events each, of which B finds 2, 2, 1 and 0."""
+    columns = ("recording", "action", "start", "end", "intensity")
+    a = [(person, "AU12", start, start + 1, "C") for person in "pqrs" for start in (1, 5)]
+    b = [*((*row[:4], letter) for row, letter in zip(a, "CDDE2", strict=False)), ("s",)]
+    row = agree(table(tmp_path / "a.csv", a, columns), table(tmp_path / "b.csv", b, columns), duration=10).iloc[0]
+    without_each = np.array([6 / 9, 6 / 9, 8 / 10, 10 / 11])
+    margin = stats.t.ppf(0.975, 3) * np.sqrt(3 / 4 * ((without_each - without_each.mean()) ** 2).sum())
+    assert row[["people", "seconds", "f1", "f1_low"]].tolist() == pytest.approx([4, 40, 10 / 13, 10 / 13 - margin])
+    assert row[["intensity_pairs", "intensity_error", "intensity_bias"]].tolist() == pytest.approx([5, 1, 0.6])
+
+
+EXPORTS = {
+    "boris.csv": "Observation id,Behavior,Behavior type,Start (s),Stop (s)\np1,AU2,STATE,1.15,2.37\n",
+    "boris_events.tsv": "Observation id\tSubject\tBehavior\tBehavior type\tTime\n"
+    "p1\tAnn\tAU2\tSTART\t1.15\np1\tAnn\tAU2\tSTOP\t2.37\n",
+    "p1.txt": "AU2\t\t00:00:01.150\t00:00:02.370\tboth\nwords\t\t00:00:00.100\t00:00:00.900\thello\n",
+    "every_time.txt": "AU2\t01\t00:00:01.150\t1.15\t1150\t00:00:02.370\t2.37\t2370\t00:00:01.220\t1.22\t1220\tL\n",
+    "milliseconds.txt": "AU2\t01\t1150\t2370\t1220\t\tp1.eaf\n",
+    "columns.txt": "Begin Time - ss.msec\tEnd Time - ss.msec\twords\tAU2\n1.15\t2.37\t\tboth\n3.0\t3.5\thi\t\n",
+}
+
+
+@pytest.mark.parametrize("name", EXPORTS)
+def test_the_text_exports_of_boris_and_elan(tmp_path, name):
+    (tmp_path / name).write_text(EXPORTS[name])
+    found = agree(tmp_path / name, table(tmp_path / "b.csv", [("p1", "AU2", 1.15, 2.37)]), duration=4)
+    assert found[["action", "matched", "kappa", "start_error", "end_error"]].to_numpy().tolist() == [
+        ["AU2", 1, 1, 0, 0]
+    ]
+
+
+def test_an_action_that_one_coder_never_marked_in_a_recording_is_a_disagreement(tmp_path):
+    for coder, in_second in (("a", [("p2", "AU9", 1, 2)]), ("b", [])):
+        (tmp_path / coder).mkdir()
+        elan(tmp_path / coder / "p1.eaf", [("p1", "AU9", 1, 2)])
+        elan(tmp_path / coder / "p2.eaf", in_second, ["AU12"])
+    row = agree(tmp_path / "a", tmp_path / "b", duration=5).iloc[0]
+    assert row[["recordings", "events_a", "matched"]].tolist() == [2, 2, 1] and row["kappa"] < 0.7

@@ -16,7 +16,7 @@ from studies import add_frown, pair, raises, table
 
 import brow_lib
 from brow_lib.core.events import Event
-from brow_lib.study.coding import change_marks
+from brow_lib.study.editing import change_marks
 from brow_lib.study.store import Study
 
 PLACES = st.sampled_from(["a/p01.csv", "b/p01.csv", "a/p02.csv", "b/anna.csv"])

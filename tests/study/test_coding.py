@@ -8,8 +8,8 @@ from studies import add_frown, brow, in_elan, raises, starts, table
 
 from brow_lib import BrowError
 from brow_lib.core.events import Event
-from brow_lib.study.coding import change_marks, read_marks, write_coder_tables
-from brow_lib.study.corrections import ConflictError
+from brow_lib.study.coding import ConflictError
+from brow_lib.study.editing import change_marks, read_marks, write_coder_tables
 from brow_lib.study.store import Study
 
 FROWN = Event("AU4", 7.0, 7.5, side="both")
@@ -26,7 +26,7 @@ def marks(study, action):
 
 
 def change(study, remove=(), add=(), coder=None):
-    return change_marks(study, study.face("p01"), remove, add, coder)
+    return change_marks(study, study.face("p01"), remove, add, coder=coder)
 
 
 def origins(study):

@@ -153,7 +153,7 @@ def test_each_event_says_where_it_came_from_and_the_automatic_ones_remain(out, p
     add_frown(out / "p01.eaf")
     brow("analyze", raises(p01.with_name("p02.csv"), []), "-o", out)  # any run takes corrections in
     origins = table(out, "events")[["action", "origin"]].to_numpy().tolist()
-    assert origins == [["AU1", "changed"], ["AU4", "added"], ["AU1", "accepted"]]
+    assert origins == [["AU1", "changed"], ["AU4", "added"], ["AU1", "automatic"]]
     assert table(out, "automatic")["start"].equals(automatic["start"])
     (out / "p01.eaf").unlink()
     brow("analyze", p01, "-o", out)

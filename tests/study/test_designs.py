@@ -144,7 +144,7 @@ def test_trials_are_measured_within_the_whole_recording(folder):
     assert table(folder / "out", "trials").query("action == 'AU4'")["latency"].dropna().tolist() == [0.5]
 
 
-def test_a_mean_time_course_ends_with_its_shortest_trial(folder):
+def test_each_time_of_a_course_has_the_trials_that_reach_it(folder):
     result = analyse(
         folder,
         None,
@@ -152,7 +152,10 @@ def test_a_mean_time_course_ends_with_its_shortest_trial(folder):
         folder / "p01.csv",
         folder / "p02.csv",
     )
-    assert result.time_courses["time"].max() == 1
+    course = result.time_courses.query("action == 'AU1'").set_index("time")
+    assert course.index.max() == 3 and course.loc[[2.0, 2.1], "people"].tolist() == [2, 1]
+    # At 1.7 s, p01's first trial would be in a raise, but has ended. Its second is, and p02's.
+    assert course.loc[1.7, "level"] == pytest.approx(0.1, abs=0.01)
     assert "1 of 2 trials lie outside" in result.recordings["message"][1]
 
 
@@ -186,7 +189,8 @@ def test_the_record_and_the_methods_say_what_was_done(folder):
     for said in (
         brow_lib.__version__,
         "end = 7.0 (1 face)",
-        "2 were left as found, 0 changed, 1 added",
+        "1 of 11 events (9.1%) were checked",
+        "0 were left as found, 0 changed, 1 added",
         f"inner brow raise (AU1) {measured_f1('AU1', with_appearance=True):.2f}",
     ):
         assert said in record["methods"]

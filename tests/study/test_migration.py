@@ -13,6 +13,7 @@ from brow_lib.actions.catalogue import CORE_ACTIONS  # noqa: F401  (read by `que
 from brow_lib.core.events import ORIGINS
 from brow_lib.io.files import file_digest
 from brow_lib.study import Study, read_marks
+from brow_lib.study.summary import COMBINATIONS
 
 STORED, SECOND = ROOT / "tests/format1", ROOT / "tests/format2"
 LATER_ACTIONS = ["AU14", "AU20"]  # which those releases did not look for
@@ -129,7 +130,7 @@ def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
         if name in ("summary", "trials"):
             is_later = now["action"].isin(LATER_ACTIONS)
             assert now["count"][is_later].isna().all()
-            now = now[~is_later].reset_index(drop=True)
+            now = now[~is_later & ~(now["action"].isin(COMBINATIONS) & (name == "trials"))].reset_index(drop=True)
         if name == "time_courses":
             then, now = (rows.sort_values(["condition", "action", "time"], ignore_index=True) for rows in (then, now))
         pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
@@ -153,4 +154,6 @@ def test_its_sheet_gives_the_same_people_and_corrections_again(second):
     then, now = (table(one, "events").query("origin in ('added', 'changed')") for one in (SECOND / "study", second))
     columns = ["recording", "face", "action", "start"]
     assert now[columns].to_numpy().tolist() == then[columns].to_numpy().tolist()
-    assert len(table(second, "trials").query("action not in @LATER_ACTIONS")) == len(table(SECOND / "study", "trials"))
+    assert len(now := table(second, "trials")) - now["action"].isin([*LATER_ACTIONS, *COMBINATIONS]).sum() == len(
+        table(SECOND / "study", "trials")
+    )

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from brow_lib.actions.event_tables import EVENT_COLUMNS
-from brow_lib.study.summary import Partner, occurrences_by_action, summary_table, synchrony_table
+from brow_lib.study.scores import Findings
+from brow_lib.study.summary import summary_table, watched_spans
+from brow_lib.study.synchrony import Partner, synchrony_rows
 
 
 def events(face, rows):
@@ -25,8 +27,9 @@ def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
     smiles = [(1, "AU12", 10, 12, "yes"), (1, "AU12", 13, 14, "no"), (1, "AU12", 15, 16, "no"), (2, "AU12", 1, 2, "")]
     whole = dict.fromkeys(("AU1", "AU2", "AU12"), ((0, 60),))
     seen = {1: whole | {"AU6": [(0, 30)]}, 2: whole}
+    found = {face: Findings({}, (0, 60), events(face, raises + smiles), None, seen[face]) for face in seen}
     summary = pd.concat(
-        {face: summary_table(events(face, raises + smiles), seen[face]).set_index("action") for face in seen}
+        {face: summary_table(one.events, watched_spans(one, ())).set_index("action") for face, one in found.items()}
     )
     figures = summary[["count", "per_minute", "share"]].astype(float)
     assert figures.loc[1, "brow_raise"].tolist() == pytest.approx([2, 2, 5 / 60], abs=1e-4)
@@ -36,8 +39,10 @@ def test_a_brow_raise_counts_once_and_smiles_by_their_kind():
 
 
 def pair_row(rows, seen_b=((0, 100),)):
-    first, second = (occurrences_by_action(events(face, rows)) for face in (1, 2))
-    return synchrony_table(Partner(1, first, {"AU12": [(0, 100)]}), Partner(2, second, {"AU12": seen_b})).iloc[0]
+    seen = {1: [(0, 100)], 2: seen_b}
+    return pd.Series(
+        next(synchrony_rows(*(Partner.of("talk", face, events(face, rows), {"AU12": seen[face]}) for face in seen)))
+    )
 
 
 def test_time_together_chance_and_lead():

@@ -5,6 +5,7 @@ from conftest import ROOT
 from scipy.signal import find_peaks
 
 from brow_lib import track
+from brow_lib.core.parallel import run_each
 from brow_lib.core.pose import undo_pose
 from brow_lib.core.tracks import gaps
 from brow_lib.io.frames import Frame
@@ -203,3 +204,9 @@ def test_committed_tracks_are_current(shared, name):
     assert np.median(np.abs(fresh.points - kept.points)) < 0.05
     for signal, values in fresh.signals.items():
         assert np.median(np.abs(values - kept.signals[signal])) < (0.3 if signal in ("yaw", "pitch", "roll") else 0.01)
+
+
+def test_a_spare_core_changes_nothing(smile_clip):
+    one, two = (run_each(track, {"a": (smile_clip,)}, jobs)["a"] for jobs in (1, 2))
+    assert np.array_equal(one.points, two.points)
+    assert all(np.array_equal(one.signals[name], two.signals[name], equal_nan=True) for name in one.signals)

@@ -1,11 +1,14 @@
 // Everything that a key or a button does. The help dialog's list of keys is made from the table of commands.
 
+import { checkTime, nextPassage, uncheckTime } from "./checking.js";
 import * as edits from "./edits.js";
 import { cardsPerRow, showGallery } from "./gallery.js";
 import { $, element } from "./helpers.js";
-import { moveSelection, nextUnchecked, openFace, selected } from "./navigation.js";
-import { playEvent, playhead, playOrPause, seek, stepFrames } from "./player.js";
-import { onUpdate, showError, state, update } from "./state.js";
+import { isRejected } from "./marks.js";
+import { moveSelection, nextUnchecked, openFace, select, selected } from "./navigation.js";
+import { playhead, playOrPause, seek, stepFrames } from "./player.js";
+import { enqueue } from "./queue.js";
+import { onUpdate, state, update } from "./state.js";
 import { showRange, zoom } from "./timeline.js";
 
 const inGallery = () => state.view === "gallery";
@@ -18,13 +21,12 @@ function openNeighbour(count) {
   return face && openFace(face.id);
 }
 
-async function nextUncheckedOrHint() {
-  if (!(await nextUnchecked())) update({ hint: "Nothing here is left to check. Press ] for the next recording." });
-}
+const selectedAndKept = () => selected() && !isRejected(selected());
+const inTimeline = () => !inGallery();
 
 // A command runs only if its `needs` returns true. Only commands with `repeat` run again while their key is held.
 const COMMANDS = {
-  nextUnchecked: { keys: ["N"], label: "Next unchecked event", run: nextUncheckedOrHint },
+  nextUnchecked: { keys: ["N"], label: "Next unchecked event", run: nextUnchecked },
   next: { keys: ["↓"], label: "Next event", repeat: true, run: () => moveSelection(inGallery() ? cardsPerRow() : 1) },
   previous: {
     keys: ["↑"],
@@ -40,15 +42,35 @@ const COMMANDS = {
     needs: () => inGallery() && selected(),
     run: edits.acceptSoFar,
   },
-  action: { keys: ["C"], label: "Change the action", needs: selected, run: edits.changeAction },
-  side: { keys: ["S"], label: "Change the side: both, left, right", needs: selected, run: edits.changeSide },
+  action: { keys: ["C"], label: "Change the action", needs: selectedAndKept, run: edits.changeAction },
+  side: { keys: ["S"], label: "Change the side: both, left, right", needs: selectedAndKept, run: edits.changeSide },
+  intensity: {
+    keys: ["T"],
+    label: "Change the FACS letter; 1 to 5 give A to E",
+    needs: selectedAndKept,
+    run: edits.nextLetter,
+  },
+  ...Object.fromEntries(
+    [1, 2, 3, 4, 5].map((grade) => [
+      `grade${grade}`,
+      { keys: [String(grade)], needs: selectedAndKept, run: () => edits.setIntensity(grade) },
+    ]),
+  ),
+  check: { keys: ["K"], label: "I have looked through the time in sight", needs: inTimeline, run: checkTime },
+  uncheck: { keys: ["Shift+K"], label: "Take that back", needs: inTimeline, run: uncheckTime },
+  sample: { keys: ["V"], label: "Validate on random passages; Escape stops", run: nextPassage },
   add: { keys: ["E"], label: "Add an event at this frame", run: edits.addHere },
-  startHere: { keys: ["I"], label: "Start the event at this frame", needs: selected, run: edits.startHere },
-  endHere: { keys: ["O"], label: "End the event at this frame", needs: selected, run: edits.endHere },
+  startHere: { keys: ["I"], label: "Start the event at this frame", needs: selectedAndKept, run: edits.startHere },
+  endHere: { keys: ["O"], label: "End the event at this frame", needs: selectedAndKept, run: edits.endHere },
   undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", needs: edits.canUndo, run: edits.undo },
   redo: { keys: ["Shift+Z", "Ctrl+Shift+Z"], label: "Redo", run: edits.redo },
   play: { keys: ["Space"], label: "Play or pause", run: playOrPause },
-  replay: { keys: ["Enter"], label: "Play the event again", needs: selected, run: () => playEvent(selected()) },
+  replay: {
+    keys: ["Enter"],
+    label: "Play the event again",
+    needs: selected,
+    run: () => select({ coding: state.face.coding, mark: selected() }),
+  },
   left: {
     keys: ["←"],
     label: "A frame back; in the gallery, an event",
@@ -78,10 +100,9 @@ const COMMANDS = {
   previousFace: { keys: ["[", "PageUp"], label: "Previous recording", run: () => openNeighbour(-1) },
   nextFace: { keys: ["]", "PageDown"], label: "Next recording", run: () => openNeighbour(1) },
   help: { keys: ["?"], label: "These keys", run: () => $("#help").showModal() },
-  dismiss: { keys: ["Escape"], run: () => update({ alert: "" }) },
+  dismiss: { keys: ["Escape"], run: () => update(state.alert ? { alert: "" } : { passage: null }) },
   gallery: { keys: [], run: showGallery },
   timeline: { keys: [], run: showTimeline },
-  noEvents: { keys: [], run: edits.saveNoEvents },
   list: { keys: [], run: () => document.body.classList.toggle("list-open") },
 };
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
@@ -89,16 +110,7 @@ const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDo
 const isPossible = (command) =>
   [COMMANDS.list, COMMANDS.dismiss].includes(command) || Boolean(state.face && (command.needs?.() ?? true));
 
-let queue = Promise.resolve();
-
-/** Commands run in turn, or a key pressed while the next event's recording opens would act on the event before. */
-function enqueue(command) {
-  const run = () => {
-    if (state.hint) update({ hint: "" });
-    return isPossible(command) && command.run();
-  };
-  queue = queue.then(run).catch(showError);
-}
+const runInTurn = (command) => enqueue(() => isPossible(command) && command.run());
 
 /** A key's name as in COMMANDS. Many keyboards need Shift or AltGr for symbols and digits, so those ignore both. */
 function keyName({ key, shiftKey, ctrlKey, metaKey, altKey }) {
@@ -116,7 +128,7 @@ document.addEventListener("keydown", (event) => {
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(name));
   if (!command || isTyping || pressesButton) return;
   event.preventDefault();
-  if (command.repeat || !event.repeat) enqueue(command);
+  if (command.repeat || !event.repeat) runInTurn(command);
 });
 
 // A button loses the focus after a mouse click, or it would take Space and Enter.
@@ -125,9 +137,9 @@ document.addEventListener("click", (event) => event.detail && event.target.close
 const buttons = [...document.querySelectorAll("[data-command]")];
 for (const button of buttons) {
   const command = COMMANDS[button.dataset.command];
-  button.addEventListener("click", () => enqueue(command));
+  button.addEventListener("click", () => runInTurn(command));
   if (command.label) button.title = `${command.label} (${command.keys[0]})`;
-  if (button.closest(".buttons")) button.append(element("kbd", { ariaHidden: true }, command.keys[0]));
+  if (button.matches(".buttons *, .with-key")) button.append(element("kbd", { ariaHidden: true }, command.keys[0]));
 }
 for (const { keys, label } of Object.values(COMMANDS)) {
   if (label) $("#help dl").append(element("div", {}, element("dt", {}, keys[0]), element("dd", {}, label)));

@@ -3,8 +3,8 @@
 import { $, element, TIME_TOLERANCE } from "./helpers.js";
 import { isRejected, isSame, isUnchecked, overlaps, withEnds } from "./marks.js";
 import { listEvents, nextUnchecked, openFace, selected, selectedIndex } from "./navigation.js";
-import { playhead, seek, snapToFrame } from "./player.js";
-import { actionLabel, InvalidEditError, state, update } from "./state.js";
+import { seek, shownTime, snapToFrame } from "./player.js";
+import { actionLabel, InvalidEditError, learnCodes, state, update } from "./state.js";
 
 const [dialog, input, list] = ["#picker", "#picker input", "#picker div"].map($);
 let resolvePick = () => {};
@@ -31,7 +31,14 @@ function listMatches() {
   const isBest = (code) =>
     typed ? [typed, `au${typed}`].includes(code.toLowerCase()) : code === (state.filter || lastChosen);
   matches.sort((one, other) => isBest(other) - isBest(one));
-  list.replaceChildren(...matches.map((code) => element("button", { onclick: () => choose(code) }, actionLabel(code))));
+  const button = (code, label) => element("button", { onclick: () => choose(code) }, label);
+  const buttons = matches.map((code) => button(code, actionLabel(code)));
+  if (typed && !matches.some(isBest)) {
+    const number = typed.match(/^(?:au)? ?0*([1-9]\d?)$/)?.[1];
+    const code = number ? `AU${number}` : input.value.trim();
+    buttons[number ? "unshift" : "push"](button(code, `Add “${code}” as a code of your own`));
+  }
+  list.replaceChildren(...buttons);
 }
 
 input.addEventListener("input", listMatches);
@@ -49,18 +56,28 @@ dialog.addEventListener("click", (event) => event.target === dialog && dialog.cl
 const NEW_EVENT_SECONDS = 0.5;
 const SIDES = ["both", "left", "right"];
 
-// The undo and redo stacks hold steps. A step is a list of edits, each { coding, remove, add }.
+// The undo and redo stacks hold steps. A step is a list of edits, each { coding, remove, add, uncheck, check }.
 const undoStack = [];
 const redoStack = [];
 
 export const frameDuration = () => state.face.frames?.frameDuration ?? 1 / 30;
 export const canUndo = () => undoStack.length > 0;
 
-function perform(step, history = undoStack) {
+function refuseIfStopped() {
   if (state.isStopped)
     throw new InvalidEditError("The review has stopped, so nothing can be saved. Run brow review again.");
+}
+
+function record(step, history) {
+  learnCodes(step.flatMap(({ add }) => add.map(({ action }) => action)));
   for (const edit of step) edit.coding.edit(edit);
   history.push(step);
+}
+
+export function perform(step) {
+  refuseIfStopped();
+  record(step, undoStack);
+  redoStack.length = 0;
 }
 
 function change(remove, add) {
@@ -70,7 +87,6 @@ function change(remove, add) {
   const obstacle = coding.marks.find(isInTheWay);
   if (obstacle) throw new InvalidEditError(`Another ${obstacle.action} is already marked there.`);
   perform([{ coding, remove: remove.filter((mark) => !isRejected(mark)), add }]);
-  redoStack.length = 0;
   update({ selected: add[0] ?? state.selected });
 }
 
@@ -99,7 +115,6 @@ export async function acceptSoFar() {
     add: group.map(({ mark }) => ({ ...mark, origin: "accepted" })),
   }));
   if (step.length) perform(step);
-  redoStack.length = 0;
   update();
   await nextUnchecked();
 }
@@ -116,14 +131,22 @@ export function changeSide() {
   replace(mark, { ...mark, side: SIDES[(SIDES.indexOf(mark.side ?? "both") + 1) % SIDES.length] });
 }
 
-export function startHere() {
-  const [mark, time] = [selected(), snapToFrame(playhead.time)];
+/** The same letter again takes it away. */
+export function setIntensity(intensity) {
+  const mark = selected();
+  replace(mark, { ...mark, intensity: intensity === mark.intensity ? null : intensity });
+}
+
+export const nextLetter = () => setIntensity(Math.min((selected().intensity ?? 0) + 1, 5));
+
+export async function startHere() {
+  const [time, mark] = [await shownTime(), selected()];
   if (time > mark.end - 2 * TIME_TOLERANCE) throw new InvalidEditError("An event must start before it ends.");
   replace(mark, withEnds(mark, time, mark.end));
 }
 
-export function endHere() {
-  const [mark, time] = [selected(), snapToFrame(playhead.time)];
+export async function endHere() {
+  const [time, mark] = [await shownTime(), selected()];
   if (time < mark.start + 2 * TIME_TOLERANCE) throw new InvalidEditError("An event must end after it starts.");
   replace(mark, withEnds(mark, mark.start, time));
 }
@@ -133,8 +156,7 @@ export function addEvent(action, start, end) {
 }
 
 export async function addHere() {
-  const start = snapToFrame(playhead.time);
-  seek(start);
+  const start = await shownTime();
   const action = await pickAction();
   if (!action) return;
   const [, nextStart] = state.face.coding.freeTimeAt(action, start);
@@ -143,26 +165,27 @@ export async function addHere() {
   addEvent(action, start, Math.min(end, nextStart));
 }
 
-/** A second coder's recording counts for agreement only once something has been saved for it. */
-export function saveNoEvents() {
-  perform([{ coding: state.face.coding, remove: [], add: [] }], []);
-  update();
-}
-
 export const undo = () => reverse(undoStack, redoStack);
 export const redo = () => reverse(redoStack, undoStack);
 
 async function reverse(from, to) {
+  refuseIfStopped();
   let step = [];
   while (from.length && !step.length) step = from.pop().filter((edit) => !edit.isRefused);
   if (!step.length) return update();
-  perform(
-    step.map(({ coding, remove, add }) => ({ coding, remove: add, add: remove })),
+  record(
+    step.map(({ coding, remove, add, uncheck, check }) => ({
+      coding,
+      remove: add,
+      add: remove,
+      uncheck: check,
+      check: uncheck,
+    })),
     to,
   );
-  const { coding, remove, add } = step[0];
+  const { coding, remove, add, uncheck, check } = step[0];
   if (coding !== state.face.coding) await openFace(coding.id);
-  const mark = remove[0] ?? add[0];
+  const mark = remove[0] ?? add[0] ?? null;
   update({ selected: mark });
-  seek(coding.apexOf(mark));
+  seek(mark ? coding.apexOf(mark) : [...check, ...uncheck][0][1]);
 }

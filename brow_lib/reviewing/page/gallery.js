@@ -5,6 +5,7 @@ import { $, element, formatTime, request, setText } from "./helpers.js";
 import { codingOf, codings, isUnchecked } from "./marks.js";
 import { listEvents, select, selectedIndex } from "./navigation.js";
 import { drawFrame } from "./player.js";
+import { enqueue } from "./queue.js";
 import { faceLabel, onUpdate, showError, state, update } from "./state.js";
 
 const MAX_CACHED_STILLS = 400;
@@ -38,8 +39,8 @@ async function loadStills() {
   try {
     for (const image of pendingImages) {
       pendingImages.delete(image);
-      observer.unobserve(image);
       const still = image.isConnected && (await stillAt(image.dataset.path));
+      observer.unobserve(image); // only now, so that one that failed is tried again when it next comes into sight
       if (!still) continue;
       image.src = still.src;
       image.dataset.frame = still.number;
@@ -113,7 +114,7 @@ function describe(card, { coding, mark, score }, names) {
   setText(where, `${state.scope === "study" ? `${names.get(coding.id)} ` : ""}${formatTime(mark.start)}${side}`);
   setText(status, isUnchecked(mark) && score <= 1 ? `score ${score.toFixed(2)}` : mark.origin);
   card.dataset.origin = mark.origin;
-  card.onclick = () => select({ coding, mark }).catch(showError);
+  card.onclick = () => enqueue(() => select({ coding, mark }));
 }
 
 onUpdate(() => {

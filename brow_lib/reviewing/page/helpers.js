@@ -75,3 +75,30 @@ export function formatTime(time, places = 2) {
   const [hours, minutes] = [Math.floor(rounded / 3600), Math.floor(rounded / 60) % 60];
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${seconds}` : `${minutes}:${seconds}`;
 }
+
+// A span is [start, end]. Lists of them are in order, and do not overlap.
+
+const lasts = ([start, end]) => end - start > TIME_TOLERANCE;
+
+export const secondsIn = (spans) => spans.reduce((sum, [start, end]) => sum + end - start, 0);
+
+export function spansWithin(spans, [first, last]) {
+  return spans.map(([start, end]) => [Math.max(start, first), Math.min(end, last)]).filter(lasts);
+}
+
+export function spansWithout(spans, taken) {
+  const without = (left, [first, last]) =>
+    left.flatMap((span) => [...spansWithin([span], [-Infinity, first]), ...spansWithin([span], [last, Infinity])]);
+  return taken.reduce(without, spans);
+}
+
+/** From spans in any order, which may overlap. */
+export function joinedSpans(spans) {
+  const joined = [];
+  for (const [start, end] of spans.toSorted((one, other) => one[0] - other[0])) {
+    const last = joined.at(-1);
+    if (last && start <= last[1] + TIME_TOLERANCE) last[1] = Math.max(last[1], end);
+    else joined.push([start, end]);
+  }
+  return joined;
+}

@@ -5,7 +5,7 @@ import { request } from "./helpers.js";
 import { isSaving } from "./marks.js";
 import { openFace, pollForChanges } from "./navigation.js";
 import { setUpPanels } from "./panels.js";
-import { showError, state, update } from "./state.js";
+import { onUpdate, showError, state, update } from "./state.js";
 
 addEventListener("beforeunload", (event) => isSaving() && event.preventDefault());
 
@@ -14,10 +14,21 @@ for (const faces of Map.groupBy(state.study.faces, (face) => face.name).values()
   for (const face of faces) face.hasOtherFaces = faces.length > 1 || face.face > 1;
 }
 setUpPanels();
+
+// The address keeps what is shown, so that a reload returns to it.
+const kept = new URLSearchParams(location.hash.slice(1));
+if (state.study.actions.some(({ code }) => code === kept.get("filter"))) state.filter = kept.get("filter");
+if (state.filter && kept.get("view") === "gallery") state.view = "gallery";
+if (kept.get("scope") === "study") state.scope = "study";
+onUpdate(() => {
+  const { face, view, filter, scope } = state;
+  const hash = face && `#${new URLSearchParams({ face: face.id, view, filter, scope })}`;
+  if (hash && hash !== location.hash) history.replaceState(null, "", hash);
+});
 update();
 
 const usable = state.study.faces.filter((face) => !face.failure);
-const first = usable.find(({ id }) => `#${id}` === location.hash) ?? usable[0];
+const first = usable.find(({ id }) => id === kept.get("face")) ?? usable[0];
 if (first) await openFace(first.id).catch(showError);
 else update({ alert: "No recording of this study could be analysed. Its report says why." });
 

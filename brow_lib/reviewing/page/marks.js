@@ -1,8 +1,11 @@
-// Marks, and saving them. A mark is one event: { action, start, end, side, phases, origin }.
+// Marks, and saving them. A mark is one event: { action, start, end, side, phases, origin, intensity }.
 // Each phase is [name, start, end]. The origin is "automatic" until a coder has checked the event.
+// Checked time is a list of passages, each [action, start, end].
 
-import { clamp, request, TIME_TOLERANCE, UnreachableError } from "./helpers.js";
-import { state, update } from "./state.js";
+import { clamp, joinedSpans, request, spansWithout, TIME_TOLERANCE, UnreachableError } from "./helpers.js";
+import { learnCodes, state, update } from "./state.js";
+
+export const EVERY_ACTION = "";
 
 export const isUnchecked = (mark) => mark.origin === "automatic";
 export const isRejected = (mark) => mark.origin === "rejected";
@@ -60,7 +63,11 @@ export const isSaving = () => [...codings.values()].some((coding) => coding.unsa
 const keyOf = ({ action, start, end }) => `${action} ${Math.round(start * 1000)} ${Math.round(end * 1000)}`;
 
 class Coding {
-  unsaved = []; // edits, each { remove, add }
+  unsaved = []; // edits, each { remove, add } and perhaps { uncheck, check }
+  saving = Promise.resolve(); // until there are none
+  checked = [];
+  #doubts = new Map();
+  #doubted = [];
   marks = []; // in order of time, as the coder sees them: with the unsaved edits and the rejected marks
 
   constructor(id, response) {
@@ -78,7 +85,30 @@ class Coding {
 
   edit(edit) {
     this.marks = applyEdit(this.marks, edit);
-    if (this.unsaved.push(edit) === 1) this.#save();
+    this.checked = applyChecks(this.checked, edit);
+    if (this.unsaved.push(edit) === 1) this.saving = this.#save();
+  }
+
+  /** The spans that were checked for this action, alone or with all others. */
+  checkedFor(action) {
+    return joinedSpans(
+      this.checked.filter(([name]) => [action, EVERY_ACTION].includes(name)).map(([, ...span]) => span),
+    );
+  }
+
+  /** The { score, duration } by which the gallery orders an event. They stay as they first were, whatever is edited. */
+  doubtOf(mark) {
+    if (!this.#doubts.has(keyOf(mark))) {
+      const earlier = this.#doubted.find((other) => overlaps(other, mark) && !this.#isAnother(other, mark));
+      const doubt = earlier ?? { ...mark, score: this.measuresOf(mark)?.score ?? 2, duration: mark.end - mark.start };
+      if (!earlier) this.#doubted.push(doubt);
+      this.#doubts.set(keyOf(mark), doubt);
+    }
+    return this.#doubts.get(keyOf(mark));
+  }
+
+  #isAnother(earlier, mark) {
+    return !isSame(earlier, mark) && Boolean(this.find(earlier));
   }
 
   find(mark) {
@@ -123,15 +153,18 @@ class Coding {
       this.measures = new Map(response.measures.map((row) => [keyOf(row), row]));
       this.measured = response.measured;
       this.rest = response.rest;
+      this.span = response.span;
     }
+    learnCodes(response.tiers);
     this.saved = response;
+    this.checked = this.unsaved.reduce(applyChecks, response.checked);
     this.marks = this.unsaved.reduce(applyEdit, [...response.marks, ...response.rejected].sort(byStart));
   }
 
   async #save() {
     try {
       while (this.unsaved.length) {
-        const edits = this.unsaved.map(({ remove, add }) => ({ remove, add }));
+        const edits = this.unsaved.map(({ remove, add, uncheck, check }) => ({ remove, add, uncheck, check }));
         const answer = await request(`${this.id}/marks`, {
           edits,
           version: this.saved.version,
@@ -166,4 +199,12 @@ function applyEdit(marks, { remove, add }) {
   const rejected = add.length ? [] : remove.filter((mark) => mark.origin !== "added");
   const kept = marks.filter((mark) => !isRemoved(mark));
   return [...kept, ...add, ...rejected.map((mark) => ({ ...mark, origin: "rejected" }))].sort(byStart);
+}
+
+function applyChecks(checked, { uncheck = [], check = [] }) {
+  const kept = checked.flatMap(([action, ...span]) => {
+    const taken = uncheck.filter(([name]) => name === action).map(([, ...times]) => times);
+    return spansWithout([span], taken).map((times) => [action, ...times]);
+  });
+  return [...kept, ...check];
 }

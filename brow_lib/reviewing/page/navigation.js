@@ -16,7 +16,6 @@ export async function openFace(id, { reload = false } = {}) {
   if (requestedId !== id) return false;
   const entry = state.study.faces.find((face) => face.id === id);
   const face = { ...entry, ...outline, coding, coarse, fine: coarse, frames: null };
-  history.replaceState(null, "", `#${id}`);
   update({ face, selected: null });
   FrameSource.open(id)
     .then((frames) => {
@@ -35,7 +34,7 @@ export async function openFace(id, { reload = false } = {}) {
 async function scoresOf(id, query) {
   const { times, scores } = await request(`${id}/scores${query}`);
   const decoded = Object.entries(scores).map(([code, text]) => [code, fromBase64(text, Uint8Array)]);
-  return { times: fromBase64(times, Float64Array), scores: Object.fromEntries(decoded) };
+  return { times: fromBase64(times, Float64Array), scores: new Map(decoded) };
 }
 
 export async function pollForChanges() {
@@ -48,7 +47,7 @@ export async function pollForChanges() {
       if (error.message !== lastError) showError(error);
       lastError = error.message;
     }
-    await new Promise((resume) => setTimeout(resume, POLL_INTERVAL));
+    await new Promise((resume) => setTimeout(resume, state.isRefreshing ? POLL_INTERVAL / 6 : POLL_INTERVAL));
   }
 }
 
@@ -78,7 +77,7 @@ export const selected = () => state.face?.coding.find(state.selected);
 export async function select({ coding, mark }) {
   if (coding !== state.face.coding && !(await openFace(coding.id))) return;
   update({ selected: mark });
-  playEvent(mark);
+  playEvent(mark, coding.apexOf(mark));
 }
 
 /** The events to go through, each { coding, mark }: in order of time or, in the gallery, the lowest score first. */
@@ -89,9 +88,8 @@ export function listEvents() {
   );
   if (state.view !== "gallery") return items;
   // Many clear events score exactly 1, and of those the brief ones are the more doubtful.
-  for (const item of items) item.score = item.coding.measuresOf(item.mark)?.score ?? 2;
-  const duration = ({ mark }) => mark.end - mark.start;
-  return items.sort((one, other) => one.score - other.score || duration(one) - duration(other));
+  const doubted = items.map(({ coding, mark }) => ({ ...coding.doubtOf(mark), coding, mark }));
+  return doubted.sort((one, other) => one.score - other.score || one.duration - other.duration);
 }
 
 export function selectedIndex(items) {
@@ -113,11 +111,14 @@ export async function moveSelection(count) {
   if (item) await select(item);
 }
 
-/** Selects the next unchecked event, wrapping round at the end. Resolves to whether there was one. */
+/** Selects the next unchecked event, wrapping round at the end. Without one, nothing stays selected. */
 export async function nextUnchecked() {
-  const items = listEvents();
+  const { passage, face } = state;
+  const isInHand = ({ mark }) => passage?.id !== face.id || (mark.end > passage.start && mark.start < passage.end);
+  const items = listEvents().filter(isInHand);
   const next = nextIndex(items);
   const item = [...items.slice(next), ...items.slice(0, next)].find(({ mark }) => isUnchecked(mark));
-  if (item) await select(item);
-  return Boolean(item);
+  if (item) return select(item);
+  const nextStep = state.view === "timeline" ? "K if no event is missing in this time, or ]" : "]";
+  update({ selected: null, hint: `No event here is left to check. Press ${nextStep} for the next recording.` });
 }

@@ -1,16 +1,17 @@
 // The header, the list of recordings, and the inspector, which describes the selected event.
 
 import { neutralAndApex } from "./gallery.js";
-import { $, element, formatTime, setText } from "./helpers.js";
+import { $, element, formatTime, joinedSpans, secondsIn, setText } from "./helpers.js";
 import { codings, isRejected, isSaving, isUnchecked } from "./marks.js";
 import { listEvents, openFace, selected } from "./navigation.js";
-import { actionLabel, faceLabel, onUpdate, showError, state, update } from "./state.js";
+import { enqueue } from "./queue.js";
+import { actionLabel, faceLabel, onUpdate, state, update } from "./state.js";
 
 const faceButtons = new Map(); // by face id, its button in the list of recordings
 let shownStillsKey = "";
 
 export function setUpPanels() {
-  const { name, coder, faces, actions, colours } = state.study;
+  const { name, coder, faces, colours } = state.study;
   for (const [phase, colour] of Object.entries(colours)) document.body.style.setProperty(`--${phase}`, colour);
   setText($("#study"), name);
   Object.assign($("#coder"), { hidden: !coder, textContent: `Coding as ${coder}` });
@@ -19,12 +20,12 @@ export function setUpPanels() {
     Object.assign(button, { disabled: Boolean(face.failure), title: face.failure });
     button.onclick = () => {
       document.body.classList.remove("list-open");
-      openFace(face.id).catch(showError);
+      enqueue(() => openFace(face.id));
     };
     faceButtons.set(face.id, button);
   }
   $("#recordings").append(...faceButtons.values());
-  $("#filter").append(new Option("All actions", ""), ...actions.map(({ code }) => new Option(actionLabel(code), code)));
+  $("#filter").append(new Option("All actions", ""));
 
   $("#search").oninput = ({ target }) => {
     const typed = target.value.toLowerCase();
@@ -33,10 +34,19 @@ export function setUpPanels() {
   };
   for (const [name, read] of Object.entries({ filter: String, scope: String, speed: Number })) {
     $(`#${name}`).onchange = ({ target }) => {
-      update({ [name]: read(target.value), ...(name !== "speed" && { selected: null }) });
+      const changes = { [name]: read(target.value), ...(name !== "speed" && { selected: null }) };
+      enqueue(() => update(changes));
       target.blur(); // a focused menu would take the key presses
     };
   }
+}
+
+/** Neither a little time nor nearly all is rounded away. */
+const percent = (share) =>
+  `${share > 0.9995 ? 100 : share > 0 ? Math.min(Math.max(Math.round(100 * share), 1), 99) : 0}%`;
+
+function checkedShare(coding) {
+  return secondsIn(joinedSpans(coding.checked.map(([, ...span]) => span))) / secondsIn([coding.span]);
 }
 
 function drawHeader() {
@@ -53,6 +63,8 @@ function drawHeader() {
   Object.assign($("#checked progress"), { max: marks.length || 1, value: checked, hidden: Boolean(state.study.coder) });
   const share = state.study.coder ? `${marks.length} marked` : `${checked} of ${marks.length} checked`;
   setText($("#checked span"), state.filter ? `${state.filter}: ${share}` : share);
+  const ofTime = secondsIn(face.coding.checkedFor(state.filter)) / secondsIn([face.coding.span]);
+  setText($("#checked-time"), `${percent(ofTime)} of the time`);
 
   const tables = tablesTrouble
     ? "Saved, but see the tables' note"
@@ -69,8 +81,11 @@ function drawList() {
     const [coding, counts, button] = [codings.get(id), state.counts[id], faceButtons.get(id)];
     const unchecked = coding?.unchecked ?? counts?.unchecked;
     const total = coding?.marks.length ?? Object.values(counts?.actions ?? {}).reduce((sum, count) => sum + count, 0);
-    const status = state.study.coder ? total || "" : unchecked === 0 ? "✓" : (unchecked ?? "");
-    setText(button.lastChild, button.disabled && failure ? "failed" : String(status));
+    const share = coding ? checkedShare(coding) : (counts?.checkedShare ?? 0);
+    const status = [state.study.coder ? total : unchecked, share > 0 && `✓ ${percent(share)}`]
+      .filter(Boolean)
+      .join(" · ");
+    setText(button.lastChild, button.disabled && failure ? "failed" : status);
     if (button.ariaCurrent !== String(id === state.face?.id)) button.ariaCurrent = id === state.face?.id;
     remaining += unchecked ?? 0;
   }
@@ -85,7 +100,8 @@ function factsOf(mark, measures) {
   const times = `${formatTime(mark.start)}–${formatTime(mark.end)} (${(mark.end - mark.start).toFixed(2)} s), ${side}`;
   const verdict = measures?.verdict && (measures.reason ? `no verdict: ${measures.reason}` : measures.verdict);
   const score = measures?.score != null && `score ${measures.score.toFixed(2)}`;
-  const intensity = measures?.intensity != null && `intensity ${gradeOf(measures.intensity)}`;
+  const measured = measures?.intensity != null && `intensity ${gradeOf(measures.intensity)}`;
+  const intensity = mark.intensity ? `your letter ${"ABCDE"[mark.intensity - 1]}` : measured;
   return [times, [intensity, score, !isRejected(mark) && verdict].filter(Boolean).join(" · ")].join("\n");
 }
 
@@ -95,9 +111,11 @@ function gradeOf(intensity) {
 }
 
 function instructions({ marks, unchecked }) {
-  if (state.study.coder || !marks.length)
-    return "Pause where an action starts and press E. Then press O where it ends.";
-  return unchecked ? "Press N for the next unchecked event, or click one." : "Every event here is checked.";
+  const marking = "Pause where an action starts and press E. Then press O where it ends.";
+  const events =
+    state.study.coder || !marks.length || !unchecked ? marking : "Press N for the next unchecked event, or click one.";
+  const time = state.passage?.id === state.face.id ? "this random passage" : "the time in sight";
+  return `${events}\nWhen all ${state.filter || "actions"} in ${time} are marked, press K. Only such time counts for agreement.`;
 }
 
 function drawInspector() {
@@ -109,12 +127,14 @@ function drawInspector() {
   const stillsKey = mark ? `${coding.id} ${coding.apexOf(mark).toFixed(2)}` : "";
   if (stillsKey !== shownStillsKey) $("#event-stills").replaceChildren(...(mark ? neutralAndApex(coding, mark) : []));
   shownStillsKey = stillsKey;
-  $("#no-events").hidden = !state.study.coder || Boolean(coding.saved.version) || coding.unsaved.length > 0;
 }
 
 onUpdate(() => {
   document.body.dataset.view = state.view;
+  const unlisted = state.study.actions.slice($("#filter").length - 1);
+  $("#filter").append(...unlisted.map(({ code }) => new Option(actionLabel(code), code)));
   $("#filter").value = state.filter;
+  $("#scope").value = state.scope;
   $("#filter").options[0].disabled = state.view === "gallery";
   drawHeader();
   drawList();

@@ -1,7 +1,7 @@
 // The player: fetching frames, drawing them, the sound, and the playhead that drives all three.
 
 import { $, clamp, clearCanvas, formatTime, fromBase64, request, rowAt, setText, TIME_TOLERANCE } from "./helpers.js";
-import { onUpdate, showError, state } from "./state.js";
+import { InvalidEditError, onUpdate, showError, state } from "./state.js";
 
 const BATCH_SIZE = 10; // frames
 const MAX_CACHED_BATCHES = 30;
@@ -195,6 +195,7 @@ const BATCHES_AHEAD = 3;
 export const playhead = { time: 0, onMove: () => {} };
 let playback = null; // while playing: { until, returnTo, lastTick }, all in seconds
 let shown = { face: null, frame: null };
+let waiter = null; // { resolve, reject } of a command that waits for the frame at the playhead
 
 export function seek(time) {
   pause();
@@ -212,9 +213,18 @@ export function snapToFrame(time) {
   return frames?.times.length ? frames.times[frames.rowAt(time)] : time;
 }
 
-export function playEvent(mark) {
-  moveTo(mark.start - EVENT_MARGIN);
-  play(mark.end + EVENT_MARGIN, state.face.coding.apexOf(mark));
+/** Pauses, and resolves to the time of the frame at the playhead once the coder can see that frame. */
+export async function shownTime() {
+  const arrived = new Promise((resolve, reject) => (waiter = { resolve, reject }));
+  seek(playhead.time);
+  await arrived;
+  seek(snapToFrame(playhead.time));
+  return playhead.time;
+}
+
+export function playEvent({ start, end }, returnTo) {
+  moveTo(start - EVENT_MARGIN);
+  play(end + EVENT_MARGIN, returnTo);
 }
 
 export function playOrPause() {
@@ -263,17 +273,23 @@ function showFrame({ redraw = false } = {}) {
   if (!face) return;
   const { frames } = face;
   const row = frames?.times.length ? frames.rowAt(playhead.time) : null;
-  const frame = row === null ? null : (frames.frame(row, isCloseUp) ?? shown.frame);
+  const arrived = row === null ? null : frames.frame(row, isCloseUp);
+  const frame = arrived ?? (row === null ? null : shown.frame);
+  const isWaiting = !frames || (row !== null && !arrived);
+  $("#stage").ariaBusy = isWaiting;
+  if (!isWaiting) waiter?.resolve();
+  else if (state.isStopped) waiter?.reject(new InvalidEditError("The review has stopped. Run brow review again."));
   if (row !== null && !state.isStopped) {
     frames.prefetch(row, isCloseUp, playback ? BATCHES_AHEAD : 1, showFrame).catch((error) => {
       pause();
+      waiter?.reject(error);
       if (error.message !== state.alert && face.lastError !== error.message) {
         face.lastError = error.message;
         showError(error);
       }
     });
   }
-  setText($("#position"), frame ? `${formatTime(frame.time)} · frame ${frame.number}` : formatTime(playhead.time));
+  setText($("#position"), arrived ? `${formatTime(frame.time)} · frame ${frame.number}` : formatTime(playhead.time));
   if (frame === shown.frame && !redraw) return;
   shown.frame = frame;
   const canvas = clearCanvas($("#picture"));

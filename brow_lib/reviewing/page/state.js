@@ -9,6 +9,7 @@ export const state = {
   face: null, // the open face: its id, coding, time span, gaps in tracking, scores and frames
   selected: null, // a mark of the open face
   filter: "", // an action's code; if it is set, the coder goes through that action's events alone
+  passage: null, // { id, start, end }, while the coder is led through the random sample
   view: "timeline",
   scope: "face", // whether the gallery shows the events of the open "face" or of the whole "study"
   hasFewLanes: false, // the timeline shows only the actions that have events
@@ -35,8 +36,14 @@ export function update(changes = {}) {
 }
 
 export function actionLabel(code) {
-  const { name } = state.study.actions.find((action) => action.code === code);
-  return name.includes(code) ? name : `${code} ${name}`;
+  const name = state.study.actions.find((action) => action.code === code)?.name ?? "";
+  return name.includes(code) ? name : `${code} ${name}`.trim();
+}
+
+/** Adds any codes of a coder's own to the study's actions. */
+export function learnCodes(codes) {
+  const { actions } = state.study;
+  for (const code of codes) if (!actions.some((action) => action.code === code)) actions.push({ code, name: "" });
 }
 
 export function faceLabel({ name, face, hasOtherFaces }) {

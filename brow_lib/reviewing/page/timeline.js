@@ -6,13 +6,16 @@ import { $, clamp, clearCanvas, element, formatTime, rowAt } from "./helpers.js"
 import { boundaries, isRejected, isSame, isUnchecked, withEnds, withPhaseStart } from "./marks.js";
 import { select } from "./navigation.js";
 import { playhead, seek, snapToFrame } from "./player.js";
-import { onUpdate, showError, state, update } from "./state.js";
+import { enqueue } from "./queue.js";
+import { onUpdate, state, update } from "./state.js";
 
 const RULER_HEIGHT = 22; // pixels, as in style.css
 const TICKS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200]; // seconds
 const MIN_TICK_SPACING = 76; // pixels
 const UNSEEN = 255; // the score of a frame in which the action cannot be seen; other scores are in hundredths
 const COLOURS = { stripe: "#f5f7fa", chosen: "#e9f2fb", grid: "#e3e8ee", text: "#5d6b7a", gap: "#c9d0d8" };
+const CHECKED_COLOUR = "#1fae7a2e";
+const OUTSIDE_PASSAGE_COLOUR = "#141b2433";
 const MARK_COLOURS = { score: "#46556a", plain: "#8d7fd1", rejected: "#b3321f", selected: "#141b24" };
 
 /** `visible` is { first, last } in seconds. `draft` is a mark that is being dragged, drawn instead of `original`. */
@@ -28,6 +31,11 @@ function drawLanes(canvas, codes, visible, { draft, original }) {
     context.fillStyle = code === state.filter ? COLOURS.chosen : COLOURS.stripe;
     if (code === state.filter || index % 2 === 0) context.fillRect(0, top(code), width, laneHeight);
   });
+  context.fillStyle = CHECKED_COLOUR;
+  for (const code of codes) {
+    for (const [start, end] of face.coding.checkedFor(code))
+      context.fillRect(x(start), top(code), x(end) - x(start), laneHeight);
+  }
   drawRuler(context, visible, x, width, height);
   context.fillStyle = COLOURS.gap;
   for (const [start, end] of face.gaps) {
@@ -42,7 +50,13 @@ function drawLanes(canvas, codes, visible, { draft, original }) {
   const { times, scores } = coarseRows > width ? face.coarse : face.fine;
   const columns = columnsOf(times, visible, x);
   for (const code of codes) {
-    if (scores[code]) drawScore(context, columns, scores[code], top(code) + 1.5, laneHeight - 3);
+    if (scores.has(code)) drawScore(context, columns, scores.get(code), top(code) + 1.5, laneHeight - 3);
+  }
+
+  if (state.passage?.id === face.id) {
+    context.fillStyle = OUTSIDE_PASSAGE_COLOUR;
+    context.fillRect(0, 0, x(state.passage.start), height);
+    context.fillRect(x(state.passage.end), 0, width, height);
   }
 
   const selectedMark = draft ?? marks.find((mark) => isSame(mark, state.selected));
@@ -118,10 +132,13 @@ function drawScore(context, columns, scores, top, height) {
   context.stroke();
 }
 
-/** Draws the whole recording, with checked events in green and a box around the visible range. */
+/** Draws the whole recording, with checked time and events in green and a box around the visible range. */
 function drawOverview(canvas, wholeRange, visible) {
   const { context, width, height } = clearCanvas(canvas);
   const x = (time) => ((time - wholeRange.first) / (wholeRange.last - wholeRange.first)) * width;
+  context.fillStyle = CHECKED_COLOUR;
+  for (const [start, end] of state.face.coding.checkedFor(state.filter))
+    context.fillRect(x(start), 0, Math.max(1, x(end) - x(start)), height);
   for (const [colour, top, unchecked] of [
     ["#9aa7b6", 4, true],
     ["#1fae7a", height / 2, false],
@@ -148,7 +165,8 @@ let codes = [];
 let drawn = { face: null, selected: null, lanes: "" };
 let isRedrawPending = false;
 
-const wholeRange = () => ({ first: state.face.span[0], last: state.face.span[1] + frameDuration() });
+const wholeRange = () => ({ first: state.face.coding.span[0], last: state.face.coding.span[1] });
+export const visibleRange = () => [visible.first, visible.last];
 const secondsPerPixel = () => (visible.last - visible.first) / canvas.clientWidth;
 
 /** The time and the action under the pointer. On the ruler there is no action. */
@@ -160,7 +178,7 @@ function pointerPosition({ clientX, clientY }) {
 
 export function showRange(first, seconds = visible.last - visible.first) {
   const all = wholeRange();
-  const length = Math.min(Math.max(seconds, MIN_SECONDS), all.last - all.first);
+  const length = Math.min(Math.max(seconds, MIN_SECONDS), all.last - all.first || MIN_SECONDS);
   visible.first = clamp(first, all.first, all.last - length);
   visible.last = visible.first + length;
   redraw();
@@ -198,7 +216,7 @@ function listLanes() {
   const used = new Set(coding.marks.map((mark) => mark.action));
   const marked = new Set([...coding.saved.tiers, ...used]);
   const hasLane = (code) =>
-    state.hasFewLanes && used.size ? used.has(code) : marked.has(code) || code in coarse.scores;
+    state.hasFewLanes && used.size ? used.has(code) : marked.has(code) || coarse.scores.has(code);
   const actions = state.study.actions.filter(({ code }) => hasLane(code));
   codes = actions.map(({ code }) => code);
   const lanes = JSON.stringify([codes, [...marked].sort(), state.filter]);
@@ -209,7 +227,7 @@ function listLanes() {
     label.className = marked.has(code) ? "" : "score-only";
     label.title = marked.has(code) ? `Go through ${code} alone` : "Too unsure from this input for events: a score only";
     label.ariaPressed = code === state.filter;
-    label.onclick = () => update({ filter: state.filter === code ? "" : code });
+    label.onclick = () => enqueue(() => update({ filter: state.filter === code ? "" : code }));
     return label;
   });
   $("#labels").replaceChildren(...labels);
@@ -305,12 +323,11 @@ function gestureAt(down) {
   return down.shiftKey && (!mark || isRejected(mark)) ? addGesture(position) : panGesture(position);
 }
 
-function click(event) {
-  const position = pointerPosition(event);
+function click(position) {
   const { mark } = hitTest(position);
   if (!mark) return seek(position.time);
   if (state.filter && state.filter !== mark.action) update({ filter: "" });
-  select({ coding: state.face.coding, mark });
+  return select({ coding: state.face.coding, mark });
 }
 
 let press = null; // { down, gesture, isDrag }
@@ -342,13 +359,12 @@ canvas.addEventListener("pointermove", (event) => {
 canvas.addEventListener("pointerup", (event) => {
   if (!press) return;
   const [{ gesture, isDrag }, { draft }] = [press, dragged];
+  const [{ face }, position] = [state, pointerPosition(event)];
   release();
-  try {
-    if (!isDrag) click(event);
-    else if (draft) gesture.end(draft);
-  } catch (error) {
-    showError(error);
-  }
+  enqueue(() => {
+    if (state.face !== face) return; // the pointer was on a recording that has been left since
+    return isDrag ? draft && gesture.end(draft) : click(position);
+  });
 });
 canvas.addEventListener("pointercancel", release);
 

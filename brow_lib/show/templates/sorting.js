@@ -2,6 +2,8 @@ const table = document.querySelector("#recordings");
 const body = table.tBodies[0];
 const rows = [...body.rows];
 const headings = [...table.tHead.rows[0].cells];
+const actionsOf = (row) => (row.dataset.actions ?? "").toLowerCase().split(",").filter(Boolean);
+const allActions = new Set(rows.flatMap(actionsOf));
 const collator = new Intl.Collator(undefined, { numeric: true });
 
 function sortBy(heading) {
@@ -22,10 +24,13 @@ function sortBy(heading) {
 }
 
 function search(query) {
-  const words = query.toLowerCase().split(/\s+/);
+  const typed = query.trim().toLowerCase();
+  const words = allActions.has(typed) ? [typed] : typed.split(/\s+/);
   for (const row of rows) {
     const text = row.textContent.toLowerCase();
-    row.hidden = !words.every((word) => text.includes(word));
+    // An action's code finds the recordings that have its events, so AU1 finds neither AU12 nor a note on AU1.
+    const isAction = (word) => allActions.has(word) || /^au\d+$/.test(word);
+    row.hidden = !words.every((word) => (isAction(word) ? actionsOf(row).includes(word) : text.includes(word)));
   }
   const shown = rows.filter((row) => !row.hidden).length;
   document.querySelector("#shown").textContent = query ? `${shown} of ${rows.length}` : "";
