@@ -20,7 +20,7 @@ READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance repeatability reliability two-sources event-scores detector trackers model raters invariance bench bench-review bench-corrections
+.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
 
 setup: $(READY)
 
@@ -30,7 +30,7 @@ $(READY): pyproject.toml requirements.txt
 	touch $@
 
 reproduce: setup
-	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)")
+	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(SET),--set $(SET))
 
 test: lint unit-tests notebook-tests
 
@@ -106,4 +106,12 @@ invariance: setup
 
 trackers: setup
 	$(PY) scripts/measure_trackers.py "$(LONDON)"
-	$(PY) scripts/compare_trackers.py "$(PEDFE)"
+
+readings: setup
+	$(PY) scripts/measure_readings.py "$(PEDFE)" "$(WORK)"
+
+learning: setup
+	$(PY) scripts/measure_learning.py "$(SHARED)"
+
+comparisons: setup
+	$(PY) scripts/measure_comparisons.py "$(WORK)"

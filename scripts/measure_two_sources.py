@@ -14,7 +14,7 @@ from brow_lib.experiment import Experiment
 from brow_lib.io.tables import write_table
 from brow_lib.papers.cohn2004.discriminant import judge_smiles
 from brow_lib.papers.cohn2004.radius import describe_smiles
-from brow_lib.papers.cohn2004.screening import screen
+from brow_lib.papers.cohn2004.screening import screen, viewing_conditions
 from brow_lib.papers.designs import score_design
 from brow_lib.papers.valstar2006.classifiers import judge_clips
 from brow_lib.papers.valstar2006.parameters import describe_corpus
@@ -59,7 +59,7 @@ def main(folder: Path) -> None:
     with_segments = brows[brows["recording"].isin(segments["recording"])]
     rows = score_designs(*by_source(with_segments), partial(judge_clips, segments=segments), "brows")
 
-    screened = screen(clips, tracks).query("not (covered or turned or mid_smile)")
+    screened = screen(viewing_conditions(clips, tracks)).query("usable")
     smiling = screened[(screened["emotion"] == "happiness") | screened["performed"].str.contains("smile")]
     smiles = describe_smiles(smiling, tracks).dropna(subset="amplitude")
     rows += score_designs(*by_source(smiles), judge_smiles, "smiles")

@@ -8,11 +8,14 @@ import pandas as pd
 
 from brow_lib.io.sheets import read_manifest
 from brow_lib.io.tables import write_table
-from brow_lib.learn.validation import estimate
+from brow_lib.learn.intervals import estimate
 
 
 def summarise(rows: pd.DataFrame) -> list[float]:
-    return [len(rows), *estimate(rows, lambda draw: draw.groupby("label")["right"].mean().mean())]
+    return [
+        len(rows),
+        *estimate(rows, lambda draw: draw.groupby("label")["right"].mean().mean(), is_cross_validated=False),
+    ]
 
 
 def main(folder: Path) -> None:

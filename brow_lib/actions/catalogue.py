@@ -129,7 +129,7 @@ ACTIONS = {
             movements.eye_closure,
             threshold=0.45,
             shortest=0.5,
-            least_level=0.15,
+            least_level=0.2,
             unit=_SHUT,
             smoothing=QUICK_SMOOTHING,
         ),

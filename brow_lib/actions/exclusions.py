@@ -52,7 +52,8 @@ def _is_speech_sound(event: Event, activation: Activation, speech: Activation) -
     if event.action in _OPENINGS:
         is_in_talk = speech.share_present(event.start - _TALK_NEARBY, event.end + _TALK_NEARBY) > 0
         return is_in_talk and (talking > _IN_SPEECH or present * (1 - talking) < _MIN_SILENT_OPENING)
-    if not talking > _IN_SPEECH:
+    # The mean score lets talk count that falls just short of being found.
+    if not max(talking, speech.between(event.start, event.end).score.mean()) > _IN_SPEECH:
         return False
     if not activation.with_appearance:
         return duration < ACTIONS[event.action].shortest_in_speech

@@ -105,7 +105,14 @@ class _Curves:
         self.course = self._level + self._looks
 
     def events(self) -> Iterator[list[Phase]]:
-        candidates = list(self._candidates())
+        candidates: list[_Candidate] = []
+        for candidate in self._candidates():
+            if candidates and self._action.has_phases and self._is_one_movement(candidates[-1], candidate):
+                earlier = candidates.pop()
+                lower = min(earlier.peaks[-1], candidate.peaks[0], key=self.course.__getitem__)
+                peaks = [peak for peak in earlier.peaks + candidate.peaks if peak != lower]
+                candidate = _Candidate(peaks, earlier.first, candidate.stop)
+            candidates.append(candidate)
         reach = round(SETTINGS.reach / self._step)
         valleys = [self._valley(one.peaks[-1], other.peaks[0]) for one, other in pairwise(candidates)]
         for event, (earliest, latest) in zip(candidates, pairwise([0, *valleys, self._last]), strict=False):
@@ -140,6 +147,11 @@ class _Curves:
             if evidence[first:stop].sum() > needed:
                 parts = self._parted(first, stop) if self._action.has_phases else [_Candidate([first], first, stop)]
                 yield from (part for part in parts if evidence[part.first : part.stop].sum() > needed)
+
+    def _is_one_movement(self, one: _Candidate, following: _Candidate) -> bool:
+        """Whether the score only dipped for a moment, in which the face did not turn back."""
+        peaks = one.peaks[-1], following.peaks[0]
+        return (following.first - one.stop) * self._step <= SETTINGS.reach and self._valley(*peaks) in peaks
 
     def _parted(self, first: int, stop: int) -> list[_Candidate]:
         """A run's peaks, as one event or, where the face returns towards rest between them, as several."""

@@ -15,7 +15,7 @@ CHECKED = "checked"  # the name of its ELAN tier, and its `action` in a table of
 EVERY_ACTION = ""
 Passage = tuple[str, float, float]  # an action or `EVERY_ACTION`, and a start and an end in seconds
 
-_CODE = re.compile(r"[^\s,;+@]([^,;+@]{0,38}[^\s,;+@])?")
+_CODE = re.compile(r"[^\s,;+@=-]([^,;+@]{0,38}[^\s,;+@])?")
 # Names that mean something else in an ELAN file or a table.
 _RESERVED = re.compile(rf"{CHECKED}|all|.*phases?|brow_raise|(non_)?duchenne_smile", re.IGNORECASE)
 
@@ -100,7 +100,7 @@ def own_code(name: str, known: Collection[str]) -> str:
         return code
     if not _CODE.fullmatch(name) or not name.isprintable() or _RESERVED.fullmatch(name):
         raise BrowError(
-            f"{name!r} cannot name a code. Use up to 40 characters without , ; + or @, and none of the names "
+            f"{name!r} cannot name a code. Use up to 40 characters without , ; + or @, no = or - first, and none of "
             "checked, all, phases, brow_raise and duchenne_smile"
         )
     return name

@@ -12,7 +12,8 @@ LABELS = ("posed", "spontaneous")
 UNDETERMINED = "undetermined"
 SURE = 0.7  # the probability that a verdict needs; on PEDFE over four in five are then right
 _SUREST = 1e-9  # keeps log-odds finite
-NEAR_HALF = "the probability is near a half"
+UNSURE = f"the probability is between {1 - SURE:.1f} and {SURE:.1f}"
+MOSTLY_UNJUDGED = "most of its movements got no verdict"
 
 
 def verdicts_from(score: np.ndarray | pd.Series) -> np.ndarray:
@@ -26,11 +27,12 @@ class Verdict:
     reason: str = ""  # why there is no verdict; empty where there is one
     model: str = ""
     drivers: list[tuple[str, float]] = field(default_factory=list)  # measures, and their push in log-odds
+    is_from_training: bool = False  # whether the model learned from this very movement
 
     @classmethod
     def from_log_odds(cls, log_odds: float | np.floating, model: str) -> Self:
         probability = float(expit(log_odds))
-        return cls(probability, NEAR_HALF if 1 - SURE < probability < SURE else "", model)
+        return cls(probability, UNSURE if 1 - SURE < probability < SURE else "", model)
 
     @property
     def label(self) -> str:
@@ -38,14 +40,16 @@ class Verdict:
 
 
 def pooled(verdicts: Sequence[Verdict], weights: np.ndarray) -> Verdict:
-    """The weighted mean of the log-odds that there are, which is a verdict only if one of the parts has the same."""
+    """The weighted mean of the parts' log-odds. There is none if most parts have none, and likewise for the verdict."""
     probability = np.array([verdict.p_spontaneous for verdict in verdicts])
     known = np.isfinite(probability)
-    if known.sum() <= 1:
-        return verdicts[int(known.argmax() if known.any() else weights.argmax())]
+    if known.mean() < 0.5:
+        return verdicts[int(np.where(known, -np.inf, weights).argmax())]
+    if len(verdicts) == 1:
+        return verdicts[0]
     log_odds = logit(probability[known].clip(_SUREST, 1 - _SUREST))
     whole = Verdict.from_log_odds(np.average(log_odds, weights=weights[known]), verdicts[0].model)
-    if whole.reason or whole.label in [verdict.label for verdict in verdicts]:
-        return whole
-    surest = int(np.nanargmax(probability if whole.p_spontaneous > 0.5 else -probability))
-    return replace(whole, reason=verdicts[surest].reason)
+    labels = [verdict.label for verdict in verdicts]
+    if not whole.reason and (labels.count(UNDETERMINED) > len(labels) / 2 or whole.label not in labels):
+        return replace(whole, reason=MOSTLY_UNJUDGED)
+    return whole

@@ -12,6 +12,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
             "shortcut_predictions",
             "summarise_cuts",
             "summarise_predictions",
+            "lead_over",
             "with_interval",
             "worst_cut",
         ],

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 from scipy.special import expit
 
 from brow_lib.core.points import TEN_POINTS
@@ -18,6 +17,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import LABELS, verdicts_from
 from brow_lib.evaluation.cross_validation import AS_CUT
 from brow_lib.learn import validation
+from brow_lib.learn.intervals import Estimate, estimate
 from brow_lib.learn.kernels import fit_kernel_ridge
 from brow_lib.learn.validation import folds_by_person
 
@@ -27,9 +27,6 @@ FIGURES = {
     "coverage": validation.coverage,
     "verdict_accuracy": validation.accuracy,
 }
-# Folds are not independent: a chance likeness between two people helps each when the other is held out. Where there is
-# nothing to learn, that doubles the variance of a cross-validated score over what the differences between people show.
-_CV_VARIANCE_INFLATION = 2.0
 
 # The shortcuts.
 _SHORTCUT_FOLDS = 10
@@ -38,32 +35,9 @@ _DISPLACEMENT_SHARES = (0.25, 0.5, 0.75, 1.0)  # stages: shares of the largest d
 _LOG_OFFSET_SECONDS = 0.1  # added to a duration, so that 0 has a logarithm
 
 
-def margin_of_error(rows: pd.DataFrame, statistic: validation.Statistic) -> float:
-    """Half of the 95% interval of a cross-validated figure.
-
-    The variance is the jackknife's over people, and the quantile is Student's, so it holds for a few people too.
-
-    Parameters
-    ----------
-    rows : DataFrame
-        With `subject`, and whatever `statistic` reads.
-    statistic : callable
-        From rows to a number.
-    """
-    person = pd.factorize(rows["subject"])[0]
-    plain = rows.astype(dict.fromkeys(rows.select_dtypes(exclude=["number", "bool"]), object))
-    jackknife = np.array([statistic(plain[person != number]) for number in range(person.max(initial=-1) + 1)])
-    if len(jackknife) < 2 or np.isnan(jackknife).any():
-        return np.nan
-    variance = _CV_VARIANCE_INFLATION * (len(jackknife) - 1) * jackknife.var()
-    return float(stats.t.ppf(0.975, len(jackknife) - 1) * np.sqrt(variance))
-
-
 def with_interval(rows: pd.DataFrame, name: str) -> dict[str, float]:
     """One of `FIGURES` under its name, and the ends of its 95% interval as `<name>_low` and `<name>_high`."""
-    value, margin = FIGURES[name](rows), margin_of_error(rows, FIGURES[name])
-    low, high = np.clip([value - margin, value + margin], 0, 1).tolist()
-    return {name: value, f"{name}_low": low, f"{name}_high": high}
+    return estimate(rows, FIGURES[name]).as_share(name)
 
 
 def summarise_predictions(predictions: pd.DataFrame) -> dict[str, Any]:
@@ -115,22 +89,25 @@ def worst_cut(cuts: Mapping[str, Mapping[str, Any]]) -> str:
     return min(cuts, key=lambda cut: cuts[cut]["balanced_accuracy"])
 
 
-def beats(predictions: pd.DataFrame, rival: pd.DataFrame | None = None) -> bool:
-    """Whether the balanced accuracy is above a rival's on the same recordings by more than the margin of error.
+def lead_over(
+    predictions: pd.DataFrame, rival: pd.DataFrame | None = None, figure: str = "balanced_accuracy"
+) -> Estimate:
+    """By how much a figure is above a rival's on the same recordings, with its 95% interval.
 
     Parameters
     ----------
     predictions, rival : DataFrame
         A row for each `recording`. The default rival is chance.
+    figure : {"balanced_accuracy", "auc"}
     """
     rows = predictions[["subject", "label", "p_spontaneous"]].assign(rival=0.5)
     if rival is not None:
         rows["rival"] = predictions["recording"].map(rival.set_index("recording")["p_spontaneous"])
 
     def lead(sample: pd.DataFrame) -> float:
-        return validation.forced_balanced_accuracy(sample) - validation.forced_balanced_accuracy(sample, "rival")
+        return FIGURES[figure](sample) - FIGURES[figure](sample, "rival")
 
-    return bool(lead(rows) > margin_of_error(rows, lead))
+    return estimate(rows.fillna({"p_spontaneous": 0.5, "rival": 0.5}), lead)
 
 
 def conclusion(predictions: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame]) -> str:
@@ -144,9 +121,9 @@ def conclusion(predictions: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame])
         From `shortcut_predictions`.
     """
     figure = f"the model has a balanced accuracy of {validation.forced_balanced_accuracy(predictions):.1%}"
-    if not beats(predictions):
+    if not lead_over(predictions).low > 0:
         return f"{figure}, and is not shown to beat chance with these {predictions['subject'].nunique()} people."
-    if unbeaten := [name for name, rival in shortcuts.items() if not beats(predictions, rival)]:
+    if unbeaten := [name for name, rival in shortcuts.items() if not lead_over(predictions, rival).low > 0]:
         return f"{figure}: it beats chance, but is not shown to beat these shortcuts: {', '.join(unbeaten)}."
     return f"{figure}: it beats chance and every shortcut."
 

@@ -39,7 +39,6 @@ from brow_lib.io.outputs import OutputFolder
 from brow_lib.io.tables import write_table
 from brow_lib.learn.validation import calibration, folds_by_person
 from brow_lib.papers.valstar2006.detector import CodedClip, detect_segments, score_segments
-from brow_lib.papers.valstar2006.registration import BROW_RATE
 from brow_lib.show.pages import LABEL_COLOURS, write_page
 from brow_lib.tracking.keeping import CACHE
 from brow_lib.verdicts.model_files import model_class
@@ -170,7 +169,7 @@ def score_au_detection(corpus: Corpus) -> dict[str, dict[str, float]]:
         for number in set(fold)
     }
     by_paper = [
-        detect_segments(trained[clip_fold], clip.times, clip.features, 1 / BROW_RATE)
+        detect_segments(trained[clip_fold], clip.times, clip.features)
         for clip, clip_fold in zip(clips, fold, strict=True)
     ]
     ours = [measure(corpus.tracks[name]).segments for name in coded]

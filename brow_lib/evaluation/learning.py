@@ -164,7 +164,7 @@ def _tested(code: str, passages: Sequence[_Passage], folds: int) -> dict[str, An
     after = pd.DataFrame(_counts(code, one, fits[number]) for one, number in zip(passages, fold, strict=True))
     row |= {"f1_after": _figure(event_f1(after.sum())), "frame_f1_after": _figure(frame_f1(after.sum()))}
     gains = [event_f1(counts.sum() - counts.groupby(people).sum()).to_numpy() for counts in (after, before)]
-    row["gain_margin"] = _figure(jackknife_margin(gains[0] - gains[1]))
+    row["gain_margin"] = _figure(jackknife_margin(gains[0] - gains[1], is_cross_validated=True))
     if not _merit(after.sum()) >= _merit(total) + _MIN_GAIN or event_f1(after.sum()) < event_f1(total):
         return row | {"calibration": "shipped", "reason": "it did not gain"}
     if event_f1(after.sum()) < LEAST_F1:

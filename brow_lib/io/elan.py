@@ -140,6 +140,8 @@ def read_elan(path: Path) -> ElanFile:
     if not path.is_file():
         raise InputError(path, "no such file")
     root = read_xml(path)
+    for number, mark in enumerate(root.iter("ALIGNABLE_ANNOTATION")):
+        mark.attrib.setdefault("ANNOTATION_ID", f"unnamed{number}")  # as in files that scripts have written
     try:
         times = _annotation_times(root)
         tiers = {

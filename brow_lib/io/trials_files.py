@@ -135,7 +135,7 @@ def _subtitles(path: Path) -> dict[str, Intervals]:
         raise InputError(path, f"not subtitles that can be read: {error}") from error
     return {
         "subtitles": [
-            (_seconds(cue.start), _seconds(cue.end), " ".join(html.unescape(cue.text).split())) for cue in cues
+            (_seconds(cue.start), _seconds(cue.end), " ".join(html.unescape(cue.text).split())) for cue in cues.captions
         ]
     }
 

@@ -1,17 +1,16 @@
 """Cross-validation folds by person, and scores of verdicts with their intervals.
 
-One person's clips are not independent, so a fold holds all of them, and intervals come from resampling people.
+One person's clips are not independent, so a fold holds all of them, and intervals are over people.
 """
 
-from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
 from brow_lib.core.verdicts import LABELS, UNDETERMINED
-
-Statistic = Callable[[pd.DataFrame], float]
+from brow_lib.learn.intervals import estimate
 
 
 def folds_by_person(subjects: pd.Series, folds: int | None = None, seed: int = 0) -> np.ndarray:
@@ -95,29 +94,12 @@ def calibration_error(rows: pd.DataFrame, column: str = "p_spontaneous") -> floa
     return float((bins["predicted"] - bins["observed"]).abs() @ bins["weight"])
 
 
-def resample_people(rows: pd.DataFrame, draws: int = 1000, seed: int = 0) -> Iterator[pd.DataFrame]:
-    """Bootstrap samples: people are drawn with replacement, each with all of their rows."""
-    people = list(rows.groupby("subject").indices.values())
-    plain = rows.astype(dict.fromkeys(rows.select_dtypes(exclude=["number", "bool"]), object))
-    for draw in np.random.default_rng(seed).integers(len(people), size=(draws, len(people))):
-        yield plain.take(np.concatenate([people[person] for person in draw]))
-
-
-def estimate(rows: pd.DataFrame, statistic: Statistic, seed: int = 0, draws: int = 1000) -> tuple[float, float, float]:
-    """The statistic, and the ends of its 95% interval."""
-    if rows.empty or np.isnan(value := statistic(rows)):
-        return np.nan, np.nan, np.nan
-    low, high = np.nanpercentile([statistic(draw) for draw in resample_people(rows, draws, seed)], [2.5, 97.5])
-    return value, float(low), float(high)
-
-
-def summarise(rows: pd.DataFrame, column: str = "verdict", seed: int = 0) -> dict[str, float]:
-    """Accuracy and balanced accuracy with their intervals, coverage, and the number of rows."""
-    rows = rows[["subject", "label", column]]
+def summarise(rows: pd.DataFrame, column: str = "verdict") -> dict[str, float]:
+    """Of held-out verdicts: accuracy and balanced accuracy with their intervals, coverage, and the number of rows."""
+    decided = rows.loc[rows[column] != UNDETERMINED, ["subject", "label", column]]
     summary: dict[str, float] = {"n": len(rows), "coverage": coverage(rows, column)}
     for score in (accuracy, balanced_accuracy):
-        ends = estimate(rows, lambda draw: score(draw, column), seed)  # noqa: B023
-        summary |= dict(zip((score.__name__, f"{score.__name__}_low", f"{score.__name__}_high"), ends, strict=True))
+        summary |= estimate(decided, partial(score, column=column)).as_share(score.__name__)
     return summary
 
 

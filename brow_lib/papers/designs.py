@@ -3,7 +3,7 @@
 A design says which clips are compared, such as both kinds from the same people, or each kind from its own source.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,14 +11,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from brow_lib.core.verdicts import LABELS, UNDETERMINED
-from brow_lib.learn.validation import balanced_accuracy, estimate
+from brow_lib.learn.intervals import estimate
+from brow_lib.learn.validation import balanced_accuracy
 
 _KIND_COLOURS = {"published": "black", "simulated": "#009E73", "measured": "#0072B2"}
 _LABEL_BOX = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the lines behind a number
 _SCORE_COLUMNS = ("balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high")
 
 
-def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) -> dict[str, object]:
+def score_design(verdicts: pd.DataFrame, kind: str = "measured") -> dict[str, object]:
     """A row of the table of designs.
 
     Parameters
@@ -26,8 +27,6 @@ def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) 
     verdicts : DataFrame
         A row a clip, with `subject`, `label` and `verdict`.
     kind : {"measured", "simulated"}
-    seed : int
-        For the 95% interval, which comes from resampling people.
 
     Returns
     -------
@@ -36,7 +35,7 @@ def score_design(verdicts: pd.DataFrame, kind: str = "measured", seed: int = 0) 
         numbers of `posed` and `spontaneous` ones and of `people`.
     """
     judged = verdicts.loc[verdicts["verdict"] != UNDETERMINED, ["subject", "label", "verdict"]]
-    scores = dict(zip(_SCORE_COLUMNS, estimate(judged, balanced_accuracy, seed), strict=True))
+    scores = estimate(judged, balanced_accuracy).as_share("balanced_accuracy")
     counts = {label: int((judged["label"] == label).sum()) for label in LABELS}
     return {"kind": kind, **scores, "clips": len(verdicts), **counts, "people": judged["subject"].nunique()}
 
@@ -63,14 +62,45 @@ def table_of_designs(rows: Mapping[str, Mapping[str, object]], two_sources: str 
     return table[list(two_source_rows.columns.drop("paper"))].astype({"people": "Int64"}).round(3)
 
 
-def table_of_contrasts(planted: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def table_of_readings(designs: pd.DataFrame, readings: Sequence[Mapping[str, object]]) -> pd.DataFrame:
+    """A paper's figure with one setting changed at a time, below the published one, the planted control and ours.
+
+    Parameters
+    ----------
+    designs : DataFrame
+        From `table_of_designs`.
+    readings : sequence of dict
+        Each with a `setting`, its `value`, and the fields of `score_design`.
+
+    Returns
+    -------
+    DataFrame
+    """
+    names = {"published": "published", "planted": "planted", "same people": "none changed"}
+    first = designs.set_index("design").loc[list(names)].assign(setting=list(names.values()), value="")
+    table = pd.DataFrame([*first.to_dict("records"), *readings])
+    return table[["setting", "value", *designs.columns.drop("design")]].astype({"people": "Int64"}).round(3)
+
+
+def read_readings(path: str | Path, paper: str) -> list[dict[str, object]]:
+    """The readings of "brows" or "smiles" that `make readings` has measured, for `table_of_readings`."""
+    measured = pd.read_csv(path, dtype={"value": str})
+    return list(measured[measured["paper"] == paper].to_dict("records"))
+
+
+def draw_readings(axes: Axes, readings: pd.DataFrame, title: str) -> None:
+    """As `draw_designs`, for a table from `table_of_readings`."""
+    changes = (readings["setting"] + " = " + readings["value"]).str.removesuffix(" = ")
+    draw_designs(axes, readings.assign(design=changes), title)
+
+
+def table_of_contrasts(planted: pd.DataFrame) -> pd.DataFrame:
     """How well ever smaller planted differences are found.
 
     Parameters
     ----------
     planted : DataFrame
         The clips of `plant_difference`, with their `contrast` and `verdict`.
-    seed : int
 
     Returns
     -------
@@ -83,7 +113,7 @@ def table_of_contrasts(planted: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         by_label = clips.groupby("label")[["planted_amplitude", "planted_onset"]]
         amplitude, onset = by_label.mean().diff().abs().max() / np.sqrt(by_label.var().mean())
         rows.append(
-            {"contrast": contrast, "amplitude_d": amplitude, "onset_d": onset, **score_design(clips, "simulated", seed)}
+            {"contrast": contrast, "amplitude_d": amplitude, "onset_d": onset, **score_design(clips, "simulated")}
         )
     table = pd.DataFrame(
         rows, columns=["contrast", "amplitude_d", "onset_d", *_SCORE_COLUMNS, "clips", *LABELS, "people"]

@@ -24,6 +24,7 @@ from brow_lib.study.trials import PEAK_COLUMNS, other_faces_note, outside_note, 
 from brow_lib.verdicts.model import Model
 from brow_lib.verdicts.model_files import load_model
 
+FROM_TRAINING = "the model learned from this very recording, so its verdict is no test of the model"
 _NO_POINTS = Verdict(np.nan, "a verdict needs points, and this table holds only AUs")
 _NOT_JUDGED_YET = {"verdict": UNDETERMINED, "reason": "it was marked after the upgrade; analyse the recording again"}
 
@@ -147,8 +148,9 @@ def _judged(found: Findings, scores: Scores, face: Face) -> Findings:
     else:
         measured = Measured(scores.stretches, [], found.events, found.segments)
         whole, each = model.judge_prepared(scores.prepared or {}, lambda: read_track(face), measured)
+    notes = [found.summary["message"], *model.notes, FROM_TRAINING if whole.is_from_training else ""]
     summary = found.summary | {
-        "message": "; ".join(filter(None, [found.summary["message"], *model.notes])),
+        "message": "; ".join(filter(None, notes)),
         "p_spontaneous": round(whole.p_spontaneous, 4),
         "verdict": whole.label,
         "reason": whole.reason,

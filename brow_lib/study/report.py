@@ -18,6 +18,7 @@ from brow_lib.actions.intensities import SCALES
 from brow_lib.core.events import AUTOMATIC
 from brow_lib.core.tracks import runs
 from brow_lib.show.pages import CONDITION_COLOURS, clock, write_page
+from brow_lib.study.findings import FROM_TRAINING
 from brow_lib.study.methods import seconds_by_recording
 from brow_lib.study.records import Face
 from brow_lib.study.scores import Findings
@@ -49,6 +50,7 @@ def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[
         duration=sum(seconds_by_recording(tables.rows).values()),
         pages={face.id: face.page for face, _ in measured},
         overlays={face.id: face.overlay for face, _ in measured if has_overlay(face)},
+        from_training=sum(FROM_TRAINING in (results.row["message"] or "") for _, results in measured),
         cards=list({(card["name"], card["clips"]): card for _, results in measured for card in results.cards}.values()),
         methods=methods,
         courses=list(time_courses(tables.time_courses)) if has_trials else [],

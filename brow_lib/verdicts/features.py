@@ -17,7 +17,7 @@ from brow_lib.actions.measuring import Measured, measure
 from brow_lib.actions.signals import SIGNAL_RATE
 from brow_lib.core.tracks import Track, interpolate, stretches
 from brow_lib.verdicts.channels import EXPRESSIVE, PARTS, SIDEWAYS, WHOLE_FACE, Channels, Face, as_tier
-from brow_lib.verdicts.movements import Bout, BoutFinder, Movement, bouts_with_actions, find_bouts, movement_in
+from brow_lib.verdicts.movements import Bout, BoutFinder, Movement, bouts_with_actions, find_bouts, kind_of, movement_in
 
 KINDS = {
     "shape": ("middle", "last", "highest", "lowest"),
@@ -46,6 +46,9 @@ _STAGE_WIDTH = 0.15  # the width of a stage of the movement, as a share of its p
 _NO_CHANGE, _NO_SPEED, _NO_ACCELERATION, _NO_TIME = 0.5, 2.0, 0.2, 0.05  # units, and per second, frame and seconds
 _MIN_OWN_ENERGY = 30.0  # squared units a second by which a part that hardly moves is timed with the whole face
 _LAG_SCALE = 1 / 3  # seconds; longer lags are compressed
+# Log-odds by which some action's appearance must change, and by one for each unit of the movement's size. That is more
+# than in any of 216 videos of photos that were turned, zoomed or dimmed, and less than in 97% of PEDFE's movements.
+_MIN_LOOK_CHANGE = 2.0
 
 # Disturbed copies, for training:
 _MARGIN_FRAMES = round(1.5 * SIGNAL_RATE)  # frames
@@ -196,6 +199,15 @@ class Description:
         """Each movement's weight in its recording: the square of its size."""
         return np.array([movement.bout.size**2 for movement in self.movements])
 
+    def looks_unchanged(self) -> np.ndarray:
+        """For each movement, whether the points moved while the face looks as it did, as in a photo that is turned."""
+        looks = [code for code in PARTS["actions"] if code != "AU43" and f"{code}:rise" in self.names]
+        if not looks:
+            return np.zeros(len(self.movements), bool)
+        rise, fall = ([self.names.index(f"{code}:{way}") for code in looks] for way in ("rise", "fall"))
+        change = (self.measures[:, rise] ** 2 + self.measures[:, fall] ** 2).max(axis=1)
+        return change < np.maximum(_MIN_LOOK_CHANGE, [movement.bout.size for movement in self.movements])
+
     def to_arrays(self) -> dict[str, np.ndarray]:
         number_of = {bout: number for number, bout in enumerate(self.bouts)}
         return {
@@ -237,8 +249,12 @@ def describe_again(known: Description, read_track: Callable[[], Track], measured
         for bout in new:
             channels = faces[bout.stretch].at(bout.times)
             names = measure_names(channels.names, with_shape)
-            rows[bout] = movement_in(bout, (), track, measured), describe_movement(channels, with_shape)
-    movements = [replace(rows[bout][0], events=events) for bout, events in chosen.items()]
+            rows[bout] = movement_in(bout, track, measured), describe_movement(channels, with_shape)
+    actions = measured.events["action"].to_numpy()
+    movements = [
+        replace(rows[bout][0], events=events, kind=kind_of(set(actions[list(events)])))
+        for bout, events in chosen.items()
+    ]
     return replace(known, names=names, movements=movements, measures=np.array([rows[bout][1] for bout in chosen]))
 
 

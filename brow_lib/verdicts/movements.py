@@ -3,7 +3,7 @@
 A bout is a time in which the face leaves where it was. It is placed by the motion alone, never by where a clip is cut.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,14 @@ HIDDEN = "part of the face cannot be seen"
 POOR_TRACKING = "tracking is poor"
 LOW_RATE = "the frame rate is too low to show how the face moves"
 _NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
+# A movement's kind is which of these set in during it. Lips that part make no kind, since speech and breath part them.
+_KINDS = {
+    "brow raise": ("AU1", "AU2"),
+    "frown": ("AU4",),
+    "smile": ("AU6", "AU12"),
+    "nose or lips": ("AU9", "AU10", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24"),
+}
+_EYELIDS = ("AU5", "AU7")  # a kind only by themselves
 _CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
 _SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
 _TALKING_SHARE = 0.1  # of a movement's time
@@ -138,6 +146,12 @@ class Movement:
     events: tuple[int, ...]  # the rows of the events that set in during it
     doubt: str  # why no model can judge it, or empty
     is_talking: bool
+    kind: str = ""  # such as "frown + smile"; empty if no expression sets in
+
+
+def kind_of(actions: Collection[str]) -> str:
+    kinds = [kind for kind, codes in _KINDS.items() if any(code in actions for code in codes)]
+    return " + ".join(kinds) or ("eyelids" if any(code in actions for code in _EYELIDS) else "")
 
 
 def find_bouts(stretches: list[Channels], measured: Measured) -> list[Bout]:
@@ -166,9 +180,10 @@ def bouts_with_actions(bouts: list[Bout], measured: Measured) -> dict[Bout, tupl
     return {largest: ()} if largest.size > _CLEAR_BOUT_SIZE else {}
 
 
-def movement_in(bout: Bout, events: tuple[int, ...], track: Track, measured: Measured) -> Movement:
+def movement_in(bout: Bout, track: Track, measured: Measured) -> Movement:
+    """The movement without its events, which a correction may change."""
     start, end = bout.times[[0, -1]]
-    return Movement(bout, events, _doubt(track, measured, start, end), _is_talking(measured, start, end))
+    return Movement(bout, (), _doubt(track, measured, start, end), _is_talking(measured, start, end))
 
 
 def _during(bout: Bout, times: np.ndarray) -> np.ndarray:

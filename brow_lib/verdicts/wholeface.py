@@ -25,14 +25,16 @@ from brow_lib.verdicts.features import (
     part_and_kind,
 )
 from brow_lib.verdicts.model import Recipe
-from brow_lib.verdicts.movements import TALKING, why_not_judged
+from brow_lib.verdicts.movements import TALKING, Movement, why_not_judged
 
 UNFAMILIAR = "the movement is unlike the training data"
-STILL, NO_ACTION = "nothing moves", "no facial action was seen to set in"
+UNKNOWN_KIND = "the model has not learned from this kind of movement ({})"
+STILL, NO_ACTION = "no facial expression was seen", "no expression was seen to set in, or the lips only part"
+UNCHANGED = "the points move but the face looks the same, as when a picture is turned"
 _MAX_TRAINING_MOVEMENTS = 2000  # fitting grows with their cube
-_FAMILIAR_PERCENTILE = (
-    99.5  # the percentile of the distances between people's movements up to which a new one is familiar
-)
+_FAMILIAR_PERCENTILE = 99.5  # of the distances between people's movements, up to which a new one is familiar
+_SAME_MOVEMENT = 0.12  # the share of that squared distance within which it is a training movement, tracked afresh
+_PEOPLE_FOR_A_KIND = 5  # who must have shown a kind of movement, or half of the people in a smaller corpus
 _MIN_TALKING_SHARE = 0.15  # the share of each class's movements that must be made while talking for such to be judged
 _DRIVERS, _DRIVER_MOVEMENTS = 4, 20
 _BATCH = 200  # movements judged at once, so that memory does not grow with the recording
@@ -48,21 +50,25 @@ class TrainingSet:
     subjects: np.ndarray
     weights: np.ndarray  # a recording's add up to the same, however many movements it has
     has_speech: bool
+    kinds: tuple[str, ...]  # of movement, which enough people showed, and in both classes
 
     @classmethod
     def of(cls, recordings: Sequence[Description], subjects: Sequence[str], labels: Sequence[str]) -> Self:
         rows = pd.DataFrame(
             [
-                (number, row, subjects[number], labels[number], movement.is_talking, weight)
+                (number, row, subjects[number], labels[number], movement.is_talking, movement.kind, weight)
                 for number, recording in enumerate(recordings)
                 for row, (movement, weight) in enumerate(zip(recording.movements, recording.weights, strict=True))
                 if not movement.doubt
             ],
-            columns=["recording", "row", "subject", "label", "is_talking", "weight"],
+            columns=["recording", "row", "subject", "label", "is_talking", "kind", "weight"],
         )
         if rows["label"].nunique() < len(LABELS):
             raise BrowError("too few recordings of each class show a facial action setting in, which wholeface needs")
         has_speech = bool(rows.groupby("label")["is_talking"].mean().min() >= _MIN_TALKING_SHARE)
+        shown = rows.groupby("kind")[["subject", "label"]].nunique()
+        is_known = shown["subject"] >= min(_PEOPLE_FOR_A_KIND, rows["subject"].nunique() / 2)
+        kinds = tuple(filter(None, shown.index[is_known & (shown["label"] == len(LABELS))]))
         rows = rows.iloc[:: len(rows) // _MAX_TRAINING_MOVEMENTS + 1]
         weights = rows["weight"] / rows.groupby("recording")["weight"].transform("sum")
         places = rows[["recording", "row"]].to_numpy().tolist()
@@ -75,6 +81,7 @@ class TrainingSet:
             subjects=np.tile(rows["subject"].to_numpy(str), 2),
             weights=np.tile(weights, 2),
             has_speech=has_speech,
+            kinds=kinds,
         )
 
 
@@ -84,6 +91,7 @@ class Classifier:
     machine: KernelMachine
     reach: float  # the squared distance from every training movement beyond which one is unfamiliar
     judges_speech: bool
+    kinds: tuple[str, ...] | None  # of movement, that it learned from; a file of version 0.2.0 does not say
 
     @classmethod
     def fit(cls, rows: TrainingSet) -> Self:
@@ -95,16 +103,25 @@ class Classifier:
             cases=np.tile(np.arange(len(rows.measures) // 2), 2),
             emphasis=emphasis_of(rows.names),
         )
-        return cls(rows.names, machine, float(np.percentile(nearest, _FAMILIAR_PERCENTILE)), rows.has_speech)
+        return cls(
+            rows.names, machine, float(np.percentile(nearest, _FAMILIAR_PERCENTILE)), rows.has_speech, rows.kinds
+        )
 
     def judge(self, described: Description) -> tuple[np.ndarray, np.ndarray]:
-        """Each movement's log-odds of being spontaneous, and whether it is unlike the training data."""
+        """Each movement's log-odds of being spontaneous, and its distance from the training data over `reach`."""
         count, log_odds, nearest = len(described.measures), [], []
         for batch in np.array_split(np.arange(count), count // _BATCH + 1):
             distances = self._distances(self._standard(described, batch))
             log_odds.append(self.machine.score_distances(distances))
             nearest.append(distances.min(axis=1))
-        return np.concatenate(log_odds), np.concatenate(nearest) > self.reach
+        return np.concatenate(log_odds), np.concatenate(nearest) / self.reach
+
+    def why_unknown(self, movement: Movement) -> str:
+        """Why it knows nothing of this movement, or empty."""
+        if movement.doubt or (movement.is_talking and not self.judges_speech):
+            return movement.doubt or TALKING
+        is_known = self.kinds is None or movement.kind in ("", *self.kinds)
+        return "" if is_known else UNKNOWN_KIND.format(movement.kind)
 
     def drivers(self, described: Description, weights: np.ndarray) -> list[tuple[str, float]]:
         """The groups of measures that would change the pooled log-odds most if they were average."""
@@ -137,7 +154,10 @@ class Classifier:
 
     @cached_property
     def _groups(self) -> dict[str, np.ndarray]:
-        groups = pd.Series(["{1} of the {0}".format(*part_and_kind(name)) for name in self.names])
+        groups = pd.Series(
+            f"{part}: position" if kind == "shape" else f"{part}: {kind} of movement"
+            for part, kind in map(part_and_kind, self.names)
+        )
         return groups.groupby(groups).indices
 
 
@@ -199,18 +219,25 @@ class WholeFaceModel(Recipe):
         if not described.movements:
             return Verdict(np.nan, STILL, described.tier), []
         head, each = self.heads[described.tier], []
-        for movement, log_odds, is_unfamiliar in zip(described.movements, *head.judge(described), strict=True):
+        judged = zip(described.movements, *head.judge(described), described.looks_unchanged(), strict=True)
+        for movement, log_odds, distance, looks_unchanged in judged:
             verdict = Verdict.from_log_odds(log_odds, described.tier)
-            if movement.doubt or (movement.is_talking and not head.judges_speech):
-                verdict = Verdict(np.nan, movement.doubt or TALKING, described.tier)
-            elif is_unfamiliar or not movement.events:
-                verdict = replace(verdict, reason=UNFAMILIAR if is_unfamiliar else NO_ACTION)
-            each.append(verdict)
-        return pooled(each, described.weights), each
+            if reason := head.why_unknown(movement) or (UNCHANGED if looks_unchanged else ""):
+                verdict = Verdict(np.nan, reason, described.tier)
+            elif distance > 1 or not movement.kind:
+                verdict = replace(verdict, reason=UNFAMILIAR if distance > 1 else NO_ACTION)
+            each.append(replace(verdict, is_from_training=bool(distance < _SAME_MOVEMENT)))
+        whole = pooled(each, described.weights)
+        return replace(whole, is_from_training=any(verdict.is_from_training for verdict in each)), each
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         about = {
-            tier: {"features": head.names, "reach": head.reach, "judges_speech": head.judges_speech}
+            tier: {
+                "features": head.names,
+                "reach": head.reach,
+                "judges_speech": head.judges_speech,
+                "kinds": head.kinds,
+            }
             for tier, head in self.heads.items()
         }
         arrays = {
@@ -226,6 +253,7 @@ class WholeFaceModel(Recipe):
                 KernelMachine.from_arrays(arrays, tier, len(head["features"])),
                 float(head["reach"]),
                 bool(head["judges_speech"]),
+                None if head.get("kinds") is None else tuple(head["kinds"]),
             )
             for tier, head in header["classifiers"].items()
         }

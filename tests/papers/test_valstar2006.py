@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from brow_lib.papers.valstar2006.classifiers import fuse
 from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, frame_features
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES, describe_segments, segment_parameters
-from brow_lib.papers.valstar2006.registration import STANDARD_FACE, smooth_five_frames, to_first_frame, to_standard_face
+from brow_lib.papers.valstar2006.registration import STANDARD_FACE, moving_average, to_first_frame, to_standard_face
 from brow_lib.papers.valstar2006.segments import phases_from_segments, segments_from_phases
 
 FACE = np.array([[0, 0], [3, 0], [7, 0], [10, 0], [3, 4], [7, 4], [4, 9], [6, 9]], float)
 
 
 def test_five_frame_mean():
-    assert smooth_five_frames(np.array([0, 0, 0, 10, 0, 0, 0, 6])) == pytest.approx([0, 2.5, 2, 2, 2, 3.2, 1.5, 2])
+    assert moving_average(np.array([0, 0, 0, 10, 0, 0, 0, 6]), 5) == pytest.approx([0, 2.5, 2, 2, 2, 3.2, 1.5, 2])
 
 
 @given(st.integers(0, 10_000))

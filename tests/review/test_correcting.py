@@ -62,6 +62,8 @@ def test_each_key_reaches_the_tables_and_elan_and_outlasts_a_reload(out, address
     assert origins(out, "p02") == {"AU1": ["automatic"], "AU2": ["automatic"]}
 
     page.reload()
+    expect(page.locator("#checked")).to_have_text(" AU12: 1 of 1 checked")
+    page.locator("#labels [value=AU12]").click()
     expect(page.locator("#checked")).to_have_text(" 5 of 5 checked")
     expect(page.locator("#study-left")).to_have_text("2 events to check")
     click_at(page, "AU1", 5.8)

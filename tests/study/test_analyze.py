@@ -46,7 +46,7 @@ def test_a_bad_input_fails_alone(folder, capsys):
     }
     recordings = table(folder / "out", "recordings").set_index("recording")
     assert recordings["status"].to_dict() == {"empty": "failed", "raise": "ok", "still": "ok"}
-    assert recordings.loc["still", ["verdict", "reason"]].tolist() == ["undetermined", "nothing moves"]
+    assert recordings.loc["still", ["verdict", "reason"]].tolist() == ["undetermined", "no facial expression was seen"]
     assert recordings["p_spontaneous"].between(0, 1).to_dict() == {"empty": False, "raise": True, "still": False}
     assert sorted(table(folder / "out", "events")["action"]) == ["AU1", "AU2"]
 

@@ -132,7 +132,9 @@ def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
             assert now["count"][is_later].isna().all()
             now = now[~is_later & ~(now["action"].isin(COMBINATIONS) & (name == "trials"))].reset_index(drop=True)
         if name == "time_courses":
-            then, now = (rows.sort_values(["condition", "action", "time"], ignore_index=True) for rows in (then, now))
+            now = then[["condition", "action", "time"]].merge(
+                now, how="left"
+            )  # they now run on, with the longest trial
         pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
     study, coded = Study(second), table(SECOND / "study/coders/AB", "events")
     marks = [mark.start for face in study.faces for mark in read_marks(study, face, "AB").marks]

@@ -36,7 +36,7 @@ def rising_courses():
     return pd.concat(
         pd.DataFrame({"condition": name, "action": "AU12", "time": times, "score": top * times / 2})
         for name, top in ((MARKUP, 1), ("dull", 0.2))
-    ).assign(standard_error=0.05, faces=8)
+    ).assign(standard_error=0.05, faces=8, people=8)
 
 
 def test_the_index_sorts_searches_and_leads_to_each_page(study, page):
@@ -69,7 +69,7 @@ def test_all_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, p
     tables.time_courses = rising_courses()
     write_index(tmp_path / "index.html", tables, f"We used {MARKUP}.", lambda _: False)
 
-    wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 faces)"], "page.html": [MARKUP, *events["reason"]]}
+    wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 people)"], "page.html": [MARKUP, *events["reason"]]}
     for name, texts in wanted.items():
         page.goto((tmp_path / name).as_uri())
         for media, size in (("screen", LAPTOP), ("screen", PHONE), ("print", {"width": 718, "height": 1000})):

@@ -9,7 +9,7 @@ from faces import RAISE, face
 import brow_lib
 from brow_lib.actions.measuring import measure
 from brow_lib.core.points import LANDMARKS_68, TEN_POINTS
-from brow_lib.core.verdicts import NEAR_HALF, SURE
+from brow_lib.core.verdicts import SURE, UNSURE
 from brow_lib.evaluation.cross_validation import RECUTS
 from brow_lib.io.points_files import read_packed
 from brow_lib.verdicts.channels import TIERS, WHOLE_FACE
@@ -130,7 +130,7 @@ def test_a_recording_agrees_with_its_events(real_tracks):
     for track in real_tracks.values():
         whole, events = judge(track)
         assert whole.reason or whole.label in [event.label for event in events]
-        for verdict in (own for own in (whole, *events) if own.reason in ("", NEAR_HALF)):
+        for verdict in (own for own in (whole, *events) if own.reason in ("", UNSURE)):
             assert (verdict.label == "undetermined") == (1 - SURE < verdict.p_spontaneous < SURE)
 
 

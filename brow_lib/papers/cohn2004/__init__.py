@@ -3,6 +3,7 @@
 =======  ================  ==============  ==========================================================
 Section  Gives             Module          What it does
 =======  ================  ==============  ==========================================================
+                           `settings`      Every choice that the paper made or left open
 2.2.1                      `screening`     Sets aside covered and turned faces
 2.2.2    Equation 2.1      `radius`        The lip corner's radius, smoothed by T4253H, and its phases
 3.1      Fig. 3            `emg`           The muscle's onset against the visible one
@@ -21,17 +22,16 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submodules=["published", "statistics", "tables"],
     submod_attrs={
-        "discriminant": ["MEASURES", "draw_separate_groups", "judge_smiles", "leave_people_out"],
+        "discriminant": ["MEASURES", "draw_separate_groups", "judge_smiles", "judge_tracks", "leave_people_out"],
         "emg": ["compare_onsets", "draw_emg", "emg_envelope", "emg_onset"],
         "radius": [
-            "RADIUS_POINTS",
-            "SMILE_RATE",
             "describe_smile",
             "describe_smiles",
-            "lip_radius",
             "phases_of",
             "radius_of",
+            "raw_radius_of",
         ],
-        "screening": ["screen", "still_stretches"],
+        "screening": ["screen", "still_stretches", "viewing_conditions"],
+        "settings": ["SmileSettings"],
     },
 )

@@ -1,26 +1,33 @@
 """Section 3.2, Tables 2 and 3: posed or spontaneous, from the duration and amplitude of a smile's onset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import verdicts_from
 from brow_lib.papers.cohn2004.published import GROUP_SIZES
+from brow_lib.papers.cohn2004.radius import describe_smiles
+from brow_lib.papers.cohn2004.screening import screen
+from brow_lib.papers.cohn2004.settings import OUR_READING, SmileSettings
 
 MEASURES = ("duration", "amplitude", "ratio")
 _SPONTANEOUS_SHARE = GROUP_SIZES[0] / sum(GROUP_SIZES)
 
 
-def fit_discriminant(features: np.ndarray, spontaneous: np.ndarray) -> np.ndarray:
-    """Fisher's linear discriminant, with priors in proportion to the groups' sizes (section 3.2).
+def fit_discriminant(
+    features: np.ndarray, spontaneous: np.ndarray, settings: SmileSettings = OUR_READING
+) -> np.ndarray:
+    """Fisher's linear discriminant (section 3.2).
 
     Parameters
     ----------
     features : ndarray of shape (smiles, measures)
     spontaneous : ndarray of bool, of shape (smiles,)
+    settings : SmileSettings
 
     Returns
     -------
@@ -31,7 +38,9 @@ def fit_discriminant(features: np.ndarray, spontaneous: np.ndarray) -> np.ndarra
     # scikit-learn divides the pooled covariance by n, and the statistics packages of papers by n - 2.
     correction = (len(features) - 2) / len(features)
     log_prior_odds = np.log(analysis.priors_[1] / analysis.priors_[0])
-    intercept = log_prior_odds + correction * (analysis.intercept_[0] - log_prior_odds)
+    intercept = correction * (analysis.intercept_[0] - log_prior_odds)
+    if settings.priors == "proportional":
+        intercept += log_prior_odds
     return np.append(correction * analysis.coef_[0], intercept)
 
 
@@ -51,7 +60,9 @@ def judge(discriminant: np.ndarray, features: np.ndarray) -> np.ndarray:
     return expit(features @ discriminant[:-1] + discriminant[-1])
 
 
-def leave_people_out(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> np.ndarray:
+def leave_people_out(
+    smiles: pd.DataFrame, measures: Sequence[str] = MEASURES, settings: SmileSettings = OUR_READING
+) -> np.ndarray:
     """Judge each smile with a discriminant that never saw its person.
 
     With one smile a person, this is the paper's leave-one-out (section 3.2).
@@ -62,6 +73,7 @@ def leave_people_out(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -
         With `subject`, `label` and the measures.
     measures : sequence of str
         All three for Table 2, and the ratio alone for Table 3.
+    settings : SmileSettings
 
     Returns
     -------
@@ -74,11 +86,13 @@ def leave_people_out(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -
     for person in pd.unique(people):
         held = people == person
         if (~held).sum() > 2 and 0 < spontaneous[~held].mean() < 1:
-            probability[held] = judge(fit_discriminant(features[~held], spontaneous[~held]), features[held])
+            probability[held] = judge(fit_discriminant(features[~held], spontaneous[~held], settings), features[held])
     return probability
 
 
-def judge_smiles(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> pd.DataFrame:
+def judge_smiles(
+    smiles: pd.DataFrame, measures: Sequence[str] = MEASURES, settings: SmileSettings = OUR_READING
+) -> pd.DataFrame:
     """`leave_people_out`, as verdicts.
 
     Parameters
@@ -86,6 +100,7 @@ def judge_smiles(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> pd
     smiles : DataFrame
         With `subject`, `label` and the measures, which are NaN for a clip without an onset.
     measures : sequence of str
+    settings : SmileSettings
 
     Returns
     -------
@@ -94,8 +109,14 @@ def judge_smiles(smiles: pd.DataFrame, measures: Sequence[str] = MEASURES) -> pd
     """
     measured = smiles[list(measures)].notna().all(axis=1).to_numpy()
     probability = np.full(len(smiles), 0.5)
-    probability[measured] = leave_people_out(smiles[measured], measures)
+    probability[measured] = leave_people_out(smiles[measured], measures, settings)
     return smiles[["subject", "label"]].assign(verdict=verdicts_from(probability - 0.5))
+
+
+def judge_tracks(viewed: pd.DataFrame, tracks: Mapping[str, Track], settings: SmileSettings) -> pd.DataFrame:
+    """The whole method in one call: `screen`, `describe_smiles`, and `judge_smiles` on all three measures."""
+    smiles = describe_smiles(screen(viewed, settings).query("usable"), tracks, settings)
+    return judge_smiles(smiles, MEASURES, settings)
 
 
 def draw_separate_groups(smiles: pd.DataFrame, draws: int, seed: int = 0) -> Iterator[pd.DataFrame]:

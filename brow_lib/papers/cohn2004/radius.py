@@ -1,4 +1,4 @@
-"""Section 2.2.2, equation 2.1: the right lip corner's radius, its smoothing, and the phases of its longest rise."""
+"""Section 2.2.2, equation 2.1: the lip corner's radius, its smoothing, and the phases of its longest rise."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import ArrayLike
-from scipy.ndimage import convolve1d, median_filter
+from scipy.ndimage import convolve1d, median_filter, uniform_filter1d
 
 from brow_lib.core.points import both
 from brow_lib.core.tracks import Track, longest_stretch, runs
+from brow_lib.papers.cohn2004.settings import OUR_READING, SmileSettings
 
 RADIUS_POINTS = both("eye_inner", "lip_corner")
-SMILE_RATE = 30.0  # frames a second, as in the paper; the smoother's reach is counted in frames
-AMPLITUDE_GATE = 0.01  # mouth widths; on still faces, noise makes rises of up to half of this
-_MIN_RISE_SPEED = 0.01  # mouth widths a second: about a fiftieth of a pixel a frame on a mouth 60 pixels wide
+_MEAN_FRAMES = 5
 _SMILE_COLUMNS = (
     "onset_start",
     "onset_end",
@@ -52,8 +51,8 @@ class Smile:
         return self.duration / self.amplitude
 
 
-def lip_radius(points: np.ndarray) -> np.ndarray:
-    """Equation 2.1: from the first frame's mouth centre to the right lip corner.
+def lip_radius(points: np.ndarray, settings: SmileSettings = OUR_READING) -> np.ndarray:
+    """Equation 2.1: from the first frame's mouth centre to the lip corner.
 
     The centre moves, turns and scales with the inner eye corners.
 
@@ -61,6 +60,7 @@ def lip_radius(points: np.ndarray) -> np.ndarray:
     ----------
     points : ndarray of shape (frames, 4, 2)
         Pixels, in the order of `RADIUS_POINTS`.
+    settings : SmileSettings
 
     Returns
     -------
@@ -72,63 +72,79 @@ def lip_radius(points: np.ndarray) -> np.ndarray:
     right_lip = (right_lip - right_eye) / (left_eye - right_eye)
     left_lip = (left_lip - right_eye) / (left_eye - right_eye)
     centre, width = (right_lip[0] + left_lip[0]) / 2, np.abs(left_lip[0] - right_lip[0])
-    return np.abs(right_lip - centre) / width
+    return np.abs((right_lip if settings.lip_corner == "right" else left_lip) - centre) / width
 
 
-def radius_of(track: Track) -> tuple[np.ndarray, np.ndarray]:
-    """A track's radius, smoothed by T4253H (section 2.2.2).
+def raw_radius_of(track: Track, settings: SmileSettings = OUR_READING) -> tuple[np.ndarray, np.ndarray]:
+    """As `radius_of`, before any smoothing."""
+    times, points = longest_stretch(track, track.select(RADIUS_POINTS), settings.frame_rate)
+    return times, lip_radius(points, settings)
+
+
+def radius_of(track: Track, settings: SmileSettings = OUR_READING) -> tuple[np.ndarray, np.ndarray]:
+    """A track's smoothed radius (section 2.2.2).
 
     Parameters
     ----------
     track : Track
         Only its longest stretch without a gap is used.
+    settings : SmileSettings
 
     Returns
     -------
     times : ndarray of shape (frames,)
-        Seconds, at `SMILE_RATE`.
+        Seconds, at the settings' frame rate.
     radius : ndarray of shape (frames,)
         Mouth widths.
     """
-    times, points = longest_stretch(track, track.select(RADIUS_POINTS), SMILE_RATE)
-    return times, smooth_t4253h(lip_radius(points))
+    times, radius = raw_radius_of(track, settings)
+    if settings.smoother == "mean":
+        return times, uniform_filter1d(radius, _MEAN_FRAMES, mode="nearest")
+    return times, smooth_t4253h(radius) if settings.smoother == "T4253H" else radius
 
 
-def find_smile(times: np.ndarray, radius: np.ndarray) -> Smile | None:
+def find_smile(times: np.ndarray, radius: np.ndarray, settings: SmileSettings = OUR_READING) -> Smile | None:
     """The onset is the longest unbroken increase, and the offset the longest decrease after it (section 2.2.2).
 
     Parameters
     ----------
     times, radius : ndarray of shape (frames,)
         As `radius_of` gives them.
+    settings : SmileSettings
 
     Returns
     -------
     Smile or None
-        None if no increase reaches `AMPLITUDE_GATE`.
+        None if no increase reaches the settings' `least_amplitude`.
     """
-    onset = _longest_rise(times, radius)
+    onset = _chosen_rise(times, radius, settings)
     if onset is None:
         return None
     start, end = onset
-    offset = _longest_rise(times[end:], -radius[end:])
+    offset = _chosen_rise(times[end:], -radius[end:], settings)
     offset_start, offset_end = times[end:][list(offset)] if offset else (np.nan, np.nan)
     return Smile(times[start], times[end], offset_start, offset_end, radius[end] - radius[start])
 
 
-def _longest_rise(times: np.ndarray, values: np.ndarray) -> tuple[int, int] | None:
-    """The first and last frame of the longest unbroken increase. Ties go to the larger rise."""
-    rises = runs(np.diff(values) > _MIN_RISE_SPEED * np.diff(times))
-    above_noise = [(first, last) for first, last in rises if values[last] - values[first] >= AMPLITUDE_GATE]
-    return max(above_noise, key=lambda rise: (rise[1] - rise[0], values[rise[1]] - values[rise[0]]), default=None)
+def _chosen_rise(times: np.ndarray, values: np.ndarray, settings: SmileSettings) -> tuple[int, int] | None:
+    """The first and last frame of the longest, or the largest, unbroken increase. The other measure breaks a tie."""
+
+    def rank(rise: tuple[int, int]) -> tuple[float, float]:
+        length, size = rise[1] - rise[0], values[rise[1]] - values[rise[0]]
+        return (length, size) if settings.onset == "longest" else (size, length)
+
+    rises = runs(np.diff(values) > settings.least_speed * np.diff(times))
+    above_noise = [(first, last) for first, last in rises if values[last] - values[first] >= settings.least_amplitude]
+    return max(above_noise, key=rank, default=None)
 
 
-def describe_smile(track: Track) -> dict[str, float]:
+def describe_smile(track: Track, settings: SmileSettings = OUR_READING) -> dict[str, float]:
     """Section 2.2.2 in one call: a track's smile, as a row of a table.
 
     Parameters
     ----------
     track : Track
+    settings : SmileSettings
 
     Returns
     -------
@@ -136,11 +152,13 @@ def describe_smile(track: Track) -> dict[str, float]:
         The fields of `Smile`, `duration` and `peak_duration` in seconds, and `ratio` in seconds a mouth width.
         All are NaN where there is no onset.
     """
-    smile = find_smile(*radius_of(track)) or Smile(np.nan, np.nan, np.nan, np.nan, np.nan)
+    smile = find_smile(*radius_of(track, settings), settings) or Smile(np.nan, np.nan, np.nan, np.nan, np.nan)
     return {name: getattr(smile, name) for name in _SMILE_COLUMNS}
 
 
-def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.DataFrame:
+def describe_smiles(
+    clips: pd.DataFrame, tracks: Mapping[str, Track], settings: SmileSettings = OUR_READING
+) -> pd.DataFrame:
     """`describe_smile` for every clip that has a track.
 
     Parameters
@@ -149,6 +167,7 @@ def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.Data
         With `recording`.
     tracks : mapping of str to Track
         By recording.
+    settings : SmileSettings
 
     Returns
     -------
@@ -156,7 +175,7 @@ def describe_smiles(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.Data
         Those clips, with the columns of `describe_smile`.
     """
     tracked = clips[clips["recording"].isin(list(tracks))]
-    rows = [describe_smile(tracks[name]) for name in tracked["recording"]]
+    rows = [describe_smile(tracks[name], settings) for name in tracked["recording"]]
     return tracked.join(pd.DataFrame(rows, tracked.index, _SMILE_COLUMNS, float))
 
 

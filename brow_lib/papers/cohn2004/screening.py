@@ -9,42 +9,55 @@ from numpy.lib.stride_tricks import sliding_window_view
 from brow_lib.core.points import both
 from brow_lib.core.pose import undo_pose
 from brow_lib.core.tracks import Track, gaps
-from brow_lib.papers.cohn2004.radius import SMILE_RATE, radius_of
-
-# The rules for setting a clip aside, fixed before any result was seen.
-_MAX_HEAD_ANGLE = 30.0  # degrees of yaw or pitch from the camera, in the median
-_MAX_HEAD_RANGE = 15.0  # degrees of yaw or pitch within the clip
-_MAX_START_WIDTH = 1.08  # the first frame's mouth width over the person's usual first-frame width
+from brow_lib.papers.cohn2004.radius import radius_of
+from brow_lib.papers.cohn2004.settings import OUR_READING, SmileSettings
 
 
-def screen(clips: pd.DataFrame, tracks: dict[str, Track]) -> pd.DataFrame:
-    """Which clips are not "free of occlusion", with "minimal" out-of-plane motion, or do not start at rest.
+def viewing_conditions(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> pd.DataFrame:
+    """What `screen` goes by.
 
     Parameters
     ----------
     clips : DataFrame
         With `recording` and `subject`. Give all of a person's clips, which show their usual mouth width.
-    tracks : dict of str to Track
+    tracks : mapping of str to Track
         By recording.
 
     Returns
     -------
     DataFrame
-        The clips that have a track, with whether each is `covered`, `turned` or begins `mid_smile`.
+        The clips that have a track, with whether each is `covered`, its `head_angle` and `head_range` in degrees,
+        and its `start_width`: the first frame's mouth width over the median of that person's.
     """
     rows = []
     for name, track in tracks.items():
         frontal = undo_pose(track[track.tracked])
         right, left = (frontal.points[0, track.names.index(corner)] for corner in both("lip_corner"))
         angles = frontal.angles[:, :2]
-        turned = (
-            np.abs(np.median(angles, axis=0)).max() > _MAX_HEAD_ANGLE or np.ptp(angles, axis=0).max() > _MAX_HEAD_RANGE
-        )
-        rows.append((name, bool(gaps(track)), turned, np.linalg.norm(left - right)))
-    screened = clips.merge(pd.DataFrame(rows, columns=["recording", "covered", "turned", "width"]))
-    width = screened.pop("width")
-    usual_width = width.groupby(screened["subject"]).transform("median")
-    return screened.assign(mid_smile=width > _MAX_START_WIDTH * usual_width)
+        head = np.abs(np.median(angles, axis=0)).max(), np.ptp(angles, axis=0).max()
+        rows.append((name, bool(gaps(track)), *head, np.linalg.norm(left - right)))
+    viewed = clips.merge(pd.DataFrame(rows, columns=["recording", "covered", "head_angle", "head_range", "width"]))
+    width = viewed.pop("width")
+    return viewed.assign(start_width=width / width.groupby(viewed["subject"]).transform("median"))
+
+
+def screen(viewed: pd.DataFrame, settings: SmileSettings = OUR_READING) -> pd.DataFrame:
+    """Which clips are not "free of occlusion", with "minimal" out-of-plane motion, or do not start at rest.
+
+    Parameters
+    ----------
+    viewed : DataFrame
+        From `viewing_conditions`.
+    settings : SmileSettings
+
+    Returns
+    -------
+    DataFrame
+        Those clips, with whether each is `turned` or begins `mid_smile`, and whether it is `usable`.
+    """
+    turned = (viewed["head_angle"] > settings.most_head_angle) | (viewed["head_range"] > settings.most_head_range)
+    mid_smile = viewed["start_width"] > settings.most_start_width
+    return viewed.assign(turned=turned, mid_smile=mid_smile, usable=~(viewed["covered"] | turned | mid_smile))
 
 
 def still_stretches(tracks: Mapping[str, Track], seconds: float, most_movement: float) -> dict[str, Track]:
@@ -63,7 +76,7 @@ def still_stretches(tracks: Mapping[str, Track], seconds: float, most_movement: 
     -------
     dict of str to Track
     """
-    frames, stretches = round(seconds * SMILE_RATE) + 1, {}
+    frames, stretches = round(seconds * OUR_READING.frame_rate) + 1, {}
     for name, track in tracks.items():
         times, radius = radius_of(track)
         if len(times) >= frames:

@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
 
-from brow_lib.learn.validation import accuracy, balanced_accuracy, estimate, finding
+from brow_lib.learn.intervals import estimate
+from brow_lib.learn.validation import accuracy, balanced_accuracy, finding
 from brow_lib.papers.cohn2004 import published, statistics
 from brow_lib.papers.cohn2004.discriminant import MEASURES, judge_smiles
+from brow_lib.papers.cohn2004.settings import OUR_READING, SmileSettings
 
 Samples = Mapping[str, pd.DataFrame]
 Draws = Mapping[str, Sequence[pd.DataFrame]]
@@ -112,7 +114,11 @@ def _regress(smiles: pd.DataFrame) -> Row:
 
 
 def discriminant_table(
-    samples: Samples, draws: Draws, measures: Sequence[str], theirs: published.Discrimination, seed: int = 0
+    samples: Samples,
+    draws: Draws,
+    measures: Sequence[str],
+    theirs: published.Discrimination,
+    settings: SmileSettings = OUR_READING,
 ) -> pd.DataFrame:
     """Table 2 or 3: the discriminant's verdicts, leaving one person out, and Wilks' lambda.
 
@@ -124,8 +130,7 @@ def discriminant_table(
         The predictors.
     theirs : Discrimination
         The published table.
-    seed : int
-        For the intervals.
+    settings : SmileSettings
 
     Returns
     -------
@@ -134,10 +139,9 @@ def discriminant_table(
     """
     columns = {}
     for name, smiles in samples.items():
-        _, low, high = estimate(judge_smiles(smiles, measures), accuracy, seed)
-        interval = {"classification_rate_low": low, "classification_rate_high": high}
-        columns[f"measured: all smiles, {name}"] = _discriminate(smiles, measures) | interval
-        drawn = Parallel(-1)(delayed(_discriminate)(draw, measures) for draw in draws[name])
+        interval = estimate(judge_smiles(smiles, measures, settings), accuracy).as_share("classification_rate")
+        columns[f"measured: all smiles, {name}"] = _discriminate(smiles, measures, settings) | interval
+        drawn = Parallel(-1)(delayed(_discriminate)(draw, measures, settings) for draw in draws[name])
         columns[f"measured: paper's design, {name}"] = _over_draws(drawn, "classification_rate")
     cells = [f"{truth}_called_{called}" for truth in GROUPS for called in GROUPS]
     columns["published"] = dict(zip(cells, theirs.cells, strict=True)) | {
@@ -150,8 +154,8 @@ def discriminant_table(
     return pd.DataFrame(columns).round(4).rename_axis("quantity")
 
 
-def _discriminate(smiles: pd.DataFrame, measures: Sequence[str]) -> Row:
-    judged = judge_smiles(smiles, measures)
+def _discriminate(smiles: pd.DataFrame, measures: Sequence[str], settings: SmileSettings) -> Row:
+    judged = judge_smiles(smiles, measures, settings)
     wilks = statistics.wilks_lambda(smiles[list(measures)].to_numpy(), (smiles["label"] == "spontaneous").to_numpy())
     test = statistics.wilks_test(wilks, len(smiles), len(measures))
     cells = {
@@ -169,15 +173,14 @@ def _discriminate(smiles: pd.DataFrame, measures: Sequence[str]) -> Row:
     }
 
 
-def claims(samples: Samples, seed: int = 0) -> pd.DataFrame:
+def claims(samples: Samples, settings: SmileSettings = OUR_READING) -> pd.DataFrame:
     """The claims of section 3.2, each as an effect that the paper expects above 0.
 
     Parameters
     ----------
     samples : mapping
         As the module describes.
-    seed : int
-        For the intervals, which come from resampling people.
+    settings : SmileSettings
 
     Returns
     -------
@@ -200,16 +203,16 @@ def claims(samples: Samples, seed: int = 0) -> pd.DataFrame:
         "the three measures tell the kinds apart": (
             above_chance,
             published.TABLE_2.balanced_accuracy - 0.5,
-            partial(_above_chance, MEASURES),
+            partial(_above_chance, MEASURES, settings),
         ),
         "the ratio alone does": (
             above_chance,
             published.TABLE_3.balanced_accuracy - 0.5,
-            partial(_above_chance, ["ratio"]),
+            partial(_above_chance, ["ratio"], settings),
         ),
     }
     rows = [
-        (claim, name, unit, theirs, *effect(smiles, seed))  # type: ignore[operator]
+        (claim, name, unit, theirs, *effect(smiles))  # type: ignore[operator]
         for name, smiles in samples.items()
         for claim, (unit, theirs, effect) in tests.items()
     ]
@@ -225,24 +228,27 @@ def _published_d(measure: str) -> float:
     return t * np.sqrt(sum(1 / size for size in published.GROUP_SIZES))
 
 
-def _paired_effect(measure: str, sign: int, smiles: pd.DataFrame, seed: int) -> tuple[float, ...]:
+def _paired_effect(measure: str, sign: int, smiles: pd.DataFrame) -> tuple[float, ...]:
     def dz(people: pd.DataFrame) -> float:
         return people["difference"].mean() / (people["difference"].std() or np.nan)
 
     differences = (sign * _within_people(smiles, measure)).reset_index(name="difference")
-    return (*estimate(differences, dz, seed), len(differences))
+    return (*estimate(differences, dz, is_cross_validated=False), len(differences))
 
 
-def _r_squared_gap(smiles: pd.DataFrame, seed: int) -> tuple[float, ...]:
+def _r_squared_gap(smiles: pd.DataFrame) -> tuple[float, ...]:
     def gap(rows: pd.DataFrame) -> float:
         if rows["label"].nunique() < 2:
             return np.nan
         spontaneous, posed = (statistics.regress(*onsets_of(rows, label)).r_squared for label in GROUPS.values())
         return spontaneous - posed
 
-    return (*estimate(smiles[["subject", "label", "duration", "amplitude"]], gap, seed), smiles["subject"].nunique())
+    return (
+        *estimate(smiles[["subject", "label", "duration", "amplitude"]], gap, is_cross_validated=False),
+        smiles["subject"].nunique(),
+    )
 
 
-def _above_chance(measures: Sequence[str], smiles: pd.DataFrame, seed: int) -> tuple[float, ...]:
-    ends = estimate(judge_smiles(smiles, measures), balanced_accuracy, seed)
+def _above_chance(measures: Sequence[str], settings: SmileSettings, smiles: pd.DataFrame) -> tuple[float, ...]:
+    ends = estimate(judge_smiles(smiles, measures, settings), balanced_accuracy)
     return (*(end - 0.5 for end in ends), smiles["subject"].nunique())

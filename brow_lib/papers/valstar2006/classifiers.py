@@ -15,13 +15,21 @@ from brow_lib.learn.gentle_rvm import GentleRVM
 from brow_lib.learn.kernels import KernelMachine
 from brow_lib.learn.validation import folds_by_person
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 _MIN_SEGMENTS_PER_CLASS = 3  # with fewer, that AU and phase gets no model
 
 SegmentModels = dict[tuple[str, str], KernelMachine]
 
 
-def fit_segment_models(segments: pd.DataFrame, parameters: Sequence[str] = PARAMETER_NAMES) -> SegmentModels:
+def gentle_rvm(settings: BrowSettings = OUR_READING) -> GentleRVM:
+    """An unfitted classifier for one kind of segment."""
+    return GentleRVM(settings.parameters_kept, settings.kernel_widths, settings.ranking_rounds)
+
+
+def fit_segment_models(
+    segments: pd.DataFrame, parameters: Sequence[str] = PARAMETER_NAMES, settings: BrowSettings = OUR_READING
+) -> SegmentModels:
     """The nine GentleRVMs (section 5).
 
     Parameters
@@ -30,6 +38,7 @@ def fit_segment_models(segments: pd.DataFrame, parameters: Sequence[str] = PARAM
         With `action`, `phase`, `label` and the parameters.
     parameters : sequence of str
         Those that Gentle Boost may choose from.
+    settings : BrowSettings
 
     Returns
     -------
@@ -39,7 +48,9 @@ def fit_segment_models(segments: pd.DataFrame, parameters: Sequence[str] = PARAM
     models = {}
     for kind, rows in segments.groupby(["action", "phase"]):
         if min((rows["label"] == label).sum() for label in LABELS) >= _MIN_SEGMENTS_PER_CLASS:
-            model = GentleRVM().fit(rows[list(parameters)].to_numpy(), (rows["label"] == "spontaneous").to_numpy())
+            model = gentle_rvm(settings).fit(
+                rows[list(parameters)].to_numpy(), (rows["label"] == "spontaneous").to_numpy()
+            )
             kept = model.selected_features_
             models[kind] = KernelMachine(
                 columns=np.array([PARAMETER_NAMES.index(parameters[column]) for column in kept]),
@@ -80,6 +91,7 @@ def leave_people_out(
     parameters: Sequence[str] = PARAMETER_NAMES,
     folds: int | None = None,
     jobs: int = -1,
+    settings: BrowSettings = OUR_READING,
 ) -> tuple[pd.Series, list[SegmentModels]]:
     """Judge each segment with models that never saw its person (section 7).
 
@@ -93,6 +105,7 @@ def leave_people_out(
         The number of groups of people. By default, as in the paper, one person is left out at a time.
     jobs : int
         Processes; -1 is one a core.
+    settings : BrowSettings
 
     Returns
     -------
@@ -103,25 +116,32 @@ def leave_people_out(
     """
     fold = folds_by_person(segments["subject"], folds)
     held_out = [fold == number for number in np.unique(fold)]
-    fitted = Parallel(jobs)(delayed(fit_segment_models)(segments[~held], parameters) for held in held_out)
+    fitted = Parallel(jobs)(delayed(fit_segment_models)(segments[~held], parameters, settings) for held in held_out)
     judged = [judge_segments(models, segments[held]) for models, held in zip(fitted, held_out, strict=True)]
     return pd.concat(judged or [pd.Series(dtype=float)]).reindex(segments.index), fitted
 
 
-def weighted_sum(probabilities: np.ndarray | pd.Series) -> float:
-    """Gamma of equation 16: each segment's class (+1 spontaneous, -1 posed) times its confidence |2P - 1|.
+def weighted_votes(probabilities: np.ndarray | pd.Series, settings: BrowSettings = OUR_READING) -> np.ndarray:
+    """The terms of equation 16: each segment's class (+1 spontaneous, -1 posed) times its confidence."""
+    margin = 2 * np.asarray(probabilities, float) - 1
+    return margin if settings.confidence == "margin" else np.sign(margin) * (1 + np.abs(margin)) / 2
+
+
+def weighted_sum(probabilities: np.ndarray | pd.Series, settings: BrowSettings = OUR_READING) -> float:
+    """Gamma of equation 16: the sum of `weighted_votes`.
 
     Parameters
     ----------
     probabilities : array-like
         P, that each of a clip's segments is spontaneous.
+    settings : BrowSettings
 
     Returns
     -------
     float
         Above 0 for a spontaneous clip.
     """
-    return float(np.sum(2 * probabilities - 1))
+    return float(weighted_votes(probabilities, settings).sum())
 
 
 def plain_vote(probabilities: np.ndarray | pd.Series) -> float:
@@ -140,7 +160,9 @@ def plain_vote(probabilities: np.ndarray | pd.Series) -> float:
     return float(np.sum(np.sign(probabilities - 0.5)))
 
 
-def fuse(clips: pd.DataFrame, segments: pd.DataFrame, probabilities: pd.Series) -> pd.DataFrame:
+def fuse(
+    clips: pd.DataFrame, segments: pd.DataFrame, probabilities: pd.Series, settings: BrowSettings = OUR_READING
+) -> pd.DataFrame:
     """Equation 16 and the plain vote for every clip.
 
     Parameters
@@ -149,6 +171,7 @@ def fuse(clips: pd.DataFrame, segments: pd.DataFrame, probabilities: pd.Series) 
         Each with the column `recording`.
     probabilities : Series
         That each segment is spontaneous, with the index of `segments`.
+    settings : BrowSettings
 
     Returns
     -------
@@ -156,12 +179,14 @@ def fuse(clips: pd.DataFrame, segments: pd.DataFrame, probabilities: pd.Series) 
         `clips` with `gamma`, its `verdict` and the plain `vote`. No segment, or a sum of 0, is undetermined.
     """
     by_clip = probabilities.groupby(segments["recording"])
-    gamma = clips["recording"].map(by_clip.agg(weighted_sum)).astype(float)
+    gamma = clips["recording"].map(by_clip.agg(weighted_sum, settings)).astype(float)
     votes = clips["recording"].map(by_clip.agg(plain_vote)).astype(float)
     return clips.assign(gamma=gamma, verdict=verdicts_from(gamma), vote=verdicts_from(votes))
 
 
-def judge_clips(clips: pd.DataFrame, segments: pd.DataFrame, folds: int | None = None) -> pd.DataFrame:
+def judge_clips(
+    clips: pd.DataFrame, segments: pd.DataFrame, folds: int | None = None, settings: BrowSettings = OUR_READING
+) -> pd.DataFrame:
     """The experiment of section 7 in one call: `leave_people_out`, then `fuse`.
 
     Parameters
@@ -172,6 +197,7 @@ def judge_clips(clips: pd.DataFrame, segments: pd.DataFrame, folds: int | None =
         With `recording` and the parameters. Those of other clips are left out.
     folds : int, optional
         The number of groups of people. By default one person is left out at a time.
+    settings : BrowSettings
 
     Returns
     -------
@@ -179,5 +205,5 @@ def judge_clips(clips: pd.DataFrame, segments: pd.DataFrame, folds: int | None =
         As from `fuse`.
     """
     labelled = segments.drop(columns=["subject", "label"]).merge(clips[["recording", "subject", "label"]])
-    probabilities, _ = leave_people_out(labelled, folds=folds)
-    return fuse(clips, labelled, probabilities)
+    probabilities, _ = leave_people_out(labelled, folds=folds, settings=settings)
+    return fuse(clips, labelled, probabilities, settings)

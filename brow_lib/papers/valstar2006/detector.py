@@ -17,6 +17,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.valstar2006.registration import register
 from brow_lib.papers.valstar2006.segments import phases_from_segments, segments_from_phases
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 _PAIRS = list(combinations(range(8), 2))
 _STATIC_NAMES = [
@@ -26,13 +27,14 @@ _STATIC_NAMES = [
 FEATURE_NAMES = (*_STATIC_NAMES, *(f"d{name}/dt" for name in _STATIC_NAMES))
 
 
-def frame_features(points: np.ndarray) -> np.ndarray:
+def frame_features(points: np.ndarray, settings: BrowSettings = OUR_READING) -> np.ndarray:
     """Equations 1-4 and their derivatives (section 3).
 
     Parameters
     ----------
     points : ndarray of shape (frames, 8, 2)
         Registered points, in eye distances. y runs down, so a raised brow has a negative f1.
+    settings : BrowSettings
 
     Returns
     -------
@@ -45,8 +47,9 @@ def frame_features(points: np.ndarray) -> np.ndarray:
     f3 = np.linalg.norm(points[:, one] - points[:, other], axis=2)
     f4 = f3 - f3[0]
     static = np.hstack([f1, f2, f3, f4])
-    derivatives = np.diff(static, axis=0, prepend=static[:1])
-    return np.hstack([static, derivatives])
+    if settings.differences == "central" and len(static) > 1:
+        return np.hstack([static, np.gradient(static, axis=0)])
+    return np.hstack([static, np.diff(static, axis=0, prepend=static[:1])])
 
 
 @dataclass(frozen=True)
@@ -88,7 +91,9 @@ class ActionDetector:
 Detectors = dict[str, ActionDetector]
 
 
-def detect_segments(detectors: Detectors, times: np.ndarray, features: np.ndarray, step: float) -> pd.DataFrame:
+def detect_segments(
+    detectors: Detectors, times: np.ndarray, features: np.ndarray, settings: BrowSettings = OUR_READING
+) -> pd.DataFrame:
     """The onset, apex and offset segments of each AU that a clip shows (section 3).
 
     Parameters
@@ -97,8 +102,7 @@ def detect_segments(detectors: Detectors, times: np.ndarray, features: np.ndarra
     times : ndarray of shape (frames,)
         Seconds.
     features : ndarray of shape (frames, 144)
-    step : float
-        Seconds that a frame lasts.
+    settings : BrowSettings
 
     Returns
     -------
@@ -106,7 +110,7 @@ def detect_segments(detectors: Detectors, times: np.ndarray, features: np.ndarra
         `action`, `phase`, and `start` and `end` in seconds.
     """
     phases = {action: found.phases(features) for action, found in detectors.items() if found.is_shown(features)}
-    return segments_from_phases(phases, times, step)
+    return segments_from_phases(phases, times, 1 / settings.frame_rate)
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,9 @@ class CodedClip:
     segments: pd.DataFrame
 
 
-def coded_clip(subject: object, track: Track, segments: pd.DataFrame) -> CodedClip:
+def coded_clip(
+    subject: object, track: Track, segments: pd.DataFrame, settings: BrowSettings = OUR_READING
+) -> CodedClip:
     """A track with known segments, as the detector learns from it.
 
     Parameters
@@ -129,13 +135,14 @@ def coded_clip(subject: object, track: Track, segments: pd.DataFrame) -> CodedCl
     track : Track
     segments : DataFrame
         `action`, `phase`, and `start` and `end` in seconds.
+    settings : BrowSettings
 
     Returns
     -------
     CodedClip
     """
-    times, points = register(track)
-    return CodedClip(str(subject), times, frame_features(points), segments)
+    times, points = register(track, settings)
+    return CodedClip(str(subject), times, frame_features(points, settings), segments)
 
 
 def score_segments(found: Sequence[pd.DataFrame], clips: Sequence[CodedClip], actions: Sequence[str]) -> pd.DataFrame:

@@ -8,7 +8,9 @@ from matplotlib.axes import Axes
 
 from brow_lib.core.verdicts import LABELS
 from brow_lib.learn.rvm import RVMClassifier
+from brow_lib.papers.valstar2006.classifiers import weighted_votes
 from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, ActionDetector
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 from brow_lib.show.pages import LABEL_COLOURS
 from brow_lib.show.plots import shade_phases
 
@@ -95,7 +97,7 @@ def draw_boundary(axes: Axes, rvm: RVMClassifier) -> None:
     axes.figure.colorbar(filled, ax=axes, label="P(spontaneous)")
 
 
-def draw_votes(axes: Axes, judged: pd.DataFrame) -> None:
+def draw_votes(axes: Axes, judged: pd.DataFrame, settings: BrowSettings = OUR_READING) -> None:
     """One clip's terms of equation 16, a bar a segment.
 
     Parameters
@@ -103,8 +105,9 @@ def draw_votes(axes: Axes, judged: pd.DataFrame) -> None:
     axes : Axes
     judged : DataFrame
         Its segments in order, with `action`, `phase` and `p_spontaneous`.
+    settings : BrowSettings
     """
-    terms = 2 * judged["p_spontaneous"] - 1
+    terms = weighted_votes(judged["p_spontaneous"], settings)
     places, names = range(len(judged)), judged["action"] + "\n" + judged["phase"]
     axes.bar(places, terms, color=[LABEL_COLOURS[LABELS[bool(term > 0)]] for term in terms], tick_label=names)
     axes.axhline(0, color="black", linewidth=0.8)

@@ -8,8 +8,9 @@ import pandas as pd
 from brow_lib.core.events import MARK_COLUMNS
 from brow_lib.core.tracks import Track
 from brow_lib.papers.valstar2006.detector import Detectors, detect_segments, frame_features
-from brow_lib.papers.valstar2006.registration import BROW_RATE, register
+from brow_lib.papers.valstar2006.registration import register
 from brow_lib.papers.valstar2006.segments import frames_of
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 _SIGNALS = [f"S{point},{axis}" for point in (1, 2, 3, 4) for axis in "xy"]
 PARAMETER_NAMES = (
@@ -33,10 +34,10 @@ FAMILIES = {
 }
 
 
-def segment_parameters(moved: np.ndarray, order: int) -> np.ndarray:
+def segment_parameters(moved: np.ndarray, order: int, settings: BrowSettings = OUR_READING) -> np.ndarray:
     """Equations 5-15 for one segment (section 4).
 
-    Maxima are of magnitudes: the paper finds mp3 telling in both onsets and offsets, which move opposite ways.
+    We take maxima of magnitudes: the paper finds mp3 telling in both onsets and offsets, which move opposite ways.
 
     Parameters
     ----------
@@ -44,6 +45,7 @@ def segment_parameters(moved: np.ndarray, order: int) -> np.ndarray:
         How far P1-P4 are from where the clip's first frame has them, in eye distances.
     order : int
         The segment's place in its clip, from 1.
+    settings : BrowSettings
 
     Returns
     -------
@@ -54,11 +56,12 @@ def segment_parameters(moved: np.ndarray, order: int) -> np.ndarray:
     signals = moved.reshape(frames, len(_SIGNALS))
     velocity = np.diff(signals, axis=0) if frames > 1 else np.zeros_like(signals)
     right, left = moved[:, [0, 1]], moved[:, [3, 2]]
+    size = np.abs if settings.maxima == "magnitude" else np.positive
     return np.concatenate(
         [
-            np.abs(signals).max(axis=0),  # equation 5
+            size(signals).max(axis=0),  # equation 5
             signals.mean(axis=0),  # 6
-            np.abs(velocity).max(axis=0),  # 7
+            size(velocity).max(axis=0),  # 7
             velocity.mean(axis=0),  # 8
             np.abs(right[..., 1] - left[..., 1]).sum(axis=0),  # 9
             np.abs(right[..., 0] + left[..., 0]).sum(axis=0),  # 10
@@ -86,15 +89,18 @@ def fit_parabolas(signals: np.ndarray) -> np.ndarray:
     return coefficients
 
 
-def describe_segments(segments: pd.DataFrame, times: np.ndarray, points: np.ndarray) -> pd.DataFrame:
+def describe_segments(
+    segments: pd.DataFrame, times: np.ndarray, points: np.ndarray, settings: BrowSettings = OUR_READING
+) -> pd.DataFrame:
     """One clip's segments with their parameters (section 4).
 
     Parameters
     ----------
     segments : DataFrame
-        With `start` and `end` in seconds. Those that start together share a place in the order.
+        With `start` and `end` in seconds.
     times, points : ndarray
         As `register` gives them.
+    settings : BrowSettings
 
     Returns
     -------
@@ -102,15 +108,15 @@ def describe_segments(segments: pd.DataFrame, times: np.ndarray, points: np.ndar
         `segments`, with a column for each of `PARAMETER_NAMES`.
     """
     moved = points[:, :4] - points[0, :4]
-    orders = segments["start"].rank(method="dense")
+    orders = segments["start"].rank(method="dense" if settings.tied_order == "shared" else "first")
     values = [
-        segment_parameters(moved[frames_of(start, end, times)], order)
+        segment_parameters(moved[frames_of(start, end, times)], order, settings)
         for start, end, order in zip(segments["start"], segments["end"], orders, strict=True)
     ]
     return segments.join(pd.DataFrame(np.reshape(values, (-1, len(PARAMETER_NAMES))), segments.index, PARAMETER_NAMES))
 
 
-def describe_track(track: Track, detectors: Detectors) -> pd.DataFrame:
+def describe_track(track: Track, detectors: Detectors, settings: BrowSettings = OUR_READING) -> pd.DataFrame:
     """Sections 2-4 in one call: register a track, find its segments and describe them.
 
     Parameters
@@ -118,19 +124,23 @@ def describe_track(track: Track, detectors: Detectors) -> pd.DataFrame:
     track : Track
     detectors : dict of str to ActionDetector
         By action.
+    settings : BrowSettings
 
     Returns
     -------
     DataFrame
         `action`, `phase`, `start` and `end` in seconds, and `PARAMETER_NAMES`.
     """
-    times, points = register(track)
-    segments = detect_segments(detectors, times, frame_features(points), 1 / BROW_RATE)
-    return describe_segments(segments, times, points)
+    times, points = register(track, settings)
+    segments = detect_segments(detectors, times, frame_features(points, settings), settings)
+    return describe_segments(segments, times, points, settings)
 
 
 def describe_corpus(
-    clips: pd.DataFrame, tracks: Mapping[str, Track], detectors: Mapping[str, Detectors]
+    clips: pd.DataFrame,
+    tracks: Mapping[str, Track],
+    detectors: Mapping[str, Detectors],
+    settings: BrowSettings = OUR_READING,
 ) -> pd.DataFrame:
     """`describe_track` for every clip.
 
@@ -142,6 +152,7 @@ def describe_corpus(
         By recording. A clip without a track has no segment.
     detectors : mapping of str to dict
         By subject, as from `detectors_by_person`.
+    settings : BrowSettings
 
     Returns
     -------
@@ -149,7 +160,7 @@ def describe_corpus(
         A row a segment, with its clip's `recording`, `subject` and `label`.
     """
     described = [
-        describe_track(tracks[name], detectors[subject]).assign(recording=name)
+        describe_track(tracks[name], detectors[subject], settings).assign(recording=name)
         for name, subject in zip(clips["recording"], clips["subject"], strict=True)
         if name in tracks
     ]

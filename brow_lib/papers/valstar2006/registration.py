@@ -6,16 +6,16 @@ from scipy.ndimage import convolve1d
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.points import PAPER_POINTS, STABILISED_SIGNALS
 from brow_lib.core.tracks import Source, Track, longest_stretch
-
-BROW_RATE = 25.0  # frames a second. The parameters count frames, so all clips get one rate; the paper gives none
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 # The inner eye corners and the nasal spine of the standard face, in eye distances. As the paper says, any
 # expressionless face would do; this is the London Set's average, rounded.
 STANDARD_FACE = np.array([[-0.275, 0.0], [0.275, 0.0], [0.0, 0.6]])
+_FROM_THE_LEFT = [3, 2, 1, 0, 5, 4, 7, 6]  # with the sides swapped, T2 mirrors the face
 
 
-def register(track: Track) -> tuple[np.ndarray, np.ndarray]:
-    """P1-P8 of a track, smoothed over five frames and then mapped by T1 and T2 (section 2).
+def register(track: Track, settings: BrowSettings = OUR_READING) -> tuple[np.ndarray, np.ndarray]:
+    """P1-P8 of a track, smoothed and then mapped by T1 and T2 (section 2).
 
     As in the paper, the cylinder tracker's stabilised view takes the place of T1.
 
@@ -23,35 +23,41 @@ def register(track: Track) -> tuple[np.ndarray, np.ndarray]:
     ----------
     track : Track
         Only its longest stretch without a gap is used.
+    settings : BrowSettings
 
     Returns
     -------
     times : ndarray of shape (frames,)
-        Seconds, at `BROW_RATE`.
+        Seconds, at the settings' frame rate.
     points : ndarray of shape (frames, 8, 2)
         Eye distances.
     """
-    if track.source is Source.CYLINDER and set(STABILISED_SIGNALS) <= set(track.signals):
-        stabilised = np.column_stack([track.signals[name] for name in STABILISED_SIGNALS]).reshape(len(track), -1, 2)
-        times, points = longest_stretch(track, stabilised[:, : len(PAPER_POINTS)], BROW_RATE)
-        return times, to_standard_face(smooth_five_frames(points))
-    times, points = longest_stretch(track, track.select(PAPER_POINTS), BROW_RATE)
-    return times, to_standard_face(to_first_frame(smooth_five_frames(points)))
+    is_stabilised = track.source is Source.CYLINDER and set(STABILISED_SIGNALS) <= set(track.signals)
+    if is_stabilised:
+        points = np.column_stack([track.signals[name] for name in STABILISED_SIGNALS]).reshape(len(track), -1, 2)
+    else:
+        points = track.select(PAPER_POINTS)
+    numbering = _FROM_THE_LEFT if settings.first_brow == "left" else range(len(PAPER_POINTS))
+    times, points = longest_stretch(track, points[:, numbering], settings.frame_rate)
+    smoothed = moving_average(points, settings.smoothing_frames)
+    return times, to_standard_face(smoothed if is_stabilised else to_first_frame(smoothed))
 
 
-def smooth_five_frames(values: np.ndarray) -> np.ndarray:
-    """The mean over frames t-2 to t+2, or over those of them that exist (section 2).
+def moving_average(values: np.ndarray, frames: int) -> np.ndarray:
+    """The mean over the frames about each, or over those of them that exist (section 2).
 
     Parameters
     ----------
     values : ndarray of shape (frames, ...)
+    frames : int
+        An odd number. The paper's 5 are t-2 to t+2.
 
     Returns
     -------
     ndarray
         Of the same shape and unit.
     """
-    window = np.ones(5)
+    window = np.ones(frames)
     sums = convolve1d(values.astype(float), window, axis=0, mode="constant")
     return sums / convolve1d(np.ones(values.shape), window, axis=0, mode="constant")
 

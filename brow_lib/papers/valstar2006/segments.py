@@ -1,6 +1,6 @@
 """Section 3: temporal segments, from a phase for each frame to a table, and back. Coders' marks use the same table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pandas as pd
@@ -81,6 +81,21 @@ def runs_in_order(segments: pd.DataFrame) -> pd.Series:
         numbers.groupby(["recording", "action"])["number"]
         .agg(lambda phases: phases.iloc[0] == PHASES.index("onset") and (np.diff(phases) > 0).all())
         .astype(bool)
+    )
+
+
+def correctly_coded(segments: pd.DataFrame, coded: Mapping[str, Iterable[str]]) -> pd.DataFrame:
+    """The segments of the clips in which the detector finds just the brow actions that a coder does (section 7).
+
+    Parameters
+    ----------
+    segments : DataFrame
+        With `recording` and `action`.
+    coded : mapping
+        By recording, the actions that the coder found.
+    """
+    return segments.groupby("recording").filter(
+        lambda rows: set(rows["action"]) == set(coded[rows["recording"].iloc[0]]) & set(BROW_ACTIONS)
     )
 
 

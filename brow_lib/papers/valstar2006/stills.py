@@ -15,8 +15,9 @@ from sklearn.metrics import precision_recall_fscore_support
 from brow_lib.core.tracks import Track
 from brow_lib.learn.validation import folds_by_person
 from brow_lib.papers.valstar2006.detector import CodedClip, Detectors, coded_clip, frame_features
-from brow_lib.papers.valstar2006.registration import BROW_RATE, register
+from brow_lib.papers.valstar2006.registration import register
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 from brow_lib.papers.valstar2006.training import ClipWithStills, train_detectors
 from brow_lib.simulate.planting import MIN_TRACK_SECONDS, plant_brow_actions
 from brow_lib.simulate.tracks import measure_noise, simulate_brows
@@ -45,7 +46,7 @@ def read_stills(path: str | Path, clips: pd.DataFrame) -> pd.DataFrame:
 
 
 def training_clips(
-    stills: pd.DataFrame, tracks: Mapping[str, Track], seed: int = 0
+    stills: pd.DataFrame, tracks: Mapping[str, Track], seed: int = 0, settings: BrowSettings = OUR_READING
 ) -> tuple[list[CodedClip], list[ClipWithStills]]:
     """All that the detector learns from.
 
@@ -56,6 +57,7 @@ def training_clips(
     tracks : mapping of str to Track
         By recording.
     seed : int
+    settings : BrowSettings
 
     Returns
     -------
@@ -65,7 +67,9 @@ def training_clips(
         The real clips as they are.
     """
     with_stills = {
-        name: _clip_with_stills(rows, tracks[name]) for name, rows in stills.groupby("recording") if name in tracks
+        name: _clip_with_stills(rows, tracks[name], settings)
+        for name, rows in stills.groupby("recording")
+        if name in tracks
     }
     quiet = [
         name
@@ -75,19 +79,20 @@ def training_clips(
         and tracks[name].tracked.all()
     ]
     rng = np.random.default_rng(seed)
-    coded = [coded_clip(*clip) for clip in simulate_brows(_SIMULATED_CLIPS, measure_noise(tracks.values()), seed)]
+    simulated = simulate_brows(_SIMULATED_CLIPS, measure_noise(tracks.values()), seed)
+    coded = [coded_clip(*clip, settings) for clip in simulated]
     for name in np.resize(rng.permutation(quiet), _PLANTED_CLIPS):
         background = tracks[name].between(None, tracks[name].times[0] + _MAX_PLANTED_SECONDS)
-        coded.append(coded_clip(with_stills[name].subject, *plant_brow_actions(background, rng)))
+        coded.append(coded_clip(with_stills[name].subject, *plant_brow_actions(background, rng), settings))
     return coded, list(with_stills.values())
 
 
-def _clip_with_stills(stills: pd.DataFrame, track: Track) -> ClipWithStills:
-    times, points = register(track)
+def _clip_with_stills(stills: pd.DataFrame, track: Track, settings: BrowSettings) -> ClipWithStills:
+    times, points = register(track, settings)
     distances = np.abs(stills["time"].to_numpy()[:, None] - times)
     codes = stills[list(BROW_ACTIONS)].set_axis(distances.argmin(axis=1))
-    tracked = distances.min(axis=1) <= 1 / BROW_RATE
-    return ClipWithStills(stills["subject"].iloc[0], frame_features(points), codes[tracked])
+    tracked = distances.min(axis=1) <= 1 / settings.frame_rate
+    return ClipWithStills(stills["subject"].iloc[0], frame_features(points, settings), codes[tracked])
 
 
 def detectors_by_person(
@@ -97,6 +102,7 @@ def detectors_by_person(
     folds: int = 4,
     seed: int = 0,
     jobs: int = -1,
+    settings: BrowSettings = OUR_READING,
 ) -> dict[str, Detectors]:
     """For each person, detectors that have seen neither their codes nor their tracks.
 
@@ -111,6 +117,7 @@ def detectors_by_person(
     seed : int
     jobs : int
         Processes; -1 is one a core.
+    settings : BrowSettings
 
     Returns
     -------
@@ -123,6 +130,7 @@ def detectors_by_person(
             [clip for clip in coded if clip.subject not in group],
             [clip for clip in with_stills if clip.subject not in group],
             seed,
+            settings,
         )
         for group in groups
     )

@@ -5,7 +5,8 @@ import pandas as pd
 
 from brow_lib.core.events import PHASES
 from brow_lib.core.verdicts import UNDETERMINED
-from brow_lib.learn.validation import Statistic, balanced_accuracy, estimate, finding, summarise
+from brow_lib.learn.intervals import Statistic, estimate
+from brow_lib.learn.validation import balanced_accuracy, finding, summarise
 from brow_lib.papers.valstar2006 import published
 from brow_lib.papers.valstar2006.classifiers import SegmentModels
 from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES
@@ -117,15 +118,13 @@ def phases_across(table: pd.DataFrame) -> pd.DataFrame:
     return pd.concat(phases, axis=1).reset_index()
 
 
-def table3(verdicts: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def table3(verdicts: pd.DataFrame) -> pd.DataFrame:
     """Table 3: correct classification of whole clips. Spontaneous is the target class.
 
     Parameters
     ----------
     verdicts : DataFrame
         From `fuse`.
-    seed : int
-        For the intervals.
 
     Returns
     -------
@@ -133,18 +132,18 @@ def table3(verdicts: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
         A row a quantity, for equation 16 and for the plain vote.
     """
     columns = {
-        "measured": _outcome(verdicts, "verdict", seed),
+        "measured": _outcome(verdicts, "verdict"),
         "published": published.TABLE_3,
-        "measured_plain_vote": _outcome(verdicts, "vote", seed),
+        "measured_plain_vote": _outcome(verdicts, "vote"),
         "published_plain_vote": {"classification_rate": published.PLAIN_VOTE_RATE},
     }
     return pd.DataFrame(columns).round(3).rename_axis("quantity")
 
 
-def _outcome(verdicts: pd.DataFrame, column: str, seed: int) -> dict[str, float]:
+def _outcome(verdicts: pd.DataFrame, column: str) -> dict[str, float]:
     decided = verdicts[verdicts[column] != UNDETERMINED]
     spontaneous, called_spontaneous = decided["label"] == "spontaneous", decided[column] == "spontaneous"
-    hits, summary = (spontaneous & called_spontaneous).sum(), summarise(verdicts, column, seed)
+    hits, summary = (spontaneous & called_spontaneous).sum(), summarise(verdicts, column)
     return {
         "classification_rate": summary["accuracy"],
         "recall": hits / (spontaneous.sum() or np.nan),
@@ -158,7 +157,7 @@ def _outcome(verdicts: pd.DataFrame, column: str, seed: int) -> dict[str, float]
     } | {name: value for name, value in summary.items() if not name.startswith("accuracy")}
 
 
-def claims(verdicts: pd.DataFrame, judged: pd.DataFrame, families: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+def claims(verdicts: pd.DataFrame, judged: pd.DataFrame, families: pd.DataFrame) -> pd.DataFrame:
     """The claims of section 7, each as a difference in balanced accuracy that the paper expects above 0.
 
     Parameters
@@ -167,8 +166,6 @@ def claims(verdicts: pd.DataFrame, judged: pd.DataFrame, families: pd.DataFrame,
         The clips and the segments, with `subject`, `label` and `verdict`.
     families : DataFrame
         Each `family` of parameters alone, with the figures of `summarise`.
-    seed : int
-        For the intervals.
 
     Returns
     -------
@@ -187,11 +184,11 @@ def claims(verdicts: pd.DataFrame, judged: pd.DataFrame, families: pd.DataFrame,
     effects = {f"{family} matters": alone(family) for family in ("intensity", "speed", "order")} | {
         "symmetry does not matter": alone("symmetry"),
         "onset and offset beat apex": (
-            *estimate(judged[[*columns, "phase"]], _gain_over("phase", "apex"), seed),
+            *estimate(judged[[*columns, "phase"]], _gain_over("phase", "apex")),
             len(judged),
         ),
-        "fusion beats single segments": (*estimate(levels, _gain_over("level", "segment"), seed), len(decided)),
-        "confidence beats the vote": (*estimate(decided, _gain_over_vote, seed), len(decided)),
+        "fusion beats single segments": (*estimate(levels, _gain_over("level", "segment")), len(decided)),
+        "confidence beats the vote": (*estimate(decided, _gain_over_vote), len(decided)),
     }
     table = pd.DataFrame.from_dict(effects, "index", columns=["effect", "low", "high", "n"])
     table["finding"] = [finding(row.low, row.high, row.n) for row in table.itertuples()]

@@ -15,18 +15,15 @@ from brow_lib.learn.gentle_boost import GentleBoostClassifier
 from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.valstar2006.detector import ActionDetector, CodedClip, Detectors, coded_clip
 from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, phases_from_segments
+from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 from brow_lib.simulate.tracks import measure_noise, simulate_brows
 
-# The paper gives none of these. They were chosen on PEDFE's tracks and stills, without a look at posed and spontaneous.
-_BOOSTING_ROUNDS, _BOOSTING_BINS = 20, 64
-_SVM_C = 0.5
+# These only bound the work.
+_BOOSTING_BINS = 64
 _CODED_FRAMES = 2000  # for each SVM: neighbouring frames are near copies, and its cost grows with their square
 _QUIET_FRAMES = 1000  # added for the presence SVM, from real clips in which no still shows the AU
 _THRESHOLD_FOLDS = 3
 _SIMULATED_CLIPS = 500
-# The five-frame mean of section 2 spreads any movement over this many frames. So the phases' votes are pooled over
-# as many, and a clip in which the SVM finds fewer has been missed.
-_SMOOTHED_FRAMES = 5
 
 
 @dataclass(frozen=True)
@@ -45,7 +42,7 @@ class ClipWithStills:
         return False if len(codes) and (codes == 0).all() else None
 
 
-def adaptive_threshold(shown: np.ndarray, not_shown: np.ndarray) -> float:
+def adaptive_threshold(shown: np.ndarray, not_shown: np.ndarray, settings: BrowSettings = OUR_READING) -> float:
     """The number of frames above which a clip shows the AU: (mp + mnp) / 2 (section 3).
 
     The paper takes mp as the fewest frames found in a clip with the AU, on the premise that none was missed. With
@@ -56,20 +53,31 @@ def adaptive_threshold(shown: np.ndarray, not_shown: np.ndarray) -> float:
     ----------
     shown, not_shown : ndarray
         The frames found in each clip with the AU, and in each without: the paper's Np and Nn.
+    settings : BrowSettings
+        A "literal" `threshold` sets no clip aside.
 
     Returns
     -------
     float
         Frames: halfway between mp and mnp, the most of `not_shown` below it.
     """
-    candidates = np.unique(shown.clip(min=_SMOOTHED_FRAMES))
-    miscoded = [(shown < count).sum() + (not_shown >= count).sum() for count in candidates]
-    mp = candidates[np.argmin(miscoded)]
+    if settings.threshold == "literal":
+        mp = shown.min()
+    else:
+        # Smoothing spreads any movement over its window, so a clip with fewer frames than that has been missed.
+        candidates = np.unique(shown.clip(min=settings.smoothing_frames))
+        miscoded = [(shown < count).sum() + (not_shown >= count).sum() for count in candidates]
+        mp = candidates[np.argmin(miscoded)]
     mnp = not_shown[not_shown < mp].max(initial=0)
     return float(mp + mnp) / 2
 
 
-def train_detectors(clips: Sequence[CodedClip], stills: Sequence[ClipWithStills] = (), seed: int = 0) -> Detectors:
+def train_detectors(
+    clips: Sequence[CodedClip],
+    stills: Sequence[ClipWithStills] = (),
+    seed: int = 0,
+    settings: BrowSettings = OUR_READING,
+) -> Detectors:
     """A detector for each of AU1, AU2 and AU4 (section 3).
 
     Parameters
@@ -80,15 +88,16 @@ def train_detectors(clips: Sequence[CodedClip], stills: Sequence[ClipWithStills]
         They teach presence.
     seed : int
         For the choice of training frames.
+    settings : BrowSettings
 
     Returns
     -------
     dict of str to ActionDetector
     """
-    return {action: train_detector(clips, action, stills, seed) for action in BROW_ACTIONS}
+    return {action: train_detector(clips, action, stills, seed, settings) for action in BROW_ACTIONS}
 
 
-def train_on_simulated(tracks: Iterable[Track], seed: int = 0) -> Detectors:
+def train_on_simulated(tracks: Iterable[Track], seed: int = 0, settings: BrowSettings = OUR_READING) -> Detectors:
     """Detectors for a corpus of which nothing is coded, from simulated clips alone.
 
     Parameters
@@ -96,17 +105,22 @@ def train_on_simulated(tracks: Iterable[Track], seed: int = 0) -> Detectors:
     tracks : iterable of Track
         They give the simulator its tracker's noise, and nothing else.
     seed : int
+    settings : BrowSettings
 
     Returns
     -------
     dict of str to ActionDetector
     """
     simulated = simulate_brows(_SIMULATED_CLIPS, measure_noise(tracks), seed)
-    return train_detectors([coded_clip(*clip) for clip in simulated], seed=seed)
+    return train_detectors([coded_clip(*clip, settings) for clip in simulated], seed=seed, settings=settings)
 
 
 def train_detector(
-    clips: Sequence[CodedClip], action: str, stills: Sequence[ClipWithStills] = (), seed: int = 0
+    clips: Sequence[CodedClip],
+    action: str,
+    stills: Sequence[ClipWithStills] = (),
+    seed: int = 0,
+    settings: BrowSettings = OUR_READING,
 ) -> ActionDetector:
     """One AU's detector, as in `train_detectors`."""
     rng = np.random.default_rng(seed)
@@ -114,12 +128,12 @@ def train_detector(
         _PhasedClip(clip.subject, clip.features, phases_from_segments(clip.segments, action, clip.times))
         for clip in clips
     ]
-    counts = _count_out_of_fold(phased, stills, action, rng)
+    counts = _count_out_of_fold(phased, stills, action, rng, settings)
     return ActionDetector(
-        presence=_fit_presence(phased, stills, action, rng),
-        threshold=adaptive_threshold(*counts),
-        phase_pairs=_fit_phase_pairs(phased, rng),
-        vote_frames=_SMOOTHED_FRAMES,
+        presence=_fit_presence(phased, stills, action, rng, settings),
+        threshold=adaptive_threshold(*counts, settings),
+        phase_pairs=_fit_phase_pairs(phased, rng, settings),
+        vote_frames=settings.vote_frames,
         counts=counts,
     )
 
@@ -132,7 +146,11 @@ class _PhasedClip:
 
 
 def _fit_presence(
-    clips: Sequence[_PhasedClip], stills: Sequence[ClipWithStills], action: str, rng: np.random.Generator
+    clips: Sequence[_PhasedClip],
+    stills: Sequence[ClipWithStills],
+    action: str,
+    rng: np.random.Generator,
+    settings: BrowSettings,
 ) -> KernelMachine:
     features, active = np.vstack([clip.features for clip in clips]), np.concatenate([clip.phases > 0 for clip in clips])
     rows = _draw_rows(~active, active, rng)
@@ -143,11 +161,16 @@ def _fit_presence(
     if quiet := [clip.features for clip in stills if clip.shows(action) is False]:
         drawn = rng.permutation(np.vstack(quiet))[:_QUIET_FRAMES]
         examples.append((drawn, np.zeros(len(drawn), bool)))
-    return _fit_boosted_svm(*(np.concatenate(parts) for parts in zip(*examples, strict=True)))
+    frames, has_action = (np.concatenate(parts) for parts in zip(*examples, strict=True))
+    return _fit_boosted_svm(frames, has_action, settings)
 
 
 def _count_out_of_fold(
-    clips: Sequence[_PhasedClip], stills: Sequence[ClipWithStills], action: str, rng: np.random.Generator
+    clips: Sequence[_PhasedClip],
+    stills: Sequence[ClipWithStills],
+    action: str,
+    rng: np.random.Generator,
+    settings: BrowSettings,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Np and Nn, from SVMs that have not seen the person: frames that they had seen would flatter the counts."""
     known = [(clip.subject, clip.features, bool(clip.phases.any())) for clip in clips]
@@ -166,6 +189,7 @@ def _count_out_of_fold(
             [clip for clip in stills if clip.subject not in held],
             action,
             rng,
+            settings,
         )
         for subject, features, shows in known:
             if subject in held:
@@ -173,7 +197,9 @@ def _count_out_of_fold(
     return np.array(shown), np.array(not_shown)
 
 
-def _fit_phase_pairs(clips: Sequence[_PhasedClip], rng: np.random.Generator) -> dict[tuple[int, int], KernelMachine]:
+def _fit_phase_pairs(
+    clips: Sequence[_PhasedClip], rng: np.random.Generator, settings: BrowSettings
+) -> dict[tuple[int, int], KernelMachine]:
     """An SVM for each pair of phases. Only clips with the AU train them, since they are asked about no others."""
     showing = [clip for clip in clips if clip.phases.any()]
     features, phases = np.vstack([clip.features for clip in showing]), np.concatenate([clip.phases for clip in showing])
@@ -181,7 +207,7 @@ def _fit_phase_pairs(clips: Sequence[_PhasedClip], rng: np.random.Generator) -> 
     for first, second in combinations(range(len(PHASES)), 2):
         if first in phases and second in phases:
             rows = _draw_rows(phases == first, phases == second, rng)
-            machines[first, second] = _fit_boosted_svm(features[rows], phases[rows] == second)
+            machines[first, second] = _fit_boosted_svm(features[rows], phases[rows] == second, settings)
     return machines
 
 
@@ -193,13 +219,12 @@ def _draw_rows(negative: np.ndarray, positive: np.ndarray, rng: np.random.Genera
     )
 
 
-def _fit_boosted_svm(features: np.ndarray, positive: np.ndarray) -> KernelMachine:
+def _fit_boosted_svm(features: np.ndarray, positive: np.ndarray, settings: BrowSettings) -> KernelMachine:
     """A Gaussian SVM on the features that Gentle Boost picks."""
     # Registration holds some features constant. Rounding keeps boosting from picking their rounding error.
-    columns = (
-        GentleBoostClassifier(_BOOSTING_ROUNDS, _BOOSTING_BINS).fit(features.round(9), positive).selected_features_
-    )
+    boosted = GentleBoostClassifier(settings.detector_rounds, _BOOSTING_BINS).fit(features.round(9), positive)
+    columns = boosted.selected_features_
     chosen = features[:, columns]
     mean, scale, gamma = chosen.mean(axis=0), chosen.std(axis=0) + 1e-9, 1 / len(columns)
-    svm = SVC(C=_SVM_C, gamma=gamma).fit((chosen - mean) / scale, positive)
+    svm = SVC(C=settings.svm_cost, gamma=gamma).fit((chosen - mean) / scale, positive)
     return KernelMachine(columns, mean, scale, svm.support_vectors_, svm.dual_coef_[0], svm.intercept_[0], gamma)
