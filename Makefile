@@ -32,7 +32,7 @@ $(READY): pyproject.toml requirements.txt
 reproduce: setup
 	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(SET),--set $(SET))
 
-test: lint unit-tests notebook-tests
+test: lint docs unit-tests notebook-tests
 
 lint: setup
 	$(PY) -m ruff check .
@@ -45,7 +45,12 @@ unit-tests: setup
 
 notebook-tests: setup
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) $(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks
+	export BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) && \
+	$(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks && \
+	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2 tests/notebooks/test_settings.py
+
+docs: setup
+	$(PY) -m mkdocs build --strict --quiet
 
 lab: setup
 	$(PY) -m jupyterlab --FileContentsManager.preferred_dir=notebooks .

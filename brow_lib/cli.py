@@ -26,12 +26,16 @@ from brow_lib.core.settings import (
     TrackSettings,
 )
 
+_HELP_ALL = "--help-all"
+_CODES, _JOBS = "your own codes, such as 'gaze away'", "cores to use (default: all)"
+_FPS = "the frame rate of inputs that hold no times"
+
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the cores are shared out by recording
-    parser = _parser()
+    parser = _parser(shows_all=_HELP_ALL in (sys.argv if argv is None else argv))
     arguments = parser.parse_args(argv)
     logging.basicConfig(format="brow: %(message)s", force=True)
     try:
@@ -60,7 +64,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def _parser() -> argparse.ArgumentParser:
+def _parser(shows_all: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="brow", description="The timing of facial movement.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -73,79 +77,39 @@ def _parser() -> argparse.ArgumentParser:
         subparser.set_defaults(command=command)
         return subparser
 
-    def face(text: str) -> int | str:
-        return EVERYONE if text.lower() == EVERYONE else int(text)
-
-    def neutral(text: str) -> float | str:
-        return AUTOMATIC_NEUTRAL if text.lower() == AUTOMATIC_NEUTRAL else float(text)
-
     analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
     analyze.epilog = (
         "Without inputs, the tables are brought up to date with the corrections. A recording keeps its settings, but "
         "for --start and --end, until others are given."
     )
-    track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
-    remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
     reviewing = "see each event on the face, and correct it, in the browser"
     review = commands.add_parser("review", help=reviewing, description=reviewing)
     review.set_defaults(command=_review)
-    manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
-    evaluate = add(_evaluate, "DIR", "measure a recipe on a manifest, leaving people out")
-    train = add(_train, "FILE", "train a recipe on a manifest, and write a model file")
     compare = add(_compare, "DIR", "test whether two conditions or groups differ in timing, with figures")
     agree = add(_agree, "DIR", "compare two coders, or a coder and the program")
+    remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
+    track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
+    manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
+    evaluate = add(_evaluate, "DIR", "measure how well verdicts or calibrations can be learned, leaving people out")
+    train = add(_train, "FILE", "learn verdicts from a corpus, or calibrations from checked time")
     emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
 
     for subparser in (analyze, track):
-        count = "*" if subparser is analyze else "+"
-        subparser.add_argument(
-            "inputs", nargs=count, type=Path, metavar="INPUT", help="a video, picture, CSV or folder"
-        )
-        subparser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
-        subparser.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
-        subparser.add_argument(
-            "--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)"
-        )
-        subparser.add_argument("--tracker", choices=TRACKERS, help=f"what follows the points (default: {TRACKERS[0]})")
-        subparser.add_argument(
-            "--detector", choices=DETECTORS, help=f"what places the first points (default: {DETECTORS[0]})"
-        )
-        subparser.add_argument(
-            "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
-        )
-        subparser.add_argument(
-            "--mirrored", action=argparse.BooleanOptionalAction, help="the picture is a mirror image, as in a selfie"
-        )
-        subparser.add_argument(
-            "--slow-motion", type=float, metavar="FACTOR", help="8 if filmed at 240 fps and played at 30"
-        )
-        subparser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
-    for subparser in (analyze, track, emg):
-        subparser.add_argument("--fps", type=float, help="the frame rate of inputs that hold no times")
-    for subparser in (analyze, track, evaluate, train):
-        subparser.add_argument(
-            "--jobs", type=_at_least(1, -1), default=-1, metavar="N", help="cores to use (default: all)"
-        )
+        _add_recording_options(subparser, is_analysis=subparser is analyze, shows_all=shows_all)
     for subparser in (evaluate, train):
         subparser.add_argument(
             "manifest", type=Path, metavar="MANIFEST", help="for --recipe actions, also a study's folder"
         )
-        subparser.add_argument("--recipe", choices=(*RECIPES, ACTIONS_RECIPE), default=RECIPES[0])
-        subparser.add_argument("--folds", type=_at_least(2), metavar="N", help="(default: one a person, up to 50)")
-    analyze.add_argument("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
-    analyze.add_argument(
-        "--trials", type=Path, metavar="FILE", help="trials' times: a table, TextGrid, ELAN, SRT or WebVTT"
-    )
-    analyze.add_argument("--tier", metavar="NAME", help="the tier that holds the trials")
-    analyze.add_argument("--window", type=float, metavar="SECONDS", help="the duration of every trial")
-    analyze.add_argument("--actions", metavar="FILE|shipped", help="calibrations from `brow train --recipe actions`")
-    for subparser in (analyze, agree):
         subparser.add_argument(
-            "--codes", nargs="+", action="extend", metavar="NAME", help="your own codes, such as 'gaze away'"
+            "--recipe",
+            choices=(*RECIPES, ACTIONS_RECIPE),
+            default=RECIPES[0],
+            help="what is learned (default: %(default)s)",
         )
-    analyze.add_argument("--model", metavar="FILE|shipped", help="a model from `brow train`, or ours")
-    analyze.add_argument("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is at rest")
-    analyze.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
+        subparser.add_argument(
+            "--folds", type=_at_least(2), metavar="N", help="groups of people, each left out in turn"
+        )
+        subparser.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help=_JOBS)
     remove.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
     remove.add_argument("--face", type=int, metavar="N", help="only this face")
     review.add_argument("output", type=Path, metavar="DIR", help="the folder that analyze wrote")
@@ -162,8 +126,51 @@ def _parser() -> argparse.ArgumentParser:
     agree.add_argument("b", type=Path, metavar="B", help="what is compared with it")
     agree.add_argument("--fps", type=float, help="the rate at which kappa is counted (default: the recording's, or 30)")
     agree.add_argument("--duration", type=float, metavar="SECONDS", help="of recordings whose length neither tells")
+    agree.add_argument("--codes", nargs="+", action="extend", metavar="NAME", help=_CODES)
     emg.add_argument("pairs", nargs="+", type=Path, metavar="RECORDING EMG_CSV")
+    emg.add_argument("--fps", type=float, help=_FPS)
     return parser
+
+
+def _add_recording_options(parser: argparse.ArgumentParser, is_analysis: bool, shows_all: bool) -> None:
+    """The options of `analyze` or `track`. Those that few need are listed only by --help-all."""
+
+    def face(text: str) -> int | str:
+        return EVERYONE if text.lower() == EVERYONE else int(text)
+
+    def neutral(text: str) -> float | str:
+        return AUTOMATIC_NEUTRAL if text.lower() == AUTOMATIC_NEUTRAL else float(text)
+
+    everyday, others = parser.add_argument, parser.add_argument_group("less usual options")
+
+    def unusual(name: str, help: str, **how: Any) -> None:
+        others.add_argument(name, help=help if shows_all else argparse.SUPPRESS, **how)
+
+    everyday(
+        "inputs", nargs="*" if is_analysis else "+", type=Path, metavar="INPUT", help="a video, picture, CSV or folder"
+    )
+    if is_analysis:
+        everyday("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
+        everyday("--trials", type=Path, metavar="FILE", help="trials' times: a table, TextGrid, ELAN, SRT or WebVTT")
+        everyday("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is neutral")
+        unusual("--tier", "the tier that holds the trials", metavar="NAME")
+        unusual("--window", "the duration of every trial", type=float, metavar="SECONDS")
+        unusual("--codes", _CODES, nargs="+", action="extend", metavar="NAME")
+        unusual("--overlay", "also write each video with points and phases drawn on", action="store_true")
+        unusual("--actions", "calibrations from `brow train --recipe actions`", metavar="FILE|shipped")
+        unusual("--model", "a model of verdicts from `brow train`, or ours", metavar="FILE|shipped")
+    everyday("--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)")
+    everyday("--start", type=float, metavar="SECONDS", help="begin here")
+    everyday("--end", type=float, metavar="SECONDS", help="stop here")
+    everyday("--mirrored", action=argparse.BooleanOptionalAction, help="the picture is a mirror image, as in a selfie")
+    everyday("--fps", type=float, help=_FPS)
+    everyday(_HELP_ALL, action="help", help="also list the less usual options")
+    unusual("--slow-motion", "8 if filmed at 240 fps and played at 30", type=float, metavar="FACTOR")
+    unusual("--tracker", f"what follows the points (default: {TRACKERS[0]})", choices=TRACKERS)
+    unusual("--detector", f"what places the first points (default: {DETECTORS[0]})", choices=DETECTORS)
+    unusual("--init", "first-frame points, in place of the detector's", type=Path, metavar="POINTS_CSV")
+    unusual("--jobs", _JOBS, type=_at_least(1, -1), default=-1, metavar="N")
+    unusual("--scheduler", "run on this Dask cluster", metavar="ADDRESS")
 
 
 def _at_least(least: int, *also: int) -> Callable[[str], int]:

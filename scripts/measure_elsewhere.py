@@ -24,6 +24,7 @@ def main(shared: Path) -> None:
     talking = natural["clip"][natural["description"].str.contains(TALK)]
     sets = {
         "BUHMAP, all posed": sorted((shared / "buhmap/tracks").iterdir()),
+        "KRSL, signers' grammar": sorted((shared / "krsl/tracks").iterdir()),
         "natural clips of people talking": [shared / f"natural/clips/{clip}.mp4" for clip in talking],
     }
     rows = [

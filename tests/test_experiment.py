@@ -3,6 +3,8 @@
 import re
 import runpy
 import shutil
+from contextlib import chdir
+from dataclasses import asdict
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +15,10 @@ from conftest import ROOT
 
 from brow_lib.core.errors import BrowError
 from brow_lib.experiment import Experiment
+from brow_lib.experiment.results import code_cells
 from brow_lib.io import files
+from brow_lib.papers.cohn2004 import SmileSettings
+from brow_lib.papers.valstar2006 import BrowSettings
 
 TESTS = Path(__file__).parent
 reproduce = runpy.run_path(str(TESTS.parent / "scripts/reproduce.py"))["main"]
@@ -27,7 +32,8 @@ DOUBLE = 'experiment.save_table("double", 2 * experiment.load_table("count", mad
 
 
 def write_notebook(name, code):
-    parameters = nbformat.v4.new_code_cell("MANIFEST = RESULTS = PEOPLE = SEED = 0", metadata={"tags": ["parameters"]})
+    defaults = 'MANIFEST = ""\nRESULTS = ""\nPEOPLE = 0\nSEED = 0\nSMOOTHING_FRAMES = 5'
+    parameters = nbformat.v4.new_code_cell(defaults, metadata={"tags": ["parameters"]})
     kernel = {"name": "python3", "language": "python", "display_name": "Python"}
     cells = [parameters, nbformat.v4.new_code_cell(code)]
     nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel}), f"notebooks/{name}.ipynb")
@@ -45,22 +51,36 @@ def project(tmp_path, monkeypatch):
     return tmp_path
 
 
-def run_in_process(notebook, folder, parameters):
+def run_in_process(notebook, executed, parameters):
     """As `run_notebook`, without the seconds that a kernel takes to start."""
-    names = {name: str(value) if isinstance(value, Path) else value for name, value in parameters.items()}
-    exec(nbformat.read(notebook, 4).cells[1].source, names)
-    folder.mkdir(parents=True, exist_ok=True)
-    shutil.copy(notebook, folder)
+    defaults, code = (cell.source for cell in nbformat.read(notebook, 4).cells)
+    exec(defaults, names := {})
+    names |= {name: str(value.absolute()) if isinstance(value, Path) else value for name, value in parameters.items()}
+    with chdir(notebook.parent):
+        exec(code, names)
+    executed.parent.mkdir(parents=True, exist_ok=True)
+    shutil.copy(notebook, executed)
 
 
-def test_only_what_a_change_reaches_is_run_again(project, capsys, monkeypatch):
-    monkeypatch.setitem(reproduce.__globals__, "run_notebook", run_in_process)
+@pytest.fixture
+def rerun(project, capsys, monkeypatch):
+    """`make reproduce`, giving the numbers of the notebooks that it ran."""
+    monkeypatch.setattr("brow_lib.experiment.results.run_notebook", run_in_process)
 
-    def rerun(*arguments):
+    def ran(*arguments):
+        capsys.readouterr()
         reproduce(list(arguments))
         lines = capsys.readouterr().out.splitlines()[:-1]
         return [int(line[:2]) for line in lines if not line.endswith("unchanged")]
 
+    return ran
+
+
+def number_in(table):
+    return pd.read_csv(table)["n"].item()
+
+
+def test_only_what_a_change_reaches_is_run_again(rerun, monkeypatch):
     assert rerun() == [1, 2, 3]
     assert rerun() == []
     write_notebook("01_count", OPENING + COUNT + "  # the same result")
@@ -69,28 +89,71 @@ def test_only_what_a_change_reaches_is_run_again(project, capsys, monkeypatch):
     assert rerun() == [1, 2]
     Path("results/part/double.csv").write_text("n\n0\n")
     assert rerun() == [2]
-    assert pd.read_csv("results/part/double.csv")["n"].tolist() == [42]
+    assert number_in("results/part/double.csv") == 42
     Path("data/measured.csv").write_text("new")
     assert rerun() == [1, 2, 3]
     shutil.copy("data/pedfe/tracks/1_fg_1.track.npz", "data/pedfe/tracks/1_fs_1.track.npz")
     assert rerun() == [1, 2, 3]
-    monkeypatch.setattr("brow_lib.experiment.code_digest", lambda: files.digest_of("another library"))
+    monkeypatch.setattr("brow_lib.experiment.results.code_digest", lambda: files.digest_of("another library"))
     assert rerun() == [1, 2, 3]
-    assert rerun("--seed", "1") == [1, 2, 3]
+
+
+def test_other_settings_and_seeds_get_a_folder_of_their_own(rerun):
+    write_notebook("01_count", OPENING + COUNT.replace("+ SEED", "+ SEED + SMOOTHING_FRAMES"))
+    assert rerun() == rerun("--set", "SMOOTHING_FRAMES=1") == rerun("--seed", "2") == [1, 2, 3]
+    doubles = [number_in(f"results/{folder}/part/double.csv") for folder in (".", "smoothing_frames=1", "seed=2")]
+    assert doubles == [50, 42, 54] and rerun() == []
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("smothing=1", "no setting 'smothing'.*smoothing_frames"),
+        ("smoothing_frames=4", "odd"),
+        ("smoothing_frames=1.5", "whole number"),
+        ("kernel_widths=wide", "number"),
+        ("smoother=loess", "one of 'T4253H'"),
+    ],
+)
+def test_a_mistaken_setting_is_refused_before_any_work(rerun, setting, cause):
+    with pytest.raises(BrowError, match=cause):
+        rerun("--set", setting)
+    assert not Path("results").exists()
+
+
+def test_an_edit_that_was_run_but_not_saved_reaches_later_notebooks_until_the_next_reproduction(rerun):
+    rerun()
+    with chdir("notebooks"):
+        experiment = Experiment("../data/pedfe/manifest.csv", "", "part")
+        experiment.save_table("count", pd.DataFrame({"n": [7]}))
+        assert experiment.load_table("double", made_by="02_double")["n"].item() == 14
+    assert rerun() == [1, 2] and number_in("results/part/double.csv") == 40
 
 
 def test_a_result_that_is_missing_or_stale_is_made_first(project, monkeypatch, capsys):
     monkeypatch.chdir("notebooks")
-    shipped = Path("01_count.ipynb").read_bytes()
 
-    def load(people):
-        experiment = Experiment("../data/pedfe/manifest.csv", "../results", "other", people)
+    def load(people=0):
+        experiment = Experiment("../data/pedfe/manifest.csv", "", "other", people)
         return experiment.load_table("double", made_by="02_double", part="part")["n"][0], bool(capsys.readouterr().out)
 
-    assert load(people=0) == (40, True)
-    assert load(people=0) == (40, False)
-    assert load(people=2) == (16, True)
-    assert Path("01_count.ipynb").read_bytes() == shipped
+    assert load() == (40, True)
+    assert load() == (40, False)
+    assert load(people=2) == (16, True) and number_in("../results/people=2/part/double.csv") == 16
+    assert load() == (40, False)
+    with chdir(project):
+        write_notebook("01_count", OPENING + COUNT.replace("+ SEED", "+ 1"))
+    edited = Path("01_count.ipynb").read_bytes()
+    assert load() == (42, True) and Path("01_count.ipynb").read_bytes() == edited
+
+
+@pytest.mark.parametrize(("paper", "pattern"), [(BrowSettings, "0[1-6]_*"), (SmileSettings, "07_*")])
+def test_each_setting_stands_in_one_parameter_cell_with_its_default(paper, pattern):
+    given = []
+    for notebook in (ROOT / "notebooks").glob(f"{pattern}.ipynb"):
+        exec(code_cells(notebook)[0], names := {})
+        given += [(name.lower(), value) for name, value in names.items() if name.lower() in asdict(paper())]
+    assert sorted(name for name, _ in given) == sorted(asdict(paper())) and paper(**dict(given)) == paper()
 
 
 def test_a_failure_names_the_notebook_and_its_cause(project, monkeypatch):
@@ -104,6 +167,4 @@ def test_a_failure_names_the_notebook_and_its_cause(project, monkeypatch):
 def test_notebooks_import_only_what_packages_export(notebook):
     code = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code")
     modules = re.findall(r"^from (brow_lib\S*) import", code, re.MULTILINE)
-    assert modules and all(
-        hasattr(import_module(name), "__path__") or name == "brow_lib.experiment" for name in modules
-    )
+    assert modules and all(hasattr(import_module(name), "__path__") for name in modules)

@@ -5,7 +5,6 @@ import lazy_loader
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "checked": ["Checked"],
         "events": ["Event"],
         "points": ["PAPER_POINTS", "TEN_POINTS", "both"],
         "settings": ["TRACKERS"],

@@ -1,5 +1,6 @@
 """Tests of a difference between two groups, with one value for each person."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,7 +33,8 @@ def t_test(a: np.ndarray, b: np.ndarray, is_paired: bool) -> Difference:
     spread = np.ptp(b - a) if is_paired else np.ptp(a) + np.ptp(b)
     if spread <= 1e-9 * np.abs([*a, *b]).max():
         return Difference(difference)
-    test = stats.ttest_rel(b, a) if is_paired else stats.ttest_ind(b, a, equal_var=False)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # one group alone may be constant
+        test = stats.ttest_rel(b, a) if is_paired else stats.ttest_ind(b, a, equal_var=False)
     # An effect size is t on another scale, so its interval is that of the noncentral t.
     scale = np.sqrt(1 / len(a) if is_paired else 1 / len(a) + 1 / len(b))
     sizes = scale * np.array([test.statistic, *nctdtrinc(test.df, [0.975, 0.025], test.statistic)])

@@ -1,10 +1,26 @@
 """The shipped model on real video, re-encoded and tracked afresh."""
 
+import cv2
 import numpy as np
 import pytest
 from training.footage import encode, flickering, pictures_of
 
 import brow_lib
+
+# Where each corner of a picture goes, in halves of its width and height from its middle.
+CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+MOVES = {
+    "zoomed": 1.5 * CORNERS,
+    "rolled": CORNERS @ [[0.87, 0.5], [-0.5, 0.87]],
+    "turned": [[-0.9, -1.2], [0.65, -0.85], [0.65, 0.85], [-0.9, 1.2]],
+    "tilted": [[-1.2, -0.9], [1.2, -0.9], [0.85, 0.65], [-0.85, 0.65]],
+}
+
+
+def moved(photo, way, share):
+    size = photo.shape[1::-1]
+    corners = (np.float32((places + 1) * size) / 2 for places in (CORNERS, CORNERS + share * (MOVES[way] - CORNERS)))
+    return cv2.warpPerspective(photo, cv2.getPerspectiveTransform(*corners), size, borderMode=cv2.BORDER_REPLICATE)
 
 
 def judged(source, **settings):
@@ -24,24 +40,32 @@ def test_two_frames_more_change_nothing(shared):
     assert shorter.p_spontaneous == pytest.approx(longer.p_spontaneous, abs=0.02)
 
 
-@pytest.fixture(scope="module")
-def plain_and_flickering(shared, tmp_path_factory):
-    (pictures, rate), folder = (
-        pictures_of(shared / "clips/brow_raises.mp4", seconds=5),
-        tmp_path_factory.mktemp("takes"),
-    )
+@pytest.mark.parametrize(("clip", "seconds"), [("clips/brow_raises.mp4", 5), (None, None)], ids=["raises", "smile"])
+def test_flicker_changes_little(shared, smile_clip, tmp_path, clip, seconds):
+    pictures, rate = pictures_of(shared / clip if clip else smile_clip, seconds=seconds)
     takes = {"plain.mp4": pictures, "flicker.mp4": flickering(pictures, rate)}
-    return [judged(encode(own, rate, folder / name)) for name, own in takes.items()]
+    plain, flicker = (judged(encode(take, rate, tmp_path / name)) for name, take in takes.items())
+    assert flicker["p_spontaneous"] == pytest.approx(plain["p_spontaneous"], abs=0.05)
+    assert clip or plain["verdict"] == flicker["verdict"] == "posed"
 
 
-def test_flicker_does_not_reverse_a_verdict(plain_and_flickering):
-    assert all(0 < row["p_spontaneous"] < 1 for row in plain_and_flickering)
-    assert {row["verdict"] for row in plain_and_flickering} != {"posed", "spontaneous"}
+@pytest.mark.parametrize("way", MOVES)
+def test_a_photo_gets_no_probability_however_it_is_moved(smile_clip, tmp_path, way):
+    pictures, rate = pictures_of(smile_clip)
+    shares = np.interp(np.arange(50), [8, 24, 34, 48], [0, 1, 1, 0])
+    for number, photo in enumerate((pictures[0], pictures[50])):  # neutral, and smiling
+        result = brow_lib.analyze(
+            encode([moved(photo, way, share) for share in shares], rate, tmp_path / f"{number}.mp4")
+        )
+        assert result.recordings["status"].item() == "ok"
+        assert result.recordings["p_spontaneous"].isna().all() and result.events["p_spontaneous"].isna().all()
 
 
-def test_flicker_changes_little(plain_and_flickering):
-    plain, flicker = (row["p_spontaneous"] for row in plain_and_flickering)
-    assert flicker == pytest.approx(plain, abs=0.05)
+@pytest.mark.parametrize("source", ["krsl", "buhmap"])
+def test_grammar_and_posing_in_other_labs_are_seldom_called_spontaneous(shared, source):
+    model, paths = brow_lib.load_model(), sorted((shared / source / "tracks").iterdir())
+    labels = [model.judge_track(brow_lib.track(path)).label for path in paths]
+    assert labels.count("spontaneous") <= 0.05 * len(labels)
 
 
 @pytest.mark.parametrize(

@@ -9,12 +9,14 @@ from faces import RAISE, face
 import brow_lib
 from brow_lib.actions.measuring import measure
 from brow_lib.core.points import LANDMARKS_68, TEN_POINTS
-from brow_lib.core.verdicts import SURE, UNSURE
+from brow_lib.core.verdicts import MOSTLY_UNJUDGED, SURE, UNSURE, Verdict, pooled
 from brow_lib.evaluation.cross_validation import RECUTS
 from brow_lib.io.points_files import read_packed
+from brow_lib.study.findings import FROM_TRAINING
 from brow_lib.verdicts.channels import TIERS, WHOLE_FACE
+from brow_lib.verdicts.model_files import save_model
 from brow_lib.verdicts.movements import HIDDEN, POOR_TRACKING, TALKING
-from brow_lib.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, WholeFaceModel
+from brow_lib.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, UNKNOWN_KIND, WholeFaceModel
 
 
 def judge(track, model=None):
@@ -112,6 +114,41 @@ def test_motion_without_an_action_gets_a_probability_but_no_verdict(real_tracks)
     track = next(track for track in real_tracks.values() if not judge(track)[0].reason)
     whole, _ = brow_lib.load_model().judge(track, measure(track, marked=[]))
     assert whole.reason == NO_ACTION and whole.p_spontaneous == pytest.approx(probability(track), abs=0.05)
+
+
+def test_lips_that_only_part_get_no_verdict(real_tracks):
+    track = next(track for track in real_tracks.values() if not judge(track)[0].reason)
+    parting = [replace(mark, action="AU25") for mark in measure(track).marks[:1]]
+    whole, [event] = brow_lib.load_model().judge(track, measure(track, marked=parting))
+    assert whole.reason == event.reason == NO_ACTION
+
+
+def test_a_model_judges_only_the_kinds_of_movement_that_it_learned_from(tmp_path):
+    rng, rows, tracks = np.random.default_rng(0), [], {}
+    for number in range(16):
+        label, size = (("posed", 0.14), ("spontaneous", 0.07))[number % 2]
+        tracks[str(number)] = face([("raise", size * rng.uniform(0.9, 1.1), RAISE[2])], 3, seed=number)
+        rows.append((str(number), str(number // 4), label))
+    clips = pd.DataFrame(rows, columns=["recording", "subject", "label"])
+    save_model(WholeFaceModel.fit(clips, WholeFaceModel.describe(clips, tracks, 1)), tmp_path / "raises.npz")
+    model = brow_lib.load_model(tmp_path / "raises.npz")
+    raised, smiled = (judge(face([(kind, 0.14, RAISE[2])], 3, seed=99), model)[0] for kind in ("raise", "smile"))
+    assert raised.label == "posed" and smiled.reason == UNKNOWN_KIND.format("smile") and np.isnan(smiled.p_spontaneous)
+
+
+def test_the_model_knows_its_own_training_clips(corpus, smile_clip, tmp_path):
+    result = brow_lib.analyze([corpus.set_index("recording")["path"]["6_fs_1"], smile_clip], tmp_path, jobs=1)
+    assert [FROM_TRAINING in message for message in result.recordings["message"].fillna("")] == [True, False]
+    assert "The model learned from 1 of the recordings here" in (tmp_path / "report.html").read_text()
+
+
+def test_a_recording_gets_no_verdict_if_most_of_its_movements_got_none():
+    sure, unsure, talk = Verdict(0.95), Verdict(0.6, UNSURE), Verdict(np.nan, TALKING)
+    weights = np.array([9.0, 1, 1])
+    assert pooled([sure, sure, talk], weights).label == "spontaneous"
+    assert pooled([sure, unsure, talk], weights).reason == MOSTLY_UNJUDGED
+    mostly_talk = pooled([sure, talk, talk], weights)
+    assert mostly_talk.reason == TALKING and np.isnan(mostly_talk.p_spontaneous)
 
 
 def test_a_model_trained_on_talking_people_judges_them():
