@@ -45,7 +45,7 @@ def cost_of(step: Callable[[], object]) -> np.ndarray:
     return np.array([time.monotonic() - began, sum(cpu - before.get(pid, 0) for pid, cpu in spent().items())])
 
 
-def costs(page: Page, address: str) -> Iterator[tuple[str, np.ndarray]]:
+def costs(page: Page, address: str, events: Path) -> Iterator[tuple[str, np.ndarray]]:
     def open_page() -> None:
         page.goto(address)
         page.wait_for_selector("#lanes canvas[data-last]")
@@ -53,6 +53,10 @@ def costs(page: Page, address: str) -> Iterator[tuple[str, np.ndarray]]:
     def accept() -> None:
         page.keyboard.press("a")
         page.get_by_text("Saved; updating tables").wait_for()
+
+    def wait_for_tables() -> None:
+        while events.stat().st_mtime_ns == written:
+            time.sleep(0.02)
 
     with page.expect_response("**/scores?fine"):
         yield "open, to the drawn timeline", cost_of(open_page)
@@ -64,11 +68,9 @@ def costs(page: Page, address: str) -> Iterator[tuple[str, np.ndarray]]:
     yield "scroll most of it in sight, a frame", cost_of(lambda: page.evaluate(SCROLL, SCROLLS)) / SCROLLS
     for key in ("n", "Home"):
         page.keyboard.press(key)
+    written = events.stat().st_mtime_ns
     yield "save an edit", cost_of(accept)
-    yield (
-        "then to the tables",
-        cost_of(lambda: page.wait_for_function("() => saved.textContent === 'All saved'", polling=1000)),
-    )
+    yield "then to the tables", cost_of(wait_for_tables)
 
 
 def measure(study: Path) -> dict[str, np.ndarray]:
@@ -81,7 +83,7 @@ def measure(study: Path) -> dict[str, np.ndarray]:
         page = browser.new_page(viewport={"width": 1366, "height": 768})
         page.set_default_timeout(300_000)
         page.wait_for_timeout(3000)  # until the browser has finished starting
-        found = dict(costs(page, address))
+        found = dict(costs(page, address, study / "events.csv"))
     ours.send("stop")
     server.join()
     return found

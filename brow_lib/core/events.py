@@ -58,7 +58,7 @@ def grade_of(intensity: float) -> str:
 def side_and_intensity(text: str) -> tuple[str | None, float | None, list[str]]:
     """What a coder means by a text such as "left", "L", "D", "left D" or "L12D", and its other parts between commas."""
     side, intensity, others = None, None, []
-    for part in filter(None, map(str.strip, re.split("[,;]", text))):
+    for part in filter(None, map(str.strip, re.split("[,;]", " ".join(text.split())))):
         if not (found := _SIDE_AND_GRADE.fullmatch(part)):
             others.append(part)
             continue

@@ -9,11 +9,11 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
-from xml.etree.ElementTree import Element, ParseError
+from xml.etree.ElementTree import Element, ParseError, parse
 
 import numpy as np
 from defusedxml import DefusedXmlException
-from defusedxml.ElementTree import parse
+from defusedxml.ElementTree import iterparse
 
 from brow_lib.core import limits
 from brow_lib.core.checked import CHECKED, Checked, actions_in
@@ -181,6 +181,8 @@ def _linked_places(root: Element) -> list[str]:
 def read_xml(path: Path) -> Element:
     limits.check_size(path, path.stat().st_size, limits.XML_BYTES)
     try:
+        with path.open("rb") as file:
+            next(iterparse(file, ["start"]))  # entities are declared before the root, so the quick parser meets none
         return parse(path).getroot()
     except DefusedXmlException as error:
         raise InputError(path, "it declares XML entities, which are never expanded. Save it without them") from error

@@ -21,7 +21,8 @@ def read_elan_text(path: Path) -> list[ElanFile]:
     """One for each ELAN file that was exported, named after that. There are none if it is no such export."""
     limits.check_size(path, path.stat().st_size, limits.XML_BYTES)
     lines = list(csv.reader(io.StringIO(decode_text(path.read_bytes())[0], newline=""), delimiter="\t"))
-    numbered = [(number, cells) for number, cells in enumerate(lines, 1) if any(cells) and not cells[0].startswith("#")]
+    tidied = enumerate(([" ".join(cell.split()) for cell in cells] for cells in lines), 1)
+    numbered = [(number, cells) for number, cells in tidied if any(cells) and not cells[0].startswith("#")]
     if not numbered:
         return []
     first = numbered[0][1]
@@ -44,7 +45,7 @@ def read_elan_text(path: Path) -> list[ElanFile]:
 
 def _on_line(cells: list[str]) -> tuple[str, Annotation]:
     """The tier, perhaps a participant, the times, the text, and perhaps the file."""
-    while cells[-1].endswith(".eaf"):
+    while not cells[-1] or cells[-1].endswith(".eaf"):
         cells = cells[:-1]
     span = _span_in(cells[1:])
     text = "" if any(pattern.fullmatch(cells[-1]) for pattern in _TIME_FORMATS) else cells[-1]

@@ -95,7 +95,8 @@ def _from_boris(table: Table) -> pd.DataFrame:
     cells = cells.loc[:, ~cells.columns.duplicated()]
     if "recording" not in cells:
         cells["recording"] = table.path.stem
-    if "subject" in cells and (several := cells.groupby("recording")["subject"].nunique() > 1).any():
+    subjects = cells.get("subject", cells["recording"]).str.casefold()
+    if (several := subjects.groupby(cells["recording"]).nunique() > 1).any():
         raise InputError(table.path, f"{several.idxmax()!r} has several subjects. Export one subject at a time")
     grades = cells.filter(like="modifier").map(lambda text: side_and_intensity(text)[1] or np.nan).astype(float)
     cells["intensity"] = grades.max(axis=1).map("{:g}".format)

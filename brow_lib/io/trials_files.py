@@ -128,7 +128,7 @@ def _textgrid_tiers(path: Path) -> dict[str, Intervals]:
 def _subtitles(path: Path) -> dict[str, Intervals]:
     import webvtt
 
-    text = io.StringIO(decode_text(path.read_bytes())[0].strip(), newline=None)
+    text = io.StringIO("\n".join(map(str.strip, decode_text(path.read_bytes())[0].strip().splitlines())))
     try:
         cues = webvtt.WebVTT.from_buffer(text, format=path.suffix.lower().removeprefix("."))
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:

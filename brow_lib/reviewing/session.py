@@ -28,7 +28,7 @@ Json = dict[str, Any]
 _MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
 _MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "intensity", "verdict", "reason")
 _ROUNDING = 0.05  # seconds of a passage that may be left unchecked
-_PAUSE = 0.2  # seconds without an edit before the tables are refreshed
+_PAUSE = 0.1  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)
 
 

@@ -11,6 +11,8 @@ import brow_lib
 from brow_lib import BrowError
 from brow_lib.io import downloads
 from brow_lib.io.inputs import find_recordings
+from brow_lib.io.trials_files import read_trials
+from brow_lib.study.agreement_inputs import read_coded
 
 
 def analysed(table, path, index=False, **options):
@@ -82,3 +84,11 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(downloads, "_unpack", refuse)
     with pytest.raises(BrowError, match=f"{tmp_path}.*BROW_DOWNLOADS"):
         downloads.face_model("face_landmark")
+
+
+def test_stray_spaces_and_tabs_in_exports_change_nothing(tmp_path):
+    (tmp_path / "a.txt").write_text("AU1\t\t1.5\t2.25\t0.75\tleft\u00a0C\t\n  \n", encoding="utf-8")
+    [[event]] = (coded.events for coded in read_coded(tmp_path / "a.txt", []))
+    assert (event.start, event.end, event.side, event.intensity) == (1.5, 2.25, "left", 3)
+    (tmp_path / "a.srt").write_text("1 \n00:00:01,500 --> 00:00:02,000 \nso \n \n")
+    assert read_trials(tmp_path / "a.srt").rows[["onset", "duration", "text"]].to_numpy().tolist() == [[1.5, 0.5, "so"]]
