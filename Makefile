@@ -50,7 +50,7 @@ notebook-tests: setup
 	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2 tests/notebooks/test_settings.py
 
 docs: setup
-	$(PY) -m mkdocs build --strict --quiet
+	$(PY) -m mkdocs build --strict
 
 lab: setup
 	$(PY) -m jupyterlab --FileContentsManager.preferred_dir=notebooks .

@@ -2,9 +2,8 @@ site_name: brow-lib
 use_directory_urls: false  # so that the site also opens from a folder
 hooks: [scripts/site_pages.py]
 theme:
-  name: material
-  font: false
-  features: [navigation.sections, content.code.copy]
+  name: readthedocs
+  highlightjs: false  # it would be fetched from the network
 validation:
   omitted_files: warn
   absolute_links: warn

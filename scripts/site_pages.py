@@ -10,9 +10,8 @@ from mkdocs.structure.pages import Page
 from nbconvert import MarkdownExporter
 
 ROOT = Path(__file__).parents[1]
-PAGES = ("README.md", "CHANGELOG.md", "data/README.md", "docs/*", "notebooks/[0-9][0-9]_*[a-z5].ipynb")
-LINKED = ("LICENSE", "CITATION.cff", "results/brows/*.*", "results/smiles/*.*", "results/beyond/*.*")
-KEPT_RESULTS = re.compile(r"table.*\.csv|claims\.csv|fig.*\.png")
+PAGES = ("README.md", "CHANGELOG.md", "data/README.md", "docs/*", "notebooks/[0-9][0-9]_*.ipynb")
+LINKED = ("LICENSE", "CITATION.cff", "results/*/table*.csv", "results/*/claims.csv", "results/*/fig*.png")
 
 
 class Notebook(File):
@@ -24,7 +23,7 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     for file in [file for file in files if file.src_dir == config.docs_dir]:
         files.remove(file)
     for path in (path.relative_to(ROOT) for pattern in (*PAGES, *LINKED) for path in ROOT.glob(pattern)):
-        if path.parts[0] != "results" or KEPT_RESULTS.fullmatch(path.name):
+        if "-Copy" not in path.name:  # JupyterLab's name for someone's own copy
             kind = Notebook if path.suffix == ".ipynb" else File
             files.append(kind(path.as_posix(), str(ROOT), config.site_dir, config.use_directory_urls))
     return files
