@@ -84,9 +84,11 @@ class People:
         return [person for person in self.all if person.sighting]
 
     def see(self, moment: Moment) -> None:
+        # A mesh can slide onto someone who was just lost, too. A face without a number may be that very person.
         followed = self.present
+        just_lost = [one for one in self.all if not one.sighting and _was_seen_lately(one, moment)]
         for person in followed:
-            person.follow(moment, followed)
+            person.follow(moment, followed + just_lost if person.number else followed)
         if moment.is_key:
             self._drop_duplicates()
             self._reidentify(moment)
@@ -102,7 +104,7 @@ class People:
         for person in self.all:
             if person.sighting is None and frame.time < person.away_until:
                 known.append(person.window)
-            elif person.sighting is None and frame.time - person.last_seen < _LOST_SEARCH_TIME:
+            elif person.sighting is None and _was_seen_lately(person, moment):
                 searching = True
                 if moment.is_key or (person.is_measured and not person.was_cut_off):
                     face = settle_mesh(frame, person.window)
@@ -247,6 +249,10 @@ def _moments(frames: Iterable[Frame], defer: Defer) -> Iterator[Moment]:
             frame, previous or frame, row, is_key=turn != previous_turn, is_last=following is None, defer=defer
         )
         previous, previous_turn = frame, turn
+
+
+def _was_seen_lately(person: Person, moment: Moment) -> bool:
+    return moment.frame.time - person.last_seen < _LOST_SEARCH_TIME
 
 
 def _match_margin(person: Person, sighting: Sighting) -> float:

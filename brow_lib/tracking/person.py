@@ -143,6 +143,8 @@ class Person:
         near = [other for other in others if other is not self and other.window.distance_to(self.window) < _MIN_APART]
         if (unreliable and self._is_cut(before, moment.previous, sighting)) or self._is_someone_else(sighting, near):
             return self.lose(cut_off=True)
+        if near and visibility.max() < _MIN_RECOGNISABLE:  # the mesh may lie between the two faces
+            return self.lose(cut_off=True)
         # A strong expression changes the template as much as a hand does, but disturbs neither the mesh nor the flow.
         if unreliable or mesh.score < _MIN_SCORE_SHARE * self._usual_score:
             if (visibility.max() if self.tracker.tolerates_occlusion else visibility.min()) < _MIN_VISIBILITY:
