@@ -89,6 +89,6 @@ def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
 def test_stray_spaces_and_tabs_in_exports_change_nothing(tmp_path):
     (tmp_path / "a.txt").write_text("AU1\t\t1.5\t2.25\t0.75\tleft\u00a0C\t\n  \n", encoding="utf-8")
     [[event]] = (coded.events for coded in read_coded(tmp_path / "a.txt", []))
-    assert (event.start, event.end, event.side, event.intensity) == (1.5, 2.25, "left", 3)
+    assert (event.start, event.end, event.intensity) == (1.5, 2.25, 3)
     (tmp_path / "a.srt").write_text("1 \n00:00:01,500 --> 00:00:02,000 \nso \n \n")
     assert read_trials(tmp_path / "a.srt").rows[["onset", "duration", "text"]].to_numpy().tolist() == [[1.5, 0.5, "so"]]

@@ -85,7 +85,7 @@ def test_nobody_is_coded_by_a_detector_that_learned_from_them(corpus, monkeypatc
     clips = corpus[corpus["subject"].isin(corpus["subject"].unique()[:4])][::4]
     tracks = {name: read_packed(Path(path)) for name, path in zip(clips["recording"], clips["path"], strict=True)}
     teachers = stills.training_clips(stills.read_stills(CODES, clips), tracks)
-    monkeypatch.setattr(stills, "train_detectors", lambda coded, real, seed: {clip.subject for clip in coded + real})
+    monkeypatch.setattr(stills, "train_detectors", lambda coded, real, *_: {clip.subject for clip in coded + real})
     learned_from = stills.detectors_by_person(clips["subject"], *teachers, folds=2, jobs=1)
     people = set(clips["subject"])
     assert set(learned_from) == people

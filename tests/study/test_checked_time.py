@@ -1,5 +1,6 @@
 """Only what a person has looked at counts as checked, in ELAN and in the review's edits alike."""
 
+import html
 import shutil
 from dataclasses import replace
 
@@ -118,7 +119,7 @@ def test_what_only_one_coder_marked_is_a_disagreement(out):
     assert row[["recordings", "events_a", "events_b"]].tolist() == [2, 2, 1] and row["kappa"] < 0.7
 
 
-@pytest.mark.parametrize("code", ["AU9", "AU14", "AU23", "gaze away", "=laugh", "time"])
+@pytest.mark.parametrize("code", ["AU9", "AU14", "AU23", "gaze away", "<laugh>", "time"])
 def test_any_code_is_counted_with_true_zeros_in_checked_time(out, code):
     (trials := out.with_name("trials.csv")).write_text("recording,onset,duration\np01,2.5,2\np01,6,1\np02,1,2\np02,6,1")
     brow("analyze", "-o", out, "--trials", trials, "--codes", code)
@@ -134,7 +135,7 @@ def test_any_code_is_counted_with_true_zeros_in_checked_time(out, code):
     summary = result.summary.query("action == @code")
     assert summary[["count", "per_minute", "seconds_seen"]].to_numpy().tolist() == [[1, 12, 5], [0, 0, 4]]
     assert result.trials.query("action == @code")["count"].fillna(-1).tolist() == [1, -1, 0, -1]
-    assert code in (out / "pages/p01.html").read_text()
+    assert html.escape(code) in (out / "pages/p01.html").read_text()
 
 
 def test_a_code_from_the_review_reaches_every_recording_and_goes_with_its_last_mark(out):

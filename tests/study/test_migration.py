@@ -131,10 +131,11 @@ def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
             is_later = now["action"].isin(LATER_ACTIONS)
             assert now["count"][is_later].isna().all()
             now = now[~is_later & ~(now["action"].isin(COMBINATIONS) & (name == "trials"))].reset_index(drop=True)
-        if name == "time_courses":
-            now = then[["condition", "action", "time"]].merge(
-                now, how="left"
-            )  # they now run on, with the longest trial
+        if name == "time_courses":  # they now run on with the longest trial, and weigh people and not faces alike
+            now = then[["condition", "action", "time"]].merge(now, how="left")
+            is_alike = now["people"] == now["faces"]
+            assert now["faces"].equals(then["faces"]) and is_alike.any()
+            then, now = then[is_alike], now[is_alike]
         pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
     study, coded = Study(second), table(SECOND / "study/coders/AB", "events")
     marks = [mark.start for face in study.faces for mark in read_marks(study, face, "AB").marks]

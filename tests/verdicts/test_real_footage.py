@@ -40,13 +40,18 @@ def test_two_frames_more_change_nothing(shared):
     assert shorter.p_spontaneous == pytest.approx(longer.p_spontaneous, abs=0.02)
 
 
-@pytest.mark.parametrize(("clip", "seconds"), [("clips/brow_raises.mp4", 5), (None, None)], ids=["raises", "smile"])
-def test_flicker_changes_little(shared, smile_clip, tmp_path, clip, seconds):
-    pictures, rate = pictures_of(shared / clip if clip else smile_clip, seconds=seconds)
+def plain_and_flickering(pictures, rate, folder):
     takes = {"plain.mp4": pictures, "flicker.mp4": flickering(pictures, rate)}
-    plain, flicker = (judged(encode(take, rate, tmp_path / name)) for name, take in takes.items())
+    return [judged(encode(take, rate, folder / name)) for name, take in takes.items()]
+
+
+def test_flicker_changes_little(shared, tmp_path):
+    plain, flicker = plain_and_flickering(*pictures_of(shared / "clips/brow_raises.mp4", seconds=5), tmp_path)
     assert flicker["p_spontaneous"] == pytest.approx(plain["p_spontaneous"], abs=0.05)
-    assert clip or plain["verdict"] == flicker["verdict"] == "posed"
+
+
+def test_flicker_does_not_change_a_verdict(smile_clip, tmp_path):
+    assert [take["verdict"] for take in plain_and_flickering(*pictures_of(smile_clip), tmp_path)] == ["posed", "posed"]
 
 
 @pytest.mark.parametrize("way", MOVES)

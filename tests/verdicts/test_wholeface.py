@@ -55,7 +55,7 @@ def test_the_shipped_model_was_trained_on_these_tracks_by_this_code(corpus, real
     assert len(rows) > 5 and max(np.abs(machine.vectors - row).max(axis=1).min() for row in rows) < 0.1
 
 
-@pytest.mark.xfail(strict=True, reason="it is about a point short; see docs/verdicts.md")
+@pytest.mark.xfail(strict=True, reason="it is about three points short; see docs/verdicts.md")
 def test_the_shipped_model_clears_its_floor_under_every_cut():
     for cut in brow_lib.load_model().cards[WHOLE_FACE]["cuts"].values():
         assert cut["balanced_accuracy"] >= 0.71 and cut["auc"] >= 0.78
@@ -111,7 +111,8 @@ def test_an_unfamiliar_movement_gets_no_verdict():
 
 
 def test_motion_without_an_action_gets_a_probability_but_no_verdict(real_tracks):
-    track = next(track for track in real_tracks.values() if not judge(track)[0].reason)
+    judged = [track for track in real_tracks.values() if not judge(track)[0].reason]
+    track = max(judged, key=lambda track: measure(track).events["amplitude"].max())  # more than a resting face moves
     whole, _ = brow_lib.load_model().judge(track, measure(track, marked=[]))
     assert whole.reason == NO_ACTION and whole.p_spontaneous == pytest.approx(probability(track), abs=0.05)
 
