@@ -19,6 +19,8 @@ PY := $(ENV)/bin/python
 READY := $(ENV)/.brow-ready
 
 export JUPYTER_PREFER_ENV_PATH := 1
+# The work is shared out among processes. On busy cores, threads within each make it many times slower.
+export OMP_NUM_THREADS := 1
 
 .PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
 
@@ -41,13 +43,13 @@ lint: setup
 	$(ENV)/bin/lint-imports
 
 unit-tests: setup
-	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2
+	$(PY) -m pytest -q -n 2
 
 notebook-tests: setup
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
 	export BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) && \
 	$(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks && \
-	OMP_NUM_THREADS=1 $(PY) -m pytest -q -n 2 tests/notebooks/test_settings.py
+	$(PY) -m pytest -q -n 2 tests/notebooks/test_settings.py
 
 docs: setup
 	$(PY) -m mkdocs build --strict
@@ -66,7 +68,7 @@ mean-face: setup
 
 appearance: setup
 	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[train]'
-	OMP_NUM_THREADS=1 $(PY) scripts/train_appearance.py "$(SHARED)" "$(WORK)"
+	$(PY) scripts/train_appearance.py "$(SHARED)" "$(WORK)"
 
 repeatability: setup
 	$(PY) scripts/measure_repeatability.py "$(SHARED)" "$(WORK)"

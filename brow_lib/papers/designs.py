@@ -149,7 +149,7 @@ def draw_designs(axes: Axes, designs: pd.DataFrame, title: str) -> None:
     axes.axvline(50, color="grey", linestyle=":")
     labels = [f"{row.design} (simulated)" if row.kind == "simulated" else row.design for row in designs.itertuples()]
     axes.set_yticks(range(len(designs)), labels)
-    axes.set(title=title, xlim=(30, 102), ylim=(len(designs) - 0.5, -0.8))
+    axes.set(title=title, xlim=(min(30, axes.get_xlim()[0]), 102), ylim=(len(designs) - 0.5, -0.8))
     axes.set_xlabel("balanced accuracy (%), 95% interval\nblue is measured; 50 is chance")
 
 
