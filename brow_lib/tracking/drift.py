@@ -5,6 +5,8 @@ changed since the previous key frame, and since an earlier one that looks alike.
 once, by least squares. No frame is special, so a video gives the same points backwards, or from another start.
 """
 
+from array import array
+
 import numpy as np
 from scipy.linalg import solveh_banded
 
@@ -34,9 +36,9 @@ class OffsetSolver:
 
     def __init__(self, time_constant: np.ndarray) -> None:
         self._time_constant, count = time_constant, len(time_constant)
-        self._times: list[float] = []
-        self._covered: list[np.ndarray] = []
-        self._links: list[np.ndarray] = []  # for each key frame, (links, sites, 4): how far back, x, y and weight
+        # Flat buffers, since an hour of small arrays would take several times the memory.
+        self._times, self._covered = array("d"), bytearray()
+        self._links = bytearray()  # for each key frame, (2 links, sites, 4): how far back, x, y and weight
         self._tiles = np.zeros((_MEMORY, count, _TILE, _TILE), np.uint8)
         self._in_tile = np.zeros((_MEMORY, count, 2))
         self._patches = np.zeros((count, _MEMORY, 64), np.float32)
@@ -58,15 +60,17 @@ class OffsetSolver:
         self._keep(time, view, sites, looks * ~covered[:, None])
         self._view, self._sites = view, sites
         self._times.append(time)
-        self._covered.append(covered)
-        self._links.append(links)
+        self._covered += covered.tobytes()
+        self._links += links.tobytes()
 
     def solve(self) -> np.ndarray:
-        """The skin's offset from the mesh, as (key frames, sites, 2)."""
-        times, links = np.array(self._times), np.array(self._links)
+        """The skin's offset from the mesh, as (key frames, sites, 2). Call it once, after the last `add`."""
+        times = np.array(self._times)
+        links = np.frombuffer(self._links, np.float32).reshape(len(times), 2, -1, 4)
+        covered = np.frombuffer(self._covered, bool).reshape(len(times), -1)
         seconds = np.gradient(times).clip(max=1) if len(times) > 1 else np.ones(1)  # that each key frame stands for
         links[:, 1:, :, 3] *= seconds[:, None, None] / _LINK_SECONDS**2
-        to_mesh = seconds[:, None] / np.where(self._covered, _COVERED_SECONDS, self._time_constant) ** 2
+        to_mesh = seconds[:, None] / np.where(covered, _COVERED_SECONDS, self._time_constant) ** 2
         sites = range(len(self._time_constant))
         return np.stack([_solve_site(links[:, :, site], to_mesh[:, site]) for site in sites], axis=1)
 

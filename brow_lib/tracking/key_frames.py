@@ -3,6 +3,7 @@
 Following the face needs none of this, so it can be done on another core, a few key frames behind.
 """
 
+from array import array
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -82,8 +83,8 @@ class KeyFrames:
         self.placing: np.ndarray | None = None  # from the mesh's points to those that a user or a detector gave
         self._solver = OffsetSolver(SITE_TIME_CONSTANTS)
         self._eyes = np.zeros(1)  # the eyes' patches when the iris network last ran
-        self._view_to_picture: list[list[list[float]]] = []  # for each key frame
-        self._key_rows: list[int] = []  # its place among all the rows
+        self._view_to_picture = array("d")  # for each key frame, 2 x 2
+        self._key_rows = array("q")  # its place among all the rows
 
     def rows(self, before: KeyFrame | None, key: KeyFrame) -> np.ndarray:
         """A row for each frame after `before`, up to `key`. At the start of a stretch there is only the key frame's.
@@ -103,7 +104,7 @@ class KeyFrames:
         else:
             rows = np.concatenate([later.points.ravel(), later.signals, later.openings])[None]
         self._measures = later
-        self._view_to_picture.append(sighting.matrix[:, :2].T.tolist())
+        self._view_to_picture.extend(sighting.matrix[:, :2].T.flat)
         self._key_rows.append(len(rows) + (self._key_rows[-1] if self._key_rows else -1))
         return rows
 
@@ -111,7 +112,7 @@ class KeyFrames:
         offsets = self._solver.solve()
         if self.placing is not None:  # the points then pass through the given ones
             offsets -= offsets[0]
-        offsets = offsets @ np.array(self._view_to_picture)
+        offsets = offsets @ np.reshape(self._view_to_picture, (-1, 2, 2))
         of_head, numbers = np.einsum("s,ksc->kc", HEAD_MEAN, offsets), np.arange(len(confirmed))
         for index, name in enumerate(POINTS):
             at_keys = offsets[:, SITES.index(name)] if name in SITES else of_head
