@@ -105,3 +105,8 @@ def test_the_readme_gives_the_committed_figures():
     expected.append(f"{load_model().cards['whole face'][figure]:.0%}")
     expected += [f"{methods[figure][method]:.0%}" for method in ("one rater", "the first frame alone")]
     assert [share for share in re.findall(r"\d+(?:\.\d+)?%", text) if share != "50%"] == expected
+
+
+def test_the_committed_notebooks_name_no_folder_of_the_machine_that_ran_them():
+    for notebook in (ROOT / "notebooks").glob("[0-9][0-9]_*.ipynb"):
+        assert not re.findall(r"[ '\"(]/(?:tmp|home|root|work|Users|var)/\S+", notebook.read_text(encoding="utf-8"))

@@ -6,7 +6,7 @@ People are the unit. Each gives one mean for each group that they are in, howeve
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
@@ -64,9 +64,9 @@ class Comparison:
     people: pd.DataFrame
     results: str
     methods: str
-    _observed: Observations
-    _study: Study
-    _shown: Sequence[str]
+    _observed: Observations = field(repr=False)
+    _study: Study = field(repr=False)
+    _shown: Sequence[str] = field(repr=False)
 
     @cached_property
     def curves(self) -> pd.DataFrame:
