@@ -29,6 +29,7 @@ from brow_lib.core.settings import (
 _HELP_ALL = "--help-all"
 _CODES, _JOBS = "your own codes, such as 'gaze away'", "cores to use (default: all)"
 _FPS = "the frame rate of inputs that hold no times"
+_MOST_REPEATS = 3  # of a note on recordings; one that comes more often is printed once
 
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
@@ -206,10 +207,14 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     result = analyze(arguments.inputs, arguments.output, progress=True, **options)
     has_inputs = bool(arguments.inputs or arguments.manifest)
     faces = Counter(row["recording"] for row in result.rows)
+    noted = Counter(row["message"] for row in result.rows if has_inputs and row["message"] and row["status"] == "ok")
+    common = {message: count for message, count in noted.items() if count > _MOST_REPEATS}
     for row in result.rows if has_inputs else ():
-        if row["message"]:
+        if row["message"] and row["message"] not in common:
             face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
             _warn(f"{row['path'] or row['recording']}{face}: {row['message']}")
+    for message, count in common.items():
+        _warn(f"{count} rows of recordings.csv: {message}")
     for name, cause in result.behind.items():
         if not has_inputs or name not in faces:
             _warn(f"{name}: {cause}")

@@ -217,3 +217,9 @@ def test_the_report_keeps_its_videos(tmp_path, smile_clip):
     brow("analyze", smile_clip, "-o", tmp_path, "--end", 0.5, "--neutral", 0)
     assert all("single_face.overlay.mp4" in page.read_text() for page in tmp_path.rglob("*.html"))
     assert (tmp_path / "single_face.overlay.mp4").exists()
+
+
+def test_a_note_on_many_recordings_is_printed_once(corpus, tmp_path, capsys):
+    assert brow("analyze", *corpus["path"][:8], "-o", tmp_path, "--jobs", 1) == 0
+    assert table(tmp_path, "recordings")["message"].str.contains("learned from this very").sum() == 8
+    assert 0 < capsys.readouterr().err.count("learned from this very") <= 4
