@@ -10,8 +10,7 @@ validation:
   unrecognized_links: warn
   anchors: warn
 markdown_extensions: [tables, pymdownx.superfences, toc]
-plugins:
-  - search
+plugins:  # without search, which hangs in a site that is opened from a folder
   - mkdocstrings:
       handlers:
         python:

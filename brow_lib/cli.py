@@ -292,6 +292,8 @@ def _train(arguments: argparse.Namespace) -> bool:
     options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
     model = train(arguments.manifest, arguments.output, progress=True, **options)
     if isinstance(model, LearnedCalibrations):
+        if all(row["reason"] for row in model.report):
+            _warn(f"nothing was learned, so {arguments.output} will change no result")
         return _report_calibrations(model.report, model.failed)
     cards = list(model.cards.values())
     for name, cause in cards[0]["failed"].items():

@@ -46,6 +46,7 @@ def notebook_as_markdown(notebook: File, config: MkDocsConfig, files: Files) -> 
 
 
 def reference_of(package: str) -> str:
-    """An entry for each function and class that a package exports, from its docstring."""
-    exported = (getattr(import_module(package), name) for name in import_module(package).__all__)
+    """An entry for each function and class that a package exports, from its docstring. Functions come first."""
+    names = sorted(import_module(package).__all__, key=lambda name: (name[0].isupper(), name))
+    exported = (getattr(import_module(package), name) for name in names)
     return "\n\n".join(f"::: {one.__module__}.{one.__name__}" for one in exported if hasattr(one, "__qualname__"))

@@ -89,7 +89,7 @@ def agree(
     matches = pd.concat(matched, ignore_index=True)
     table = _summarise(matches, pd.DataFrame([counts for _, counts in compared]))
     if unshared := set(actions) - {counts["action"] for _, counts in compared}:
-        _log.warning("not open to both, and so left out: %s", ", ".join(sorted(unshared)))
+        _log.warning("not coded on both sides in the same time, and so left out: %s", ", ".join(sorted(unshared)))
     if output is not None:
         folder = OutputFolder(Path(output))
         owner = folder.owner_for("agree", *paths)
@@ -130,8 +130,9 @@ def _paired(a: list[Coded], b: list[Coded], path_a: Path, path_b: Path) -> list[
         return [(a[0], b[0])]
     if not pairs:
         raise BrowError(f"no recording is in both: {path_a.name} has {_listed(a)}, and {path_b.name} has {_listed(b)}")
-    for path, left in ((path_a, left_a), (path_b, left_b)):
-        if left:
+    is_sample = not left_a and all(one.checked for one in a), not left_b and all(one.checked for one in b)
+    for path, left, other_is_sample in ((path_a, left_a, is_sample[1]), (path_b, left_b, is_sample[0])):
+        if left and not other_is_sample:  # a coder is expected to check only some recordings
             _log.warning("only in %s, and so left out: %s", path.name, _listed(list(left.values())))
     return pairs
 

@@ -62,12 +62,12 @@ def codes_of_study(path: Path) -> list[str]:
 
 
 def _read(path: Path, codes: Sequence[str]) -> list[Coded]:
+    if path.name in ("events.csv", "automatic.csv") and path.with_name("recordings.csv").is_file():
+        return _read(path.parent, codes) if path.stem == "events" else _from_results(path.parent, "automatic", codes)
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if path.suffix.lower() == ".eaf":
         return [_from_elan(read_elan(path), codes)]
-    if path.name in ("events.csv", "automatic.csv") and path.with_name("recordings.csv").is_file():
-        return _read(path.parent, codes) if path.stem == "events" else _from_results(path.parent, "automatic", codes)
     if path.is_file():
         exported = [_from_elan(file, codes) for file in read_elan_text(path)]
         return exported or _from_table(path, codes)

@@ -130,7 +130,8 @@ def compare(
         _log.warning("nothing could be tested: that takes at least %d people in each group", FEWEST_PEOPLE)
     found = set(table["action"][table["p_adjusted"] < comparison_report.ALPHA])
     shown = [action for action in actions if only or action in CORE_ACTIONS or action in found]
-    methods = f"{methods_paragraph(opened.tables().measured)} {comparison_report.tests_sentence(table, by)}"
+    codes = {code for action in actions for code in parts_of(action)}
+    methods = f"{methods_paragraph(opened.tables().measured, codes)} {comparison_report.tests_sentence(table, by)}"
     comparison = Comparison(table, people, comparison_report.results_paragraph(table), methods, observed, opened, shown)
     if output is not None:
         _write(comparison, by, OutputFolder(Path(output)), opened)
@@ -206,7 +207,7 @@ def _caveats(action: str, measure: str, people: int, in_both: set[str], is_withi
 
     def notes() -> Iterator[str]:
         if people < FEWEST_PEOPLE:
-            yield "too few people to test"
+            yield "too few people have such an event, or it was cut off"
         elif people < _FEW_PEOPLE:
             yield "few people, so only a large effect would show"
         if reliability < _LOW_RELIABILITY:
@@ -236,8 +237,9 @@ def _write(comparison: Comparison, by: str, folder: OutputFolder, study: Study) 
     with folder.staging("comparison") as stage:
         for name, table in tables.items():
             write_table(table.map(lambda cell: float(f"{cell:.6g}") if isinstance(cell, float) else cell), stage / name)
+        units = {action: comparison_report.unit_of(action, study) for action in comparison.table["action"].unique()}
         comparison_report.write_report(
-            stage, comparison.table, comparison.figures, by, comparison.results, comparison.methods
+            stage, comparison.table, comparison.figures, units, by, comparison.results, comparison.methods
         )
         drafted = {file.relative_to(stage).as_posix() for file in stage.rglob("*")}
         folder.publish(stage, owner)

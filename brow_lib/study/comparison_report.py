@@ -92,26 +92,28 @@ def results_paragraph(table: pd.DataFrame) -> str:
         return "No difference could be tested: too few people had events in both groups, or their values did not vary."
     if found.empty:
         return (
-            f"None of {len(tested)} comparisons was significant after Holm's adjustment, which does not show that the "
-            f"groups are alike. The nearest was that {_finding(tested.iloc[0], 'tended to be')}."
+            f"No difference was significant after Holm's adjustment ({len(tested)} tested), which does not show that "
+            f"the groups are alike. With the smallest p, {_finding(tested.iloc[0])}."
         )
-    sentences = [f"Of {len(tested)} comparisons, {len(found)} remained significant after Holm's adjustment."]
+    sentences = [
+        f"Of the differences tested ({len(tested)}), {len(found)} remained significant after Holm's adjustment."
+    ]
     for _, row in found.head(_MOST_FINDINGS).iterrows():
-        finding = _finding(row, "was")
+        finding = _finding(row)
         sentences.append(f"{finding[0].upper()}{finding[1:]}.")
     if len(found) > _MOST_FINDINGS:
         sentences.append(f"The table has the other {len(found) - _MOST_FINDINGS}.")
     return " ".join(sentences)
 
 
-def _finding(row: pd.Series, verb: str) -> str:
+def _finding(row: pd.Series) -> str:
     name, unit = MEASURES[row["measure"]]
     words = ("shorter", "longer") if unit == "s" else ("lower", "higher")
     unit = " s" if unit == "s" else ""
     p = "< .001" if row["p_adjusted"] < 0.001 else f"= {row['p_adjusted']:.3f}".replace("0.", ".")
     note = f"; {row['note']}" if row["note"] else ""
     return (
-        f"the {name} of {row['action']} {verb} {words[int(row['difference'] > 0)]} for {row['group_b']} "
+        f"the {name} of {row['action']} was {words[int(row['difference'] > 0)]} for {row['group_b']} "
         f"({row['mean_b']:.3g}{unit}) than for {row['group_a']} ({row['mean_a']:.3g}{unit}); difference "
         f"{row['difference']:.3g}{unit} (95% CI {row['difference_low']:.3g} to {row['difference_high']:.3g}; "
         f"t({row['df']:.3g}) = {row['t']:.2f}, "
@@ -121,7 +123,13 @@ def _finding(row: pd.Series, verb: str) -> str:
 
 
 def write_report(
-    folder: Path, table: pd.DataFrame, figures: Mapping[str, "Figure"], by: str, results: str, methods: str
+    folder: Path,
+    table: pd.DataFrame,
+    figures: Mapping[str, "Figure"],
+    units: Mapping[str, str],
+    by: str,
+    results: str,
+    methods: str,
 ) -> None:
     """Write report.html, and each figure as SVG and PDF in figures/."""
     from brow_lib.show.comparisons import save_as_vectors  # matplotlib is slow to import
@@ -132,5 +140,7 @@ def write_report(
         svg = save_as_vectors(figure, folder / "figures" / stem)
         pictures[stem] = base64.b64encode(svg.read_bytes()).decode()
     rows = table.dropna(subset="p").to_dict("records")
+    for row in rows:
+        row["unit"] = MEASURES[row["measure"]][1].format(level=units[row["action"]])
     values = {"by": by, "results": results, "methods": methods, "alpha": ALPHA, "untested": len(table) - len(rows)}
     write_page(folder / "report.html", "comparison.html", rows=rows, measures=MEASURES, pictures=pictures, **values)

@@ -2,7 +2,7 @@
 
 import platform
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict
 from importlib.metadata import version
 from typing import Any
@@ -68,8 +68,8 @@ def _how_made(face: Face, results: Results) -> dict[str, Any]:
     }
 
 
-def methods_paragraph(measured: Measured) -> str:
-    """Plain text that says only what was done in this study."""
+def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIONS)) -> str:
+    """Plain text that says only what was done in this study. It quotes the program's validation of `actions`."""
     if not measured:
         return ""
     faces, of_faces = zip(*measured, strict=True)
@@ -87,7 +87,7 @@ def methods_paragraph(measured: Measured) -> str:
         _corrections(of_faces),
         _learned(of_faces),
         _reliability(of_faces),
-        _validation({code for results in of_faces for code in _as_shipped(results)}),
+        _validation({code for results in of_faces for code in _as_shipped(results) if code in actions}),
     ]
     return " ".join(filter(None, sentences))
 

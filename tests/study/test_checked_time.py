@@ -229,3 +229,10 @@ def test_no_untouched_event_is_accepted_outside_checked_time(analysed, tmp_path_
     for row in analyze(output=out).events.query("origin == 'accepted'").itertuples():
         is_in_checked_time = any(start < row.end and end > row.start for start, end in looked_through.of(row.action))
         assert row.recording == "p01" and (is_in_checked_time or (row.action, row.start > 4) in touched)
+
+
+def test_agreeing_with_the_program_needs_checked_time_and_no_other_recording(out, caplog):
+    with pytest.raises(BrowError, match="checked"):
+        agree(out, out / "automatic.csv")
+    check_in_elan(out / "p01.eaf", 0, 5)
+    assert set(agree(out, out / "automatic.csv")["recordings"]) == {1} and "only in" not in caplog.text

@@ -86,7 +86,11 @@ function drawList() {
       .filter(Boolean)
       .join(" · ");
     setText(button.lastChild, button.disabled && failure ? "failed" : status);
-    if (button.ariaCurrent !== String(id === state.face?.id)) button.ariaCurrent = id === state.face?.id;
+    const isOpen = id === state.face?.id;
+    if (button.ariaCurrent !== String(isOpen)) {
+      button.ariaCurrent = isOpen;
+      if (isOpen) button.scrollIntoView({ block: "nearest" });
+    }
     remaining += unchecked ?? 0;
   }
   setText(
