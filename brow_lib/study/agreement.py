@@ -130,9 +130,9 @@ def _paired(a: list[Coded], b: list[Coded], path_a: Path, path_b: Path) -> list[
         return [(a[0], b[0])]
     if not pairs:
         raise BrowError(f"no recording is in both: {path_a.name} has {_listed(a)}, and {path_b.name} has {_listed(b)}")
-    is_sample = not left_a and all(one.checked for one in a), not left_b and all(one.checked for one in b)
-    for path, left, other_is_sample in ((path_a, left_a, is_sample[1]), (path_b, left_b, is_sample[0])):
-        if left and not other_is_sample:  # a coder is expected to check only some recordings
+    for path, left in ((path_a, left_a), (path_b, left_b)):
+        is_beyond_a_sample = not (left_a and left_b) and all(one.checked is None for one in left.values())
+        if left and not is_beyond_a_sample:  # a coder checks only some of the recordings that the program has
             _log.warning("only in %s, and so left out: %s", path.name, _listed(list(left.values())))
     return pairs
 
