@@ -207,14 +207,8 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     result = analyze(arguments.inputs, arguments.output, progress=True, **options)
     has_inputs = bool(arguments.inputs or arguments.manifest)
     faces = Counter(row["recording"] for row in result.rows)
-    noted = Counter(row["message"] for row in result.rows if has_inputs and row["message"] and row["status"] == "ok")
-    common = {message: count for message, count in noted.items() if count > _MOST_REPEATS}
-    for row in result.rows if has_inputs else ():
-        if row["message"] and row["message"] not in common:
-            face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
-            _warn(f"{row['path'] or row['recording']}{face}: {row['message']}")
-    for message, count in common.items():
-        _warn(f"{count} rows of recordings.csv: {message}")
+    if has_inputs:
+        _print_messages(result.rows, faces)
     for name, cause in result.behind.items():
         if not has_inputs or name not in faces:
             _warn(f"{name}: {cause}")
@@ -223,6 +217,17 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     done = len(faces) - len(failed)
     print(f"{done} of {len(faces)} recordings, {events} events: see {arguments.output / 'report.html'}")
     return bool((has_inputs and failed) or result.left or result.behind)
+
+
+def _print_messages(rows: Sequence[Mapping[str, Any]], faces: Mapping[str, int]) -> None:
+    noted = Counter(row["message"] for row in rows if row["message"] and row["status"] == "ok")
+    common = {message: count for message, count in noted.items() if count > _MOST_REPEATS}
+    for row in rows:
+        if row["message"] and row["message"] not in common:
+            face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
+            _warn(f"{row['path'] or row['recording']}{face}: {row['message']}")
+    for message, count in common.items():
+        _warn(f"{count} rows of recordings.csv: {message}")
 
 
 def _track(arguments: argparse.Namespace) -> bool:

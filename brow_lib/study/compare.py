@@ -78,9 +78,14 @@ class Comparison:
         """Matplotlib figures by name, such as "AU12_people", "AU12_curves" and "AU12_amplitude_duration"."""
         from brow_lib.show.comparisons import draw_comparison  # matplotlib is slow to import
 
-        units = {action: comparison_report.unit_of(action, self._study) for action in self._shown}
+        units = {action: self._units[action] for action in self._shown}
         tested = self.people.merge(self.table.dropna(subset="p")[["action", "measure"]].drop_duplicates())
         return draw_comparison(tested, self.curves, self._observed.events, self._observed.groups, units, MEASURES)
+
+    @cached_property
+    def _units(self) -> dict[str, str]:
+        actions = {*self.table["action"], *self._shown}
+        return {action: comparison_report.unit_of(action, self._study) for action in actions}
 
     def _repr_html_(self) -> str:
         return str(self.table.dropna(subset="p")[list(COLUMNS[:13])].to_html(index=False, float_format="{:.3g}".format))
@@ -237,9 +242,8 @@ def _write(comparison: Comparison, by: str, folder: OutputFolder, study: Study) 
     with folder.staging("comparison") as stage:
         for name, table in tables.items():
             write_table(table.map(lambda cell: float(f"{cell:.6g}") if isinstance(cell, float) else cell), stage / name)
-        units = {action: comparison_report.unit_of(action, study) for action in comparison.table["action"].unique()}
         comparison_report.write_report(
-            stage, comparison.table, comparison.figures, units, by, comparison.results, comparison.methods
+            stage, comparison.table, comparison.figures, comparison._units, by, comparison.results, comparison.methods
         )
         drafted = {file.relative_to(stage).as_posix() for file in stage.rglob("*")}
         folder.publish(stage, owner)

@@ -64,15 +64,14 @@ class OffsetSolver:
         self._links += links.tobytes()
 
     def solve(self) -> np.ndarray:
-        """The skin's offset from the mesh, as (key frames, sites, 2). Call it once, after the last `add`."""
+        """The skin's offset from the mesh, as (key frames, sites, 2)."""
         times = np.array(self._times)
         links = np.frombuffer(self._links, np.float32).reshape(len(times), 2, -1, 4)
         covered = np.frombuffer(self._covered, bool).reshape(len(times), -1)
         seconds = np.gradient(times).clip(max=1) if len(times) > 1 else np.ones(1)  # that each key frame stands for
-        links[:, 1:, :, 3] *= seconds[:, None, None] / _LINK_SECONDS**2
         to_mesh = seconds[:, None] / np.where(covered, _COVERED_SECONDS, self._time_constant) ** 2
         sites = range(len(self._time_constant))
-        return np.stack([_solve_site(links[:, :, site], to_mesh[:, site]) for site in sites], axis=1)
+        return np.stack([_solve_site(links[:, :, site], seconds, to_mesh[:, site]) for site in sites], axis=1)
 
     def _step(self, view: np.ndarray, sites: np.ndarray, arrived: np.ndarray, covered: np.ndarray) -> np.ndarray:
         """Flow from frame to frame is biased where a face grows or rolls. Key frames' views are free of both."""
@@ -105,9 +104,10 @@ class OffsetSolver:
         self._in_tile[slot], self._patches[:, slot], self._kept_at[slot] = sites - corners, looks, time
 
 
-def _solve_site(links: np.ndarray, to_mesh: np.ndarray) -> np.ndarray:
+def _solve_site(links: np.ndarray, seconds: np.ndarray, to_mesh: np.ndarray) -> np.ndarray:
     """Weighted least squares. The normal equations are banded, since no link reaches further back than the memory."""
-    count = len(links)
+    count, links = len(links), links.copy()
+    links[:, 1, 3] *= seconds / _LINK_SECONDS**2
     later, kind = np.nonzero(links[..., 3])
     back, shifts, weights = links[later, kind, 0].astype(int), links[later, kind, 1:3], links[later, kind, 3]
     earlier = later - back

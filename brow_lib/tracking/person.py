@@ -141,9 +141,9 @@ class Person:
         if not mesh.is_face and visibility.min() < _MIN_RECOGNISABLE:
             return self.lose(cut_off=False)
         near = [other for other in others if other is not self and other.window.distance_to(self.window) < _MIN_APART]
-        if (unreliable and self._is_cut(before, moment.previous, sighting)) or self._is_someone_else(sighting, near):
+        if unreliable and self._is_cut(before, moment.previous, sighting):
             return self.lose(cut_off=True)
-        if near and visibility.max() < _MIN_RECOGNISABLE:  # the mesh may lie between the two faces
+        if near and self._may_be_a_neighbour(sighting, visibility, near):
             return self.lose(cut_off=True)
         # A strong expression changes the template as much as a hand does, but disturbs neither the mesh nor the flow.
         if unreliable or mesh.score < _MIN_SCORE_SHARE * self._usual_score:
@@ -203,8 +203,10 @@ class Person:
             return False
         return speed < _BLUR_SPEED or not self.gallery.has_colours_of(now)
 
-    def _is_someone_else(self, sighting: Sighting, near: list["Person"]) -> bool:
-        """When two people cross, the mesh of the one behind slides onto the one in front."""
+    def _may_be_a_neighbour(self, sighting: Sighting, visibility: np.ndarray, near: list["Person"]) -> bool:
+        """When two people cross, the mesh of the one behind slides between the faces, and onto the one in front."""
+        if visibility.max() < _MIN_RECOGNISABLE:
+            return True
         theirs = [other.gallery.similarity(sighting) for other in near if other.number]
         return bool(theirs) and max(theirs) > self.gallery.similarity(sighting) + _MIN_SWAP_MARGIN
 
