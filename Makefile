@@ -22,7 +22,7 @@ export JUPYTER_PREFER_ENV_PATH := 1
 # The work is shared out among processes. On busy cores, threads within each make it many times slower.
 export OMP_NUM_THREADS := 1
 
-.PHONY: setup reproduce test lint unit-tests notebook-tests lab notebooks tracks mean-face appearance repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
+.PHONY: setup reproduce test test-all lint lint-js unit-tests slow-tests notebook-tests lab notebooks tracks segments mean-face appearance repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
 
 setup: $(READY)
 
@@ -34,22 +34,31 @@ $(READY): pyproject.toml requirements.txt
 reproduce: setup
 	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(SET),--set $(SET))
 
-test: lint docs unit-tests notebook-tests
+test: lint unit-tests notebook-tests
+
+test-all: test docs slow-tests
 
 lint: setup
 	$(PY) -m ruff check .
 	$(PY) -m ruff format --check .
 	$(PY) -m mypy
-	$(ENV)/bin/lint-imports
+	$(ENV)/bin/lint-imports --no-logo
+
+lint-js: node_modules/.package-lock.json
+	npx eslint brow_lib
+
+node_modules/.package-lock.json: package-lock.json
+	npm ci --silent
 
 unit-tests: setup
-	$(PY) -m pytest -q -n 2
+	$(PY) -m pytest -q -n 2 -m "not slow"
+
+slow-tests: setup
+	$(PY) -m pytest -q -n 2 --dist loadfile -m slow
 
 notebook-tests: setup
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	export BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) && \
-	$(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks && \
-	$(PY) -m pytest -q -n 2 tests/notebooks/test_settings.py
+	BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) $(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks
 
 docs: setup
 	$(PY) -m mkdocs build --strict
@@ -62,6 +71,9 @@ notebooks: setup
 
 tracks: setup
 	$(PY) scripts/track_pedfe.py "$(PEDFE)"
+
+segments: setup
+	$(PY) scripts/find_segments.py
 
 mean-face: setup
 	$(PY) scripts/learn_mean_face.py "$(LONDON)"

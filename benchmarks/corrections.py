@@ -10,12 +10,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import brow_lib
-from brow_lib.core import Event
 from brow_lib.core.points import MESH_VERTICES, mean_shape
 from brow_lib.core.tracks import Source, Track
-from brow_lib.io.points_files import write_packed
+from brow_lib.io.packed_tracks import write_packed
 from brow_lib.simulate.tracks import pulse
-from brow_lib.study import Study, change_marks
+from brow_lib.tool.events import Event
+from brow_lib.tool.study.editing import change_marks
+from brow_lib.tool.study.store import Study
 
 RATE, CYCLE = 30, 3.6  # frames a second; seconds in which AU1, AU2 and AU12 each have an event
 REPEATS = 3

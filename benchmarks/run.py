@@ -16,7 +16,7 @@ from corrections import simulated_track
 from videos import SIZES, encode_cycle, repeat
 
 from brow_lib.io.downloads import face_model, sample_clip
-from brow_lib.io.points_files import write_packed
+from brow_lib.io.packed_tracks import write_packed
 from brow_lib.io.tables import write_table
 
 LIVELY, CALM = "c33.mp4", "c51.mp4"  # of the natural clips

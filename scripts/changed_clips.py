@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.catalogue import CORE_ACTIONS
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.video import Footage
 from brow_lib.simulate.tracks import pulse
+from brow_lib.tool.actions.catalogue import CORE_ACTIONS
 
 RATE = 30
 PLAIN = "plain"

@@ -10,11 +10,11 @@ from joblib import Parallel, delayed
 from sklearn.metrics import f1_score, precision_recall_curve, roc_auc_score
 from training.labels import STILL, twice_graded
 
-from brow_lib.actions.catalogue import ACTIONS
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.io.files import file_digest, read_archive
+from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tracking.appearance import shipped_head
 from brow_lib.tracking.keeping import cached_track
 

@@ -1,4 +1,4 @@
-"""Fitting `models/actions.json`: the allowances on PEDFE's stills, and each action's calibration and intensity."""
+"""Fitting `tool/models/actions.json`: the allowances on PEDFE's stills, and each action's calibration and intensity."""
 
 from collections.abc import Mapping
 from dataclasses import asdict, replace
@@ -10,12 +10,12 @@ from coded_stills import Stills
 from scipy.optimize import least_squares, minimize
 from scipy.special import expit, logit
 
-from brow_lib.actions.calibrating import fit_calibration
-from brow_lib.actions.catalogue import ACTIONS, CORE_ACTIONS
-from brow_lib.actions.fitted import MOTION_SLOPE, Allowances
-from brow_lib.actions.movements import Departures
-from brow_lib.actions.scores import MAX_INTENSITY, cues, movement_cue
-from brow_lib.actions.stretches import departures
+from brow_lib.tool.actions.calibrating import fit_calibration
+from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS
+from brow_lib.tool.actions.fitted import MOTION_SLOPE, Allowances
+from brow_lib.tool.actions.movements import Departures
+from brow_lib.tool.actions.scores import MAX_INTENSITY, cues, movement_cue
+from brow_lib.tool.actions.stretches import departures
 
 # From anatomy and from warped photos. The fit is drawn back towards each, and moves none by more than 40%: stills
 # at an apex cannot show what a larger change would cost in a long recording.

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 
 from brow_lib.io.files import write_archive
 from brow_lib.io.frames import Frame, read_picture
-from brow_lib.io.inputs import pictures_in
+from brow_lib.io.names import pictures_in
 from brow_lib.tracking.finding import find_faces
 from brow_lib.tracking.mesh import Mesh, Sighting
 

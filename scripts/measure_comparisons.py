@@ -14,8 +14,8 @@ from joblib import Parallel, delayed
 
 import brow_lib
 from brow_lib.io.tables import write_table
-from brow_lib.study.compare import differences_between_groups, person_means
-from brow_lib.study.observations import Observations, observe
+from brow_lib.tool.compare.comparing import differences_between_groups, person_means
+from brow_lib.tool.compare.observations import Observations, observe
 
 ROOT = Path(__file__).parents[1]
 RUNS, ALPHA = 200, 0.05

@@ -8,8 +8,8 @@ from joblib import Parallel, delayed
 
 from brow_lib.core.verdicts import LABELS
 from brow_lib.io.tables import write_table
+from brow_lib.tool.verdicts.model_files import load_model
 from brow_lib.tracking.sources import track
-from brow_lib.verdicts.model_files import load_model
 
 TALK = "talk|speech|debate|argument|chatting"  # words in the natural clips' descriptions
 

@@ -1,7 +1,7 @@
 """Fit the actions' numbers and score them: python scripts/measure_events.py SHARED_FOLDER WORK_FOLDER
 
-It writes brow_lib/models/actions.json and data/events/. Every still and marked clip is scored with numbers that were
-fitted without its fold of people. The work folder must hold the heads that train_appearance.py has left there.
+It writes brow_lib/tool/models/actions.json and data/events/. Every still and marked clip is scored with numbers that
+were fitted without its fold of people. The work folder must hold the heads that train_appearance.py has left there.
 """
 
 import json
@@ -17,13 +17,13 @@ from coded_stills import FEWEST_PEOPLE, FEWEST_POSITIVES, FOLDS, Stills, number_
 from fit_actions import faces_at_stills, fit
 from score_stills import VIDEO, accuracy_by_footage, by_age_and_skin, intensity_agreement, means, our_calls, peer_calls
 
-from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.fitted import fitted
-from brow_lib.actions.measuring import Measured, measure
 from brow_lib.core.tracks import Track
 from brow_lib.io.tables import write_table
+from brow_lib.tool.actions.catalogue import CORE_ACTIONS
+from brow_lib.tool.actions.fitted import fitted
+from brow_lib.tool.actions.measuring import Measured, measure
 
-HOME, NUMBERS = Path("data/events"), Path("brow_lib/models/actions.json")
+HOME, NUMBERS = Path("data/events"), Path("brow_lib/tool/models/actions.json")
 KINDS = {"video": "ours", "points": "ours, points alone"}
 
 

@@ -14,11 +14,11 @@ from joblib import Parallel, delayed
 from training.footage import Pictures, dimmed, encode, flickering, on_a_backdrop, pictures_of
 
 from brow_lib.core.verdicts import LABELS
-from brow_lib.evaluation.cross_validation import open_corpus
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
+from brow_lib.tool.evaluation.cross_validation import open_corpus
+from brow_lib.tool.verdicts.wholeface import WholeFaceModel
 from brow_lib.tracking.sources import track
-from brow_lib.verdicts.wholeface import WholeFaceModel
 
 LONGEST, EVERY = 3.0, 20  # of the clips of up to so many seconds, which is about half, one in so many
 

@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.actions.measuring import from_stretches, measure
-from brow_lib.core.checked import EVERY_ACTION, Checked
-from brow_lib.core.events import Event
 from brow_lib.core.settings import TrackSettings
-from brow_lib.evaluation.learning import REPORT_COLUMNS, CodedFace, learn_calibrations
-from brow_lib.io.sheets import read_manifest
+from brow_lib.io.manifests import read_manifest
 from brow_lib.io.tables import write_table
-from brow_lib.learn.agreement import ALONE, match_events
+from brow_lib.tool.actions.agreement import ALONE, match_events
+from brow_lib.tool.actions.measuring import from_stretches, measure
+from brow_lib.tool.checked import EVERY_ACTION, Checked
+from brow_lib.tool.evaluation.learning import REPORT_COLUMNS, CodedFace, learn_calibrations
+from brow_lib.tool.events import Event
 from brow_lib.tracking.keeping import cached_track
 
 ROOT = Path(__file__).parents[1]

@@ -15,17 +15,17 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from brow_lib.actions.measuring import measure
 from brow_lib.core.parallel import run_each
 from brow_lib.core.settings import TRACKERS, TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import UNDETERMINED, verdicts_from
-from brow_lib.evaluation.cross_validation import open_corpus
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
 from brow_lib.learn.validation import summarise
 from brow_lib.papers import cohn2004, score_design, valstar2006
 from brow_lib.papers.valstar2006 import BrowSettings
+from brow_lib.tool.actions.corpus_segments import corpus_segments
+from brow_lib.tool.evaluation.cross_validation import open_corpus
 from brow_lib.tracking.keeping import cached_track
 
 DATA = Path("data")
@@ -52,8 +52,7 @@ class BrowExperiment:
         segments = valstar2006.describe_corpus(self.clips, self.tracks, detectors, settings)
         if settings.screening == "none":
             return segments
-        coder = {name: measure(self.tracks[name]).events["action"] for name in segments["recording"].unique()}
-        return valstar2006.correctly_coded(segments, coder)
+        return valstar2006.correctly_coded(segments, corpus_segments(self.tracks))
 
     def verdicts(self, settings: BrowSettings) -> pd.DataFrame:
         return valstar2006.judge_clips(self.clips, self.segments(settings), settings=settings)

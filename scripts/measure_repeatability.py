@@ -1,6 +1,6 @@
 """How well timing repeats, and how true it is: python scripts/measure_repeatability.py SHARED_FOLDER WORK_FOLDER
 
-It writes data/repeatability/ and brow_lib/models/repeatability.json. Videos and tracks are kept in the work folder.
+It writes data/repeatability/ and brow_lib/tool/models/repeatability.json. The work folder keeps videos and tracks.
 """
 
 import json
@@ -14,16 +14,16 @@ import pandas as pd
 from changed_clips import CHANGES, PLAIN, Change, changed, morphed, morphs, real_clips
 from joblib import Parallel, delayed
 
-from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measuring import measure
 from brow_lib.core.points import SIDES
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track
 from brow_lib.io.tables import write_table
-from brow_lib.learn.agreement import icc, match_events
+from brow_lib.tool.actions.agreement import icc, match_events
+from brow_lib.tool.actions.catalogue import CORE_ACTIONS
+from brow_lib.tool.actions.measuring import measure
 from brow_lib.tracking.keeping import cached_track
 
-HOME, QUOTED = Path("data/repeatability"), Path("brow_lib/models/repeatability.json")
+HOME, QUOTED = Path("data/repeatability"), Path("brow_lib/tool/models/repeatability.json")
 BOUNDS = ["start", "apex_start", "apex_end", "end"]
 MEASURES = [
     *("duration", "onset_duration", "apex_duration", "offset_duration"),

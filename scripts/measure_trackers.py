@@ -11,7 +11,6 @@ import pandas as pd
 from joblib import Parallel, delayed
 from training.footage import turning_head
 
-from brow_lib.actions.measuring import measure
 from brow_lib.core.points import MESH_VERTICES
 from brow_lib.core.settings import TRACKERS, TrackSettings
 from brow_lib.core.tracks import Track
@@ -20,6 +19,7 @@ from brow_lib.io.tables import write_table
 from brow_lib.papers.valstar2006.registration import register
 from brow_lib.simulate.tracks import pulse
 from brow_lib.simulate.videos import WarpedFace, london_faces
+from brow_lib.tool.actions.measuring import measure
 from brow_lib.tracking.finding import find_faces
 from brow_lib.tracking.footage import follow_as_set
 from brow_lib.tracking.mesh import fit_mesh

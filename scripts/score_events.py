@@ -10,8 +10,8 @@ from coded_stills import tracked_with
 from joblib import Parallel, delayed
 from scipy.optimize import linear_sum_assignment
 
-from brow_lib.actions.catalogue import CORE_ACTIONS
-from brow_lib.actions.measuring import Measured, frame_table, measure
+from brow_lib.tool.actions.catalogue import CORE_ACTIONS
+from brow_lib.tool.actions.measuring import Measured, frame_table, measure
 from brow_lib.tracking.sources import track
 
 MARKS, TALKING = Path("data/events/marks.csv"), Path("data/events/talking.csv")

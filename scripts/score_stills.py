@@ -10,7 +10,7 @@ from coded_stills import FEWEST_POSITIVES, Stills, accuracy, best_threshold
 from measure_repeatability import icc
 from sklearn.metrics import f1_score
 
-from brow_lib.actions.measuring import Measured, frame_table
+from brow_lib.tool.actions.measuring import Measured, frame_table
 
 SETS, VIDEO = ("natural", "pedfe", "fairface"), "natural and pedfe"
 PEERS = {"mediapipe": "MediaPipe", "openface": "OpenFace"}

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.io.sheets import read_manifest
+from brow_lib.io.manifests import read_manifest
 from brow_lib.io.tables import write_table
 from brow_lib.learn.intervals import estimate
 

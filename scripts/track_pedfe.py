@@ -7,8 +7,8 @@ from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.parallel import run_each
 from brow_lib.core.settings import TrackSettings
 from brow_lib.io.corpora import pedfe
-from brow_lib.io.points_files import PACKED_SUFFIX, write_packed
-from brow_lib.io.sheets import write_manifest
+from brow_lib.io.manifests import write_manifest
+from brow_lib.io.packed_tracks import PACKED_SUFFIX, write_packed
 from brow_lib.tracking.keeping import cached_track
 
 HOME = Path("data/pedfe")

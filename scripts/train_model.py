@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from brow_lib.evaluation.audit import FIGURES
-from brow_lib.evaluation.training import train
 from brow_lib.io.tables import write_table
-from brow_lib.verdicts.model_files import SHIPPED_MODEL, save_model
+from brow_lib.tool.evaluation.audit import FIGURES
+from brow_lib.tool.evaluation.training import train
+from brow_lib.tool.verdicts.model_files import SHIPPED_MODEL, save_model
 
 COLUMNS = ["name", "cut", "clips", *FIGURES, "calibration_error", "median_change", "contradicted"]
 

@@ -8,7 +8,7 @@ from browsers import CHROMIUM, LAPTOP, PATIENCE, chromium
 from hypothesis import settings
 
 from brow_lib.io.downloads import sample_clip
-from brow_lib.io.sheets import read_manifest
+from brow_lib.io.manifests import read_manifest
 from brow_lib.io.video import Video
 from brow_lib.simulate.videos import london_faces, warped_face
 

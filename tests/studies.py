@@ -6,8 +6,8 @@ import pandas as pd
 import pympi
 from faces import face, openface_table
 
-from brow_lib.cli import main
 from brow_lib.io.points_files import write_points
+from brow_lib.tool.cli import main
 
 
 def brow(command, *arguments):

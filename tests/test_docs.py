@@ -10,9 +10,10 @@ import pytest
 from conftest import ROOT
 from studies import brow, raises
 
-from brow_lib import cli, load_model
-from brow_lib.study import change_marks, read_marks
-from brow_lib.study.store import Study
+from brow_lib import load_model
+from brow_lib.tool import cli
+from brow_lib.tool.study.editing import change_marks, read_marks
+from brow_lib.tool.study.store import Study
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 ONLY_PARSED = ("review", "manifest", "emg")  # these wait for a person, or need data that is not ours
@@ -78,6 +79,7 @@ def run_line(line):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_the_examples_run(page, lab, tmp_path, monkeypatch):
     shutil.copytree(lab, tmp_path, dirs_exist_ok=True)
     (tmp_path / "data").symlink_to(ROOT / "data")

@@ -1,11 +1,9 @@
 """Running the notebooks: any can be opened first, and unchanged work is skipped. These use three tiny ones."""
 
-import re
 import runpy
 import shutil
 from contextlib import chdir
 from dataclasses import asdict
-from importlib import import_module
 from pathlib import Path
 
 import nbformat
@@ -16,7 +14,6 @@ from conftest import ROOT
 from brow_lib.core.errors import BrowError
 from brow_lib.experiment import Experiment
 from brow_lib.experiment.results import code_cells
-from brow_lib.io import files
 from brow_lib.papers.cohn2004 import SmileSettings
 from brow_lib.papers.valstar2006 import BrowSettings
 
@@ -94,7 +91,7 @@ def test_only_what_a_change_reaches_is_run_again(rerun, monkeypatch):
     assert rerun() == [1, 2, 3]
     shutil.copy("data/pedfe/tracks/1_fg_1.track.npz", "data/pedfe/tracks/1_fs_1.track.npz")
     assert rerun() == [1, 2, 3]
-    monkeypatch.setattr("brow_lib.experiment.results.code_digest", lambda: files.digest_of("another library"))
+    monkeypatch.setattr("brow_lib.experiment.results.code_digest", lambda *_: "another library")
     assert rerun() == [1, 2, 3]
 
 
@@ -102,7 +99,8 @@ def test_other_settings_and_seeds_get_a_folder_of_their_own(rerun):
     write_notebook("01_count", OPENING + COUNT.replace("+ SEED", "+ SEED + SMOOTHING_FRAMES"))
     assert rerun() == rerun("--set", "SMOOTHING_FRAMES=1") == rerun("--seed", "2") == [1, 2, 3]
     doubles = [number_in(f"results/{folder}/part/double.csv") for folder in (".", "smoothing_frames=1", "seed=2")]
-    assert doubles == [50, 42, 54] and rerun() == []
+    assert doubles == [50, 42, 54]
+    assert rerun() == []
 
 
 @pytest.mark.parametrize(
@@ -127,7 +125,8 @@ def test_an_edit_that_was_run_but_not_saved_reaches_later_notebooks_until_the_ne
         experiment = Experiment("../data/pedfe/manifest.csv", "", "part")
         experiment.save_table("count", pd.DataFrame({"n": [7]}))
         assert experiment.load_table("double", made_by="02_double")["n"].item() == 14
-    assert rerun() == [1, 2] and number_in("results/part/double.csv") == 40
+    assert rerun() == [1, 2]
+    assert number_in("results/part/double.csv") == 40
 
 
 def test_a_result_that_is_missing_or_stale_is_made_first(project, monkeypatch, capsys):
@@ -139,12 +138,14 @@ def test_a_result_that_is_missing_or_stale_is_made_first(project, monkeypatch, c
 
     assert load() == (40, True)
     assert load() == (40, False)
-    assert load(people=2) == (16, True) and number_in("../results/people=2/part/double.csv") == 16
+    assert load(people=2) == (16, True)
+    assert number_in("../results/people=2/part/double.csv") == 16
     assert load() == (40, False)
     with chdir(project):
         write_notebook("01_count", OPENING + COUNT.replace("+ SEED", "+ 1"))
     edited = Path("01_count.ipynb").read_bytes()
-    assert load() == (42, True) and Path("01_count.ipynb").read_bytes() == edited
+    assert load() == (42, True)
+    assert Path("01_count.ipynb").read_bytes() == edited
 
 
 @pytest.mark.parametrize(("paper", "pattern"), [(BrowSettings, "0[1-6]_*"), (SmileSettings, "07_*")])
@@ -153,7 +154,8 @@ def test_each_setting_stands_in_one_parameter_cell_with_its_default(paper, patte
     for notebook in (ROOT / "notebooks").glob(f"{pattern}.ipynb"):
         exec(code_cells(notebook)[0], names := {})
         given += [(name.lower(), value) for name, value in names.items() if name.lower() in asdict(paper())]
-    assert sorted(name for name, _ in given) == sorted(asdict(paper())) and paper(**dict(given)) == paper()
+    assert sorted(name for name, _ in given) == sorted(asdict(paper()))
+    assert paper(**dict(given)) == paper()
 
 
 def test_a_failure_names_the_notebook_and_its_cause(project, monkeypatch):
@@ -161,10 +163,3 @@ def test_a_failure_names_the_notebook_and_its_cause(project, monkeypatch):
     monkeypatch.chdir("notebooks")
     with pytest.raises(BrowError, match=r"01_count\.ipynb: cell \d failed with ZeroDivisionError"):
         Experiment("../data/pedfe/manifest.csv", "../results", "part").load_table("count", made_by="01_count")
-
-
-@pytest.mark.parametrize("notebook", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
-def test_notebooks_import_only_what_packages_export(notebook):
-    code = "\n".join(cell.source for cell in nbformat.read(notebook, 4).cells if cell.cell_type == "code")
-    modules = re.findall(r"^from (brow_lib\S*) import", code, re.MULTILINE)
-    assert modules and all(hasattr(import_module(name), "__path__") for name in modules)

@@ -1,9 +1,10 @@
 """The names of facial points, and their places on the average face. Left and right are the subject's."""
 
 from functools import cache
-from importlib.resources import files
 
 import numpy as np
+
+from brow_lib.core.shipped import shipped_file
 
 # P1-P8 of Valstar et al. (2006), then the lip corners.
 TEN_POINTS = (
@@ -118,7 +119,7 @@ def mean_face() -> dict[str, np.ndarray]:
     It has the mesh's `vertices`, each one's `shade` and `opposite`, and each person's named points as `resting_shapes`.
     Lengths are in eye distances, about the middle of the eyes.
     """
-    with files("brow_lib").joinpath("models/mean_face.npz").open("rb") as file:
+    with shipped_file("models/mean_face.npz").open("rb") as file:
         return dict(np.load(file))
 
 

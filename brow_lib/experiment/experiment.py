@@ -15,10 +15,10 @@ from brow_lib.core.errors import InputError
 from brow_lib.core.tracks import Track
 from brow_lib.experiment.results import Inputs, Results
 from brow_lib.io.files import file_digest, replacing
-from brow_lib.io.sheets import check_trainable, read_manifest
+from brow_lib.io.manifests import check_trainable, read_manifest
+from brow_lib.io.packed_tracks import read_packed
 from brow_lib.io.tables import as_typed, write_table
 from brow_lib.papers.settings import PaperSettings
-from brow_lib.tracking.keeping import corpus_tracks
 
 Settings = TypeVar("Settings", bound=PaperSettings)
 
@@ -68,6 +68,10 @@ class Experiment:
     @cached_property
     def tracks(self) -> dict[str, Track]:
         """The tracks by recording. A clip in which no face is found has none, but stays in `clips` as undetermined."""
+        if self.results.is_of_shipped_corpus:
+            return {clip.recording: read_packed(Path(clip.path)) for clip in self.clips.itertuples()}
+        from brow_lib.tracking.keeping import corpus_tracks  # only a corpus of one's own needs the first stage
+
         found = corpus_tracks(self.clips, self.results.folder / "cache")
         for failure in (result for result in found.values() if isinstance(result, InputError)):
             print(failure)
@@ -111,8 +115,17 @@ class Experiment:
         -------
         DataFrame
         """
-        path = self._loaded(f"{name}.csv", made_by, part)
-        return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, as_typed))
+        return _read_table(self._loaded(f"{name}.csv", made_by, part))
+
+    def load_our_segments(self) -> pd.DataFrame:
+        """The segments that our own detector finds in the clips: of AU1, AU2, AU4 and AU12, with a row for each phase.
+
+        PEDFE's are committed, by `make segments`. For any other corpus, notebook 11 makes them.
+        """
+        if not self.results.is_of_shipped_corpus:
+            return self.load_table("segments", made_by="11_actions", part="actions")
+        segments = _read_table(self.results.manifest.with_name("segments.csv"))
+        return segments[segments["recording"].isin(self.clips["recording"])]
 
     def load_arrays(self, name: str, *, made_by: str, part: str | None = None) -> dict[str, np.ndarray]:
         """The arrays, by recording, that another notebook saves. The parameters are those of `load_table`."""
@@ -133,3 +146,7 @@ class Experiment:
 
     def _stamp(self, path: Path) -> None:
         self.results.stamp(f"{self.folder.name}/{path.name}", self._inputs)
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    return pd.read_csv(path, converters=dict.fromkeys(_TEXT_COLUMNS, as_typed))

@@ -1,7 +1,7 @@
 """A folder of results, each stamped with all that it was made from; and running the notebooks that make them.
 
-A result is current while the corpus, the data, the library, its notebook's code and every result that the notebook
-loaded are as they were. So a change anywhere reaches everything that follows from it, and nothing else.
+A result is current while the corpus, the data, its notebook's code, the library's code that this imports, and every
+result that it loaded are as they were. So a change anywhere reaches everything that follows from it, and nothing else.
 """
 
 import json
@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 from brow_lib.core.errors import BrowError, InputError
-from brow_lib.io.files import code_digest, digest_of, file_digest, replacing
-from brow_lib.io.sheets import read_manifest
+from brow_lib.io.code_digests import code_digest, modules_imported_in
+from brow_lib.io.files import digest_of, file_digest, replacing
+from brow_lib.io.manifests import read_manifest
 
 Inputs = dict[str, tuple[str, str]]  # by result: the notebook that makes it, and its digest
 
@@ -30,10 +31,14 @@ class Results:
         self._project = Path(os.path.normpath(notebooks / ".."))
         self.folder = folder or self.usual_folder()
 
+    @property
+    def is_of_shipped_corpus(self) -> bool:
+        return self.manifest.resolve() == (self._project / "data/pedfe/manifest.csv").resolve()
+
     def usual_folder(self, *changes: str) -> Path:
         """results/ holds the committed run, so any other gets a folder within it that is named for what differs."""
         differences = list(changes)
-        if self.manifest.resolve() != (self._project / "data/pedfe/manifest.csv").resolve():
+        if not self.is_of_shipped_corpus:
             differences.insert(0, f"{self.manifest.stem}-{digest_of(self.manifest.resolve())[:8]}")
         differences += [f"{name}={value}" for name, value in (("people", self.people), ("seed", self.seed)) if value]
         return self._project / "results" / "+".join(differences)
@@ -45,11 +50,11 @@ class Results:
         corpus = [Path(cell) for column in ("path", "annotations") for cell in clips[column] if cell]
         data = sorted(path for path in (self._project / "data").rglob("*") if path.suffix != ".md")
         contents = [file_digest(file) for file in (self.manifest, *corpus, *data) if file.is_file()]
-        return digest_of([contents, self.people, self.seed, code_digest(), list(map(version, _PACKAGES))])
+        return digest_of([contents, self.people, self.seed, list(map(version, _PACKAGES))])
 
     def notebook_digests(self) -> dict[str, str]:
         """By name, a fingerprint of each notebook's code as it is saved."""
-        return {path.stem: digest_of(code_cells(path)) for path in self.notebooks.glob("[0-9]*.ipynb")}
+        return {path.stem: notebook_digest(path) for path in self.notebooks.glob("[0-9]*.ipynb")}
 
     def stamp(self, name: str, inputs: Inputs) -> None:
         """A kernel does not know its notebook, so all are noted, and whoever loads the result says which counts."""
@@ -71,7 +76,7 @@ class Results:
         stamp, path, source = self._read(f"{name}.stamp"), self.folder / name, self.notebooks / f"{notebook}.ipynb"
         if stamp.get("conditions") != self.conditions or not path.is_file() or not source.is_file():
             return False
-        same_code = stamp["notebooks"].get(notebook) == digest_of(code_cells(source))
+        same_code = stamp["notebooks"].get(notebook) == notebook_digest(source)
         return same_code and stamp["digest"] == file_digest(path)
 
     def _is_current(self, name: str, notebook: str) -> bool:
@@ -133,6 +138,12 @@ class Results:
     def _write(self, record: str, content: Mapping[str, Any]) -> None:
         with replacing(self._records / record) as draft:
             draft.write_text(json.dumps(content, indent=1))
+
+
+def notebook_digest(notebook: Path) -> str:
+    """A fingerprint of a notebook's code, and of the library's code that it imports."""
+    cells = code_cells(notebook)
+    return digest_of([cells, code_digest(*modules_imported_in("\n".join(cells)))])
 
 
 def code_cells(notebook: Path) -> list[str]:

@@ -1,11 +1,5 @@
-"""`brow manifest`: listing a known corpus from its folder as it is distributed, and writing the rows to a manifest.
+"""Listing a known corpus from its folder as it is distributed."""
 
-Rows can also be added to a manifest that people have edited.
-"""
-
-import csv
-import io
-import json
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -14,16 +8,14 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.core.errors import InputError
-from brow_lib.core.events import PHASES, joined_spans
+from brow_lib.core.phases import PHASES
 from brow_lib.core.points import LANDMARKS_68
+from brow_lib.core.spans import joined_spans
 from brow_lib.core.tracks import Source, Track
-from brow_lib.io.elan import read_xml
-from brow_lib.io.files import present_digest, replacing, write_json
-from brow_lib.io.inputs import POINTS_SUFFIX, VIDEO_SUFFIXES, natural_order, pictures_in
-from brow_lib.io.outputs import OutputFolder
+from brow_lib.io.names import POINTS_SUFFIX, VIDEO_SUFFIXES, natural_order, pictures_in
 from brow_lib.io.points_files import write_points
-from brow_lib.io.sheets import locate_cell, with_portable_paths
-from brow_lib.io.tables import as_typed, open_table, write_table
+from brow_lib.io.tables import write_table
+from brow_lib.io.xml_files import read_xml
 
 FrameSpan = tuple[str, str, int, int]  # an action, its phase or "", and its first and last frame, counted from 0
 
@@ -40,29 +32,6 @@ _PEDFE_EMOTIONS = {
     "p": "fear",
     "d": "disgust",
 }
-
-
-def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
-    """Return the rows that were written. Converted annotations and landmarks go in a folder beside the manifest."""
-    home, folder = OutputFolder(output.parent), folder.expanduser()
-    output, owner = home.path / output.name, home.owner_for(f"manifest {corpus}", folder)
-    appends = append and output.exists()
-    if not appends and not home.may_replace(output.name, owner):
-        raise InputError(output, "it holds other work, and is kept. Add to it with --append, or choose another name")
-    with home.staging() as stage:
-        rows = list_corpus(corpus, folder, stage / f"{output.stem}_files" / corpus)
-        rows = with_portable_paths(rows, stage, home.path)
-        listed_file, listed = home.records / "listed" / f"{output.name}.json", set(rows["path"])
-        earlier = set(json.loads(listed_file.read_bytes())) if appends and listed_file.exists() else set()
-        if appends:
-            home.publish(stage, owner, beside=False)
-            rows = _append(rows, earlier, output)
-        else:
-            write_table(rows, stage / output.name)
-            home.publish(stage, owner)
-        write_json(listed_file, sorted(listed | earlier))
-    home.report_left()
-    return rows
 
 
 def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
@@ -233,35 +202,3 @@ def _save_marks(marks: list[FrameSpan], path: Path) -> Path:
     table = pd.DataFrame(marks, columns=["action", "phase", "first_frame", "last_frame"])
     write_table(table, path)
     return path
-
-
-def _append(rows: pd.DataFrame, listed_before: set[str], path: Path) -> pd.DataFrame:
-    """Add the rows that are new to the file's own lines. A row that someone has deleted stays out."""
-    version = present_digest(path)
-    table = open_table(path, ("path", "subject", "label"), "a manifest, with the columns path, subject and label")
-    if "path" not in table.columns:
-        raise InputError(path, "it has no path column")
-    present = {locate_cell(as_typed(cell), path.parent) for cell in table.text(["path"])["path"]}
-    is_present = rows["path"].map(lambda cell: locate_cell(cell, path.parent) in present)
-    if is_present.any() and not listed_before & set(rows["path"]):
-        return rows[:0]  # nothing tells the rows that were deleted from those that are new
-    rows = rows[~is_present & ~rows["path"].isin(listed_before)]
-    if rows.empty:
-        return rows
-    lines = io.StringIO(path.read_bytes().decode(table.encoding), newline="").readlines()
-    header = lines[table.header_line - 1]
-    ending = header[len(header.rstrip("\r\n")) :] or "\n"
-    extra = [name for name in rows if name not in table.columns]
-    lines[table.header_line - 1] = table.delimiter.join([header.rstrip("\r\n"), *extra]) + ending
-    lines[-1] = lines[-1].rstrip("\r\n") + ending
-    added = io.StringIO()
-    cells = rows.reindex(columns=[*table.columns, *extra]).astype(object).fillna("").itertuples(index=False)
-    csv.writer(added, delimiter=table.delimiter, lineterminator=ending).writerows(cells)
-    with replacing(path) as draft:
-        try:
-            draft.write_bytes("".join([*lines, added.getvalue()]).encode(table.encoding))
-        except UnicodeError as error:
-            raise InputError(path, "its encoding cannot hold the new names. Save it as CSV (UTF-8)") from error
-        if present_digest(path) != version:
-            raise InputError(path, "it was saved just now, and is kept. Run this again")
-    return rows

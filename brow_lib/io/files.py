@@ -10,7 +10,7 @@ import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -19,8 +19,6 @@ import numpy as np
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-
-_PACKAGE = Path(__file__).parents[1]
 
 
 def file_digest(path: Path) -> str:
@@ -44,14 +42,6 @@ def present_digest(path: Path) -> str:
 
 def digest_of(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=os.fspath).encode()).hexdigest()
-
-
-@cache
-def code_digest(*parts: str) -> str:
-    """A fingerprint of these folders and files of the package or, by default, of all of it."""
-    roots = [_PACKAGE / part for part in parts] or [_PACKAGE]
-    files = [path for root in roots for path in (root, *root.rglob("*")) if path.is_file() and path.suffix != ".pyc"]
-    return digest_of({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in files})
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from PIL import Image, ImageOps
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
-from brow_lib.io.inputs import pictures_in
+from brow_lib.io.names import pictures_in
 
 SAME_TIME = 0.001  # seconds; ELAN and Matroska keep times in whole milliseconds
 LumaWeights = tuple[float, float]  # the shares of red and of blue in a picture's brightness

@@ -17,8 +17,8 @@ from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 from brow_lib.core.tracks import BOX_SIGNALS, INTENSITY, Source, Track
 from brow_lib.io.files import natural_order
-from brow_lib.io.points_files import times_of
-from brow_lib.io.tables import Table
+from brow_lib.io.points_files import TEN_COLUMNS, times_of
+from brow_lib.io.tables import Table, open_table
 
 # Landmarks.
 LANDMARK_COLUMNS = ("x_0", "x_1", "X_0", "X_1")
@@ -335,3 +335,10 @@ def _faces(source: Source, values: np.ndarray, units: list[int], boxes: np.ndarr
     if boxes is not None:
         signals |= dict(zip(BOX_SIGNALS, boxes.T.astype(np.float32), strict=True))
     return Faces(source, seen, boxes, (), np.empty((len(values), 0, 2), np.float32), signals)
+
+
+_EXPECTED = "time and <point>_x, <point>_y, or the landmarks or AUs of OpenFace, py-feat or LibreFace"
+
+
+def open_face_table(path: Path) -> Table:
+    return open_table(path, {*TEN_COLUMNS, *OTHERS_COLUMNS}, _EXPECTED)

@@ -30,7 +30,7 @@ from brow_lib.io.decoding import (
 )
 from brow_lib.io.files import digest_of, file_digest
 from brow_lib.io.frames import SAME_TIME, Frame, Pictures
-from brow_lib.io.inputs import PICTURE_SUFFIXES, pictures_in
+from brow_lib.io.names import PICTURE_SUFFIXES, pictures_in
 from brow_lib.io.seeking import Index
 
 _CUT_SHORT = 0.25  # seconds missing from the header's length before a file counts as truncated

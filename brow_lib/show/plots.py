@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from brow_lib.show.pages import CONDITION_COLOURS, PHASE_COLOURS
+from brow_lib.core.colours import CONDITION_COLOURS, PHASE_COLOURS
 
 _MIN_P_SHOWN = 0.001  # a table prints a smaller p value as "< 0.001"
 

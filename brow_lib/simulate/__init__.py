@@ -1,12 +1,6 @@
 """Faces and signals whose true motion is known."""
 
-import lazy_loader
+from brow_lib.simulate.planting import CONTRASTS, plant_difference
+from brow_lib.simulate.tracks import simulate_smile_with_emg
 
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submod_attrs={
-        "planting": ["CONTRASTS", "plant_difference"],
-        "tracks": ["simulate_smile_with_emg"],
-        "videos": ["ACTION_SECONDS", "warped_face", "write_scene"],
-    },
-)
+__all__ = ["CONTRASTS", "plant_difference", "simulate_smile_with_emg"]

@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 from scipy.spatial.transform import Rotation
 
-from brow_lib.core.events import MARK_COLUMNS
+from brow_lib.core.phases import MARK_COLUMNS
 from brow_lib.core.points import (
     MESH_VERTICES,
     PAPER_POINTS,

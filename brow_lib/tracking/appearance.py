@@ -7,12 +7,12 @@ at chosen vertices, the "sites". See docs/appearance.md.
 import math
 from collections.abc import Mapping
 from functools import cache
-from importlib.resources import files
 
 import cv2
 import numpy as np
 
 from brow_lib.core.points import EYE_CORNER_VERTICES, both, mean_face, mesh_vertices
+from brow_lib.core.shipped import shipped_file
 from brow_lib.tracking.mesh import (
     LOG_BRIGHTNESS,
     MESH_SIZE,
@@ -209,6 +209,6 @@ def _sample_layers(layers: list[np.ndarray], sites: np.ndarray) -> list[np.ndarr
 
 @cache
 def shipped_head() -> dict[str, np.ndarray]:
-    with files("brow_lib").joinpath("models/appearance.npz").open("rb") as file:
+    with shipped_file("models/appearance.npz").open("rb") as file:
         stored = np.load(file)
         return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}

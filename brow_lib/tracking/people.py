@@ -13,7 +13,7 @@ from brow_lib.core.errors import MeasureError
 from brow_lib.core.parallel import Defer, work_behind
 from brow_lib.core.tracks import Track, several_faces_note
 from brow_lib.io.frames import Frame
-from brow_lib.io.points_files import decimals
+from brow_lib.io.packed_tracks import decimals
 from brow_lib.tracking.finding import Search, is_confident, same_place
 from brow_lib.tracking.mesh import Sighting, settle_mesh
 from brow_lib.tracking.person import Detector, Moment, Person, Tracker, Watcher

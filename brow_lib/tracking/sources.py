@@ -10,15 +10,10 @@ from brow_lib.core import limits
 from brow_lib.core.errors import InputError, MeasureError
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track, several_faces_note
-from brow_lib.io.inputs import TABLE_SUFFIXES, open_face_table, suffix_of
-from brow_lib.io.other_programs import read_people
-from brow_lib.io.points_files import (
-    PACKED_SUFFIX,
-    TEN_COLUMNS,
-    read_packed,
-    read_points,
-    unused_rate_note,
-)
+from brow_lib.io.names import TABLE_SUFFIXES, suffix_of
+from brow_lib.io.other_programs import open_face_table, read_people
+from brow_lib.io.packed_tracks import PACKED_SUFFIX, read_packed
+from brow_lib.io.points_files import TEN_COLUMNS, read_points, unused_rate_note
 
 
 def track(

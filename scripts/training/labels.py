@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from brow_lib.core.events import GRADES
+from brow_lib.tool.events import GRADES
 from brow_lib.tracking.appearance import CODED_ACTIONS
 
 CODES, GRADED = Path("data/stills/codes.csv"), Path("data/stills/grades.csv")

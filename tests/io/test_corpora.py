@@ -7,12 +7,12 @@ import pytest
 from faces import RAISE, face, landmark_table
 
 from brow_lib import track
-from brow_lib.actions.catalogue import ACTIONS
-from brow_lib.cli import main
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68
-from brow_lib.io.marks import read_annotations
-from brow_lib.io.sheets import read_manifest
+from brow_lib.io.manifests import read_manifest
+from brow_lib.tool.actions.catalogue import ACTIONS
+from brow_lib.tool.cli import main
+from brow_lib.tool.formats.marks import read_annotations
 
 
 def listed(corpus, folder, files, *options):
@@ -54,7 +54,8 @@ def test_mmi(tmp_path):
     rows = listed("mmi", tmp_path, files)
     assert rows[["subject", "label", "view"]].to_numpy().tolist() == [["S001", "posed", "0"], ["2", "posed", "1"]]
     spans, events = marks(rows.iloc[0], 25)
-    assert spans == [("AU1", 10, 50), ("AU2", 10, 50), ("AU25", 10, 50)] and rows["annotations"][1] == ""
+    assert spans == [("AU1", 10, 50), ("AU2", 10, 50), ("AU25", 10, 50)]
+    assert rows["annotations"][1] == ""
     assert events[0].phases == (("onset", 0.4, 0.8), ("apex", 0.8, 1.6), ("offset", 1.6, 2.0))
 
 
@@ -72,9 +73,8 @@ def test_ck_with_frames_or_with_landmarks_alone(tmp_path):
     )
     files |= {f"cohn-kanade-images/S010/002/S010_002_0000000{number}.png": "" for number in (1, 2)}
     rows = listed("ck", tmp_path, files)
-    assert (
-        rows[["subject", "fps"]].to_numpy().tolist() == [["S005", 30], ["S010", 30]] and Path(rows["path"][1]).is_dir()
-    )
+    assert rows[["subject", "fps"]].to_numpy().tolist() == [["S005", 30], ["S010", 30]]
+    assert Path(rows["path"][1]).is_dir()
     assert np.allclose(track(rows["path"][0]).points, original.points, atol=0.01)
     assert marks(rows.iloc[0], 30)[0] == [("AU1", 0, 45), ("AU25", 0, 45)]
 
@@ -90,7 +90,8 @@ def test_disfa_joined_to_uva_nemo(tmp_path):
         "ActionUnit_Labels/SN001/SN001_au12.txt": intensities(range(51, 81)),
     }
     rows = listed("disfa", tmp_path, files)
-    assert rows[["start", "end"]].to_numpy().tolist() == [[1.5, 4.45], [14.5, 16.45]] and "Left" in rows["path"][0]
+    assert rows[["start", "end"]].to_numpy().tolist() == [[1.5, 4.45], [14.5, 16.45]]
+    assert "Left" in rows["path"][0]
     assert marks(rows.iloc[0], 20, 5)[0] == [("AU1", 40, 60), ("AU12", 50, 80)]
 
     details = "header\n" * 5 + "001_deliberate_smile_2.mp4   \t001   \tfemale \t25  \tdeliberate\n"
@@ -106,7 +107,8 @@ def test_disfa_joined_to_uva_nemo(tmp_path):
 @pytest.mark.parametrize("corpus", ["pedfe", "mmi", "ck", "disfa", "uva-nemo"])
 def test_a_folder_without_the_corpus(tmp_path, capsys, corpus):
     assert main(["manifest", corpus, str(tmp_path), "-o", str(tmp_path / "m.csv")]) == 1
-    assert f"no recordings of {corpus}" in capsys.readouterr().err and not (tmp_path / "m.csv").exists()
+    assert f"no recordings of {corpus}" in capsys.readouterr().err
+    assert not (tmp_path / "m.csv").exists()
 
 
 def test_actions_are_read_as_coders_write_them_and_never_dropped_unread(tmp_path):

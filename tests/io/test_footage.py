@@ -32,8 +32,10 @@ def test_a_mirrored_points_file_gives_the_true_side(tmp_path):
 def test_slow_motion_has_true_times_and_a_rate_that_is_not_used_is_said(tmp_path, smile):
     path = write_video(tmp_path / "slow.mp4", smile[:24])
     true = track(path, slow_motion=8, start=0.05)
-    assert true.frames.tolist() == list(range(12, 24)) and true.times == pytest.approx(true.frames / 240, abs=1e-6)
-    assert "--fps 240 was not used" in (note := track(path, fps=240).notes[0]) and "--slow-motion 8" in note
+    assert true.frames.tolist() == list(range(12, 24))
+    assert true.times == pytest.approx(true.frames / 240, abs=1e-6)
+    assert "--fps 240 was not used" in (note := track(path, fps=240).notes[0])
+    assert "--slow-motion 8" in note
     assert track(path, fps=29.97).notes == ()
 
 
@@ -57,7 +59,8 @@ def beside_noise(pictures):
 )
 def test_a_freeze_that_hides_the_onset_is_a_gap(tmp_path, smile, write):
     found = track(write(tmp_path / "call.mp4", smile))
-    assert np.array(gaps(found)) == pytest.approx(np.array([[0.33, 1.0]]), abs=0.11) and "frozen" in found.notes[0]
+    assert np.array(gaps(found)) == pytest.approx(np.array([[0.33, 1.0]]), abs=0.11)
+    assert "frozen" in found.notes[0]
 
 
 def test_an_onset_that_a_freeze_hides_is_cut_off(tmp_path, smile_clip):

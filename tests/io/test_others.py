@@ -30,7 +30,8 @@ def described(tracks):
 def test_two_people_who_are_never_in_one_frame_stay_two(tmp_path, second):
     tracks = everyone(tmp_path, person(0, 0, slice(60)), person(600, 1, second))
     assert described(tracks) == [(1, 0, 60), (2, 6, 120 - second.start)]
-    assert (one := track(tmp_path / "table.csv")).tracked.sum() == 60 and one.notes[0].startswith("2 faces")
+    assert (one := track(tmp_path / "table.csv")).tracked.sum() == 60
+    assert one.notes[0].startswith("2 faces")
 
 
 def test_one_person_stays_one_under_a_new_number_or_in_a_new_place(tmp_path):
@@ -53,8 +54,10 @@ def test_a_face_found_in_two_frames_is_no_person(tmp_path):
 def test_aus_without_landmarks_are_read(tmp_path, program):
     intensity_table(program).to_csv(tmp_path / "a.csv", index=False)
     found = track(tmp_path / "a.csv", fps=30)
-    assert found.source == program and found.times == pytest.approx(np.arange(120) / 30, abs=1e-3)
-    assert found.signals["AU12_intensity"].argmax() == 42 and not found.signals["AU4_intensity"].any()
+    assert found.source == program
+    assert found.times == pytest.approx(np.arange(120) / 30, abs=1e-3)
+    assert found.signals["AU12_intensity"].argmax() == 42
+    assert not found.signals["AU4_intensity"].any()
 
 
 def test_libreface_times_in_milliseconds(tmp_path):

@@ -6,11 +6,13 @@ import pytest
 from faces import RAISE, face, landmark_table, openface_table
 
 from brow_lib import track
-from brow_lib.actions.measuring import measure
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.io.points_files import read_packed, track_columns, write_packed, write_points
-from brow_lib.io.sheets import check_trainable, read_manifest
+from brow_lib.io.manifests import check_trainable, read_manifest
+from brow_lib.io.packed_tracks import read_packed, write_packed
+from brow_lib.io.points_files import write_points
+from brow_lib.io.track_columns import track_columns
+from brow_lib.tool.actions.measuring import measure
 
 
 def saved(tmp_path, table, **how):
@@ -49,7 +51,8 @@ def test_a_resaved_points_file_reads_the_same(tmp_path, resave):
     write_points(original, tmp_path / "a.csv")
     (tmp_path / "b.csv").write_bytes(resave((tmp_path / "a.csv").read_text()))
     again = track(tmp_path / "b.csv")
-    assert np.array_equal(again.points, original.points) and np.array_equal(again.times, original.times)
+    assert np.array_equal(again.points, original.points)
+    assert np.array_equal(again.times, original.times)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +91,8 @@ def test_row_names_as_r_writes_them(tmp_path, separator, quote):
     lines = [header, *(f"{quote}{number}{quote}{separator}{row}" for number, row in enumerate(rows, 1))]
     (tmp_path / "r.txt").write_text("\n".join(lines))
     again = track(tmp_path / "r.txt")
-    assert np.array_equal(again.points, original.points) and np.array_equal(again.times, original.times)
+    assert np.array_equal(again.points, original.points)
+    assert np.array_equal(again.times, original.times)
 
 
 def test_a_decimal_comma_after_the_frame_is_no_row_name(tmp_path):
@@ -133,7 +137,8 @@ def test_packing_loses_nothing(tmp_path):
     original = face([RAISE], 150)
     write_packed(original, tmp_path / "a.track.npz")
     again = read_packed(tmp_path / "a.track.npz")
-    assert np.array_equal(again.points, original.points) and np.array_equal(again.times, original.times)
+    assert np.array_equal(again.points, original.points)
+    assert np.array_equal(again.times, original.times)
 
 
 @pytest.mark.parametrize("dropped", ["nothing", "face_id", "^[xy]_", "^[XYZ]_"])
@@ -141,10 +146,8 @@ def test_packing_loses_nothing(tmp_path):
 def test_openface(tmp_path, dropped, space):
     table = openface_table()
     found = track(saved(tmp_path, table.loc[:, ~table.columns.str.contains(dropped)].add_prefix(space)))
-    assert (
-        found.frames[0] == 0
-        and found.select(["right_brow_outer"])[0, 0, 0] < found.select(["left_brow_outer"])[0, 0, 0]
-    )
+    assert found.frames[0] == 0
+    assert found.select(["right_brow_outer"])[0, 0, 0] < found.select(["left_brow_outer"])[0, 0, 0]
     assert (found.depth is None) == (dropped == "^[XYZ]_")
     assert_has_the_raise(found)
 
@@ -155,7 +158,8 @@ def test_a_header_whose_case_was_changed_reads_the_same(tmp_path, case, dropped)
     table = openface_table().iloc[:5]
     table = table.loc[:, ~table.columns.str.contains(dropped)]
     original, changed = (track(saved(tmp_path, own)) for own in (table, table.rename(columns=case)))
-    assert np.array_equal(changed.points, original.points) and (changed.depth is None) == (original.depth is None)
+    assert np.array_equal(changed.points, original.points)
+    assert (changed.depth is None) == (original.depth is None)
 
 
 def test_openface_rows_without_confidence_are_missing(tmp_path):
@@ -219,7 +223,8 @@ def test_a_manifest_saved_by_a_spreadsheet(tmp_path):
         ["007", "007", "posed"],
         ["café", "NA", "spontaneous"],
     ]
-    assert rows["fps"][0] == 29.97 and rows["path"][1] == str(tmp_path / "clips/café.csv")
+    assert rows["fps"][0] == 29.97
+    assert rows["path"][1] == str(tmp_path / "clips/café.csv")
 
 
 def test_every_bad_row_of_a_manifest_is_named(tmp_path):

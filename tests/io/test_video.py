@@ -100,7 +100,8 @@ def test_interlaced_frames_show_one_moment(tmp_path):
         picture[1::2] = counter(255 - 2 * n)[1::2]
     path = write_video(tmp_path / "woven.ts", woven, options={"x264-params": "tff=1"})
     frames = list(Video(path))
-    assert all(read_counter(frame) in (2 * n, 255 - 2 * n) for n, frame in enumerate(frames)) and len(frames) == 30
+    assert all(read_counter(frame) in (2 * n, 255 - 2 * n) for n, frame in enumerate(frames))
+    assert len(frames) == 30
     assert np.abs(np.diff(frames[5].luma[100:200, 60].astype(int))).mean() < 10  # the woven bar alternates by 219
 
 
@@ -138,7 +139,8 @@ def test_truncated_file_gives_what_decodes_and_says_so(tmp_path, suffix):
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
     video = Video(path)
     numbers = [read_counter(frame) for frame in video]
-    assert numbers[:30] == list(range(30)) and len(numbers) < 50
+    assert numbers[:30] == list(range(30))
+    assert len(numbers) < 50
     assert "truncated" in video.notes[0]
 
 

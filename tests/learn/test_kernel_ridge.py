@@ -20,7 +20,8 @@ def test_rows_of_little_weight_have_little_say():
     positive = (features[:, 0] > 0) == is_heavy  # the many light rows say the opposite of the heavy
     machine, _ = fit_kernel_ridge(features, positive, np.arange(300) // 30, weights=np.where(is_heavy, 1, 0.01))
     low, high = machine.score(np.array([[-1.0], [1.0]]))
-    assert low < -1 and high > 1
+    assert low < -1
+    assert high > 1
 
 
 def test_views_of_one_case_are_scored_alike():

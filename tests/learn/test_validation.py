@@ -64,7 +64,8 @@ def test_findings():
 def test_no_person_is_in_two_folds():
     subjects = pd.Series(list("abcdefg") * 3)
     folds = pd.Series(folds_by_person(subjects, 3))
-    assert folds.groupby(subjects).nunique().eq(1).all() and folds.nunique() == 3
+    assert folds.groupby(subjects).nunique().eq(1).all()
+    assert folds.nunique() == 3
 
 
 def test_recognising_people_earns_nothing():

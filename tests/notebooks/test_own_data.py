@@ -15,6 +15,8 @@ from brow_lib import BrowError, simulate
 from brow_lib.io.files import file_digest
 from brow_lib.tracking import keeping
 
+pytestmark = pytest.mark.slow
+
 INPUTS = {"FOLDER": "interviews", "PAIRS": "pairs", "SHEET": "sheet.csv", "TRIALS": "trials.csv"}
 
 

@@ -11,10 +11,11 @@ from brow_lib import smooth_t4253h
 from brow_lib.io.points_files import write_points
 from brow_lib.papers.cohn2004 import statistics
 from brow_lib.papers.cohn2004.discriminant import draw_separate_groups, fit_discriminant, judge
-from brow_lib.papers.cohn2004.emg import check_against_emg, compare_onsets, emg_envelope, emg_onset
+from brow_lib.papers.cohn2004.emg import compare_onsets, emg_envelope, emg_onset
 from brow_lib.papers.cohn2004.radius import describe_smile, find_smile, lip_radius
 from brow_lib.papers.cohn2004.screening import still_stretches
 from brow_lib.simulate.tracks import pulse, simulate_smile_with_emg
+from brow_lib.tool.emg import check_against_emg
 from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.people import follow_face
 
@@ -155,5 +156,6 @@ def test_a_burst_that_lasts_to_the_end_has_its_onset(seconds, rectified):
 def test_a_still_stretch_avoids_the_smile():
     track, _, _ = simulate_smile_with_emg(1.0, 0, np.random.default_rng(0))  # moves at 1.0-1.8 s and 3.0-3.8 s
     stretch = still_stretches({"smile": track}, seconds=0.9, most_movement=0.01)["smile"]
-    assert stretch.duration == pytest.approx(0.9, abs=0.04) and np.isnan(describe_smile(stretch)["amplitude"])
+    assert stretch.duration == pytest.approx(0.9, abs=0.04)
+    assert np.isnan(describe_smile(stretch)["amplitude"])
     assert not still_stretches({"smile": track}, seconds=2.5, most_movement=0.01)

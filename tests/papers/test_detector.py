@@ -9,7 +9,7 @@ import pytest
 
 from brow_lib.core.points import TEN_POINTS, both, mean_shape
 from brow_lib.core.tracks import Track
-from brow_lib.io.points_files import read_packed
+from brow_lib.io.packed_tracks import read_packed
 from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.valstar2006 import stills
 from brow_lib.papers.valstar2006.detector import ActionDetector
@@ -18,7 +18,7 @@ from brow_lib.papers.valstar2006.segments import runs_in_order
 from brow_lib.papers.valstar2006.training import adaptive_threshold, train_on_simulated
 from brow_lib.simulate.planting import MOVEMENTS, add_motion
 from brow_lib.simulate.tracks import pulse
-from brow_lib.verdicts.paper_models import ValstarModel
+from brow_lib.tool.verdicts.paper_models import ValstarModel
 
 CODES = Path(__file__).parents[2] / "data/stills/codes.csv"
 

@@ -18,7 +18,8 @@ def resting_corpus(count):
 
 def test_a_planted_raise_has_its_amplitude_after_registration():
     planted, tracks = plant_difference(*resting_corpus(9), ["raise"], count=20)
-    assert planted["label"].value_counts().tolist() == [4, 4] and "0" not in tracks
+    assert planted["label"].value_counts().tolist() == [4, 4]
+    assert "0" not in tracks
     for clip in planted.itertuples():
         points = register(tracks[clip.recording])[1]
         assert (points[0, :4, 1] - points[:, :4, 1]).max(axis=0) == pytest.approx(clip.planted_amplitude, abs=1e-4)

@@ -7,7 +7,6 @@ from training.footage import turning_head
 from training.gabor import train_models
 
 from brow_lib import analyze, track
-from brow_lib.cli import main
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import TEN_POINTS, mean_shape
 from brow_lib.core.settings import TRACKERS, TrackSettings
@@ -16,6 +15,7 @@ from brow_lib.io.frames import Frame
 from brow_lib.io.points_files import TEN_COLUMNS
 from brow_lib.papers.valstar2006.registration import register
 from brow_lib.simulate.tracks import pulse
+from brow_lib.tool.cli import main
 from brow_lib.tracking.classic.gabor import locate_points
 from brow_lib.tracking.classic.particles import shape_log_prior
 from brow_lib.tracking.finding import face_box, find_faces
@@ -45,7 +45,8 @@ def test_known_motion_is_followed(people, tracker, motion):
 def test_dimming_and_a_jump_move_no_point_on_the_face(sample_face, tracker):
     pictures = [(sample_face.photo * gain).astype(np.uint8) for gain in np.linspace(1, 0.5, 20)]
     points = follow([*pictures, *[np.roll(pictures[-1], 35, axis=1)] * 5], tracker=tracker).points
-    assert np.isfinite(points).all() and points[-1] == pytest.approx(points[0] + (35, 0), abs=1.5)
+    assert np.isfinite(points).all()
+    assert points[-1] == pytest.approx(points[0] + (35, 0), abs=1.5)
 
 
 @both_trackers
@@ -56,17 +57,21 @@ def test_a_hidden_face_is_a_gap_and_is_found_again_elsewhere(sample_face, tracke
     followed = follow(
         [sample_face.photo] * 10 + [hidden] * 10 + [np.roll(sample_face.photo, 20, axis=1)] * 10, tracker=tracker
     )
-    assert not followed.tracked[10:20].any() and len(gaps(followed)) == 1 and not followed.confidence[10:20].any()
+    assert not followed.tracked[10:20].any()
+    assert len(gaps(followed)) == 1
+    assert not followed.confidence[10:20].any()
     assert followed.points[-1] == pytest.approx(followed.points[0] + (20, 0), abs=1.5)
 
 
 @both_trackers
+@pytest.mark.slow
 def test_they_stay_on_a_moving_head(shared, tracker):
     path = shared / "clips/brow_raises_and_head_motion.mp4"
     own, default = (track(path, tracker=name, start=18, end=43) for name in (tracker, "flow"))
     seen = default.tracked  # the video stalls once
     apart = np.linalg.norm(own.points - default.points[:, :10], axis=2)[seen]
-    assert seen.mean() > 0.98 and own.tracked[seen].all()
+    assert seen.mean() > 0.98
+    assert own.tracked[seen].all()
     assert (apart.mean(axis=1) < 0.15 * np.linalg.norm(own.points[seen, 4] - own.points[seen, 5], axis=1)).all()
 
 
@@ -78,9 +83,11 @@ def test_the_shape_prior_allows_a_raise_and_a_turn_but_no_stray_point():
     raised, turned, stray = np.zeros((3, 10, 2))
     raised[:4, 1], turned[:, 0], stray[4, 1] = -6, 20 * mean_shape(TEN_POINTS)[:, 2], -6
     likely, also_likely, unlikely = shape_log_prior(np.array([raised, turned, stray]))
-    assert min(likely, also_likely) > -2 and unlikely < -5
+    assert min(likely, also_likely) > -2
+    assert unlikely < -5
 
 
+@pytest.mark.slow
 def test_the_cylinder_recovers_a_known_pose(people):
     times = np.arange(120) / 30
     swing = np.sin(np.pi * times)
@@ -103,6 +110,7 @@ def test_the_stabilised_view_replaces_t1_also_from_a_points_file(tmp_path, smile
     assert np.ptp(after_t1[:, 4:6], axis=0).max() < 1e-9 < np.ptp(stabilised[:, 4:6], axis=0).max() < 0.06
 
 
+@pytest.mark.slow
 def test_gabor_detector_learns_points_that_hold_for_other_people(faces):
     frames = [Frame.from_rgb(0, 0, face.photo) for face in faces]
     photos = [

@@ -9,7 +9,7 @@ from brow_lib.core.parallel import run_each
 from brow_lib.core.pose import undo_pose
 from brow_lib.core.tracks import gaps
 from brow_lib.io.frames import Frame
-from brow_lib.io.points_files import read_packed
+from brow_lib.io.packed_tracks import read_packed
 from brow_lib.io.video import Video
 from brow_lib.simulate.tracks import pulse
 from brow_lib.simulate.videos import WarpedFace
@@ -80,7 +80,8 @@ def test_a_camera_on_its_side_or_upside_down_gives_the_same_raise(sample_face, t
     pictures = raising(sample_face)
     turned = follow(np.rot90(picture * (n >= dark_frames), turns).copy() for n, picture in enumerate(pictures))
     upright = undo_pose(turned).points[:, INNER_BROWS, 1].mean(axis=1)
-    assert turned.tracked[20:].all() and np.ptp(turned.signals["roll"][20:]) < 3
+    assert turned.tracked[20:].all()
+    assert np.ptp(turned.signals["roll"][20:]) < 3
     assert upright[24] - upright[42] == pytest.approx(0.1, abs=0.012)
 
 
@@ -92,7 +93,9 @@ def test_a_head_that_is_shaken_fast_and_blurs_is_not_lost(sample_face):
     ]
     followed = follow(pictures)
     missed = followed.points[:, :10, 0] - followed.points[0, :10, 0] - shifts[:, None]
-    assert followed.tracked.all() and np.abs(missed).mean() < 1.5 and np.abs(missed[-1]).max() < 0.5
+    assert followed.tracked.all()
+    assert np.abs(missed).mean() < 1.5
+    assert np.abs(missed[-1]).max() < 0.5
 
 
 def test_laughter_with_fast_head_motion_is_followed(shared):
@@ -113,7 +116,8 @@ def test_the_brows_are_followed_while_the_mouth_is_covered(sample_face, when):
     for picture in pictures[when]:
         picture[222:330, 110:210] = 24
     followed = follow(pictures)
-    assert followed.tracked.all() and raise_in(followed, sample_face) == pytest.approx(0.1, abs=0.01)
+    assert followed.tracked.all()
+    assert raise_in(followed, sample_face) == pytest.approx(0.1, abs=0.01)
     assert np.median(followed.signals["mouth_covered"][when]) > 0 > followed.signals["brows_covered"].max()
 
 
@@ -135,7 +139,8 @@ def test_a_mouth_outside_the_picture_counts_as_covered(sample_face):
 
 def test_a_hidden_face_is_a_gap_and_the_points_return_to_their_places(sample_face):
     followed = follow([sample_face.photo] * 15 + [np.full_like(sample_face.photo, 20)] * 15 + [sample_face.photo] * 15)
-    assert gaps(followed) == [pytest.approx((0.45, 1.0), abs=0.11)] and not followed.tracked[15:30].any()
+    assert gaps(followed) == [pytest.approx((0.45, 1.0), abs=0.11)]
+    assert not followed.tracked[15:30].any()
     assert followed.points[-1, :10] == pytest.approx(followed.points[0, :10], abs=0.5)
 
 
@@ -152,8 +157,10 @@ def test_a_blink_and_a_syllable_between_two_key_frames_are_seen(sample_face):
         pictures[4] = squeezed(pictures[4], pupil, (24, 12), 5)
     pictures[10] = squeezed(pictures[10], np.add(sample_face.points[8:].mean(axis=0), (0, 28)), (45, 24), 5)
     eyes, mouth = (follow(pictures).signals[name] for name in ("eye_opening", "mouth_opening"))
-    assert eyes.argmin() == 4 and np.delete(eyes, 4).min() - eyes[4] > 0.01
-    assert mouth.argmax() == 10 and mouth[10] - np.delete(mouth, 10).max() > 0.025
+    assert eyes.argmin() == 4
+    assert np.delete(eyes, 4).min() - eyes[4] > 0.01
+    assert mouth.argmax() == 10
+    assert mouth[10] - np.delete(mouth, 10).max() > 0.025
 
 
 def test_real_blinks_show_in_the_eyes_opening(shared):
@@ -170,7 +177,8 @@ def test_light_and_noise_are_measured(sample_face):
         return signals["light"].mean(), signals["noise"].mean()
 
     (light, noise), (half_light, _), (_, double_noise) = measured(1, 4), measured(0.5, 4), measured(1, 8)
-    assert half_light / light == pytest.approx(0.5, abs=0.02) and double_noise / noise == pytest.approx(2, abs=0.3)
+    assert half_light / light == pytest.approx(0.5, abs=0.02)
+    assert double_noise / noise == pytest.approx(2, abs=0.3)
 
 
 def test_a_face_that_leaves_leaves_no_points_behind(sample_face):
@@ -178,7 +186,8 @@ def test_a_face_that_leaves_leaves_no_points_behind(sample_face):
         cv2.warpAffine(sample_face.photo, np.array([[1.0, 0, 0.3 * n**2], [0, 1, 0]]), (320, 380)) for n in range(40)
     ]
     followed = follow(leaving)
-    assert followed.tracked[:5].all() and not followed.tracked[-10:].any()
+    assert followed.tracked[:5].all()
+    assert not followed.tracked[-10:].any()
 
 
 def test_committed_tracks_cover_the_corpus(corpus):

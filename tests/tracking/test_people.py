@@ -50,7 +50,8 @@ def raising(face, start):
 def test_the_largest_face_is_followed_unless_another_is_picked(sample_face):
     pictures = [room((sample_face.photo, LEFT, 0.8), (sample_face.photo, RIGHT, 1))] * 5
     largest, picked = follow(pictures), follow(pictures, face=1)
-    assert places(largest).min() > RIGHT > places(picked).max() and (largest.face, picked.face) == (2, 1)
+    assert places(largest).min() > RIGHT > places(picked).max()
+    assert (largest.face, picked.face) == (2, 1)
     assert largest.notes[0].startswith("2 faces were seen; face 2")
     with pytest.raises(MeasureError, match="face 3 was asked for, but 2 found"):
         follow(pictures, face=3)
@@ -60,15 +61,19 @@ def test_a_larger_face_that_enters_later_takes_the_next_number_and_does_not_take
     first, later = (sample_face.photo, RIGHT, 0.8), (sample_face.photo, LEFT, 1)
     pictures = [room(first)] * 40 + [room(first, later)] * 25
     followed, second = follow(pictures), follow(pictures, face=2)
-    assert followed.tracked.all() and places(followed).min() > RIGHT and "2 faces" in followed.notes[0]
-    assert second.tracked[45:].all() and places(second).max() < RIGHT
+    assert followed.tracked.all()
+    assert places(followed).min() > RIGHT
+    assert "2 faces" in followed.notes[0]
+    assert second.tracked[45:].all()
+    assert places(second).max() < RIGHT
 
 
 def test_the_other_person_is_not_followed_while_the_subject_is_away(sample_face):
     """Not even a twin."""
     other, subject = (sample_face.photo, LEFT, 0.8), (sample_face.photo, RIGHT, 1)
     followed = follow([room(other, subject)] * 40 + [room(other)] * 30 + [room(other, subject)] * 15)
-    assert gaps(followed) == [pytest.approx((1.25, 2.33), abs=0.11)] and places(followed).min() > RIGHT
+    assert gaps(followed) == [pytest.approx((1.25, 2.33), abs=0.11)]
+    assert places(followed).min() > RIGHT
 
 
 @pytest.mark.parametrize("shake", [0, 4], ids=["tripod", "hand-held"])
@@ -83,7 +88,9 @@ def test_a_portrait_on_the_wall_is_passed_over_for_the_living_face(sample_face, 
         for number, (portrait, living) in enumerate(zip(portraits, raising(sample_face, 1.2), strict=True))
     ]
     followed = follow(pictures)
-    assert followed.face == 2 and followed.tracked.all() and "face 1 never moved" in followed.notes[1]
+    assert followed.face == 2
+    assert followed.tracked.all()
+    assert "face 1 never moved" in followed.notes[1]
     assert [own.face for own in everyone(pictures)] == [2]
     assert places(follow(pictures, face=1)).max() < RIGHT
 
@@ -103,7 +110,8 @@ def test_two_people_who_cross_keep_their_numbers(faces):
     for behind, in_front in (faces[:2], faces[2:4], faces[4:6]):
         pictures = [room((behind.photo, step, 1), (in_front.photo, RIGHT - step, 1)) for step in steps]
         one, two = everyone(pictures)
-        assert one.tracked[-5:].all() and two.tracked.all()
+        assert one.tracked[-5:].all()
+        assert two.tracked.all()
         assert np.nanmax(np.abs(one.points[:, NOSE, 0] - steps - places(one)[0])) < 40  # it is dragged as it goes
         assert np.abs(places(two) + steps - places(two)[0]).max() < 12
         assert places(follow(pictures, face=1))[-1] == pytest.approx(places(one)[-1], abs=2)
@@ -112,8 +120,12 @@ def test_two_people_who_cross_keep_their_numbers(faces):
 def test_people_keep_their_numbers_through_cuts(faces):
     for one, other in zip(faces[:3], faces[5:8], strict=True):
         first, second = everyone([one.photo] * 35 + [other.photo] * 20 + [one.photo] * 20 + [other.photo] * 20)
-        assert not first.tracked[35:55].any() and first.tracked[61:64].all() and not first.tracked[75:].any()
-        assert second.tracked[42:45].all() and not second.tracked[55:75].any() and second.tracked[81:].all()
+        assert not first.tracked[35:55].any()
+        assert first.tracked[61:64].all()
+        assert not first.tracked[75:].any()
+        assert second.tracked[42:45].all()
+        assert not second.tracked[55:75].any()
+        assert second.tracked[81:].all()
 
 
 @pytest.mark.parametrize(("clip", "between"), [("c29", 660), ("c38", 640), ("c45", 640)])

@@ -32,7 +32,8 @@ def test_it_starts_from_the_trackers_points_and_keeps_what_was_saved(tmp_path, p
     video = write_video(tmp_path / "face.mp4", pictures)
     expected = first_points(track(video))
     editor = PointEditor(video, tmp_path / "points")
-    assert editor.points == pytest.approx(expected, abs=0.01) and not editor.path.exists()
+    assert editor.points == pytest.approx(expected, abs=0.01)
+    assert not editor.path.exists()
     assert [" ".join(text.get_text().split()) for text in editor.axes.texts] == [
         name.replace("_", " ") for name in TEN_POINTS
     ]
@@ -49,7 +50,8 @@ def test_a_move_that_would_be_refused_is_not_saved(tmp_path, pictures):
     saved, points = editor.path.read_bytes(), editor.points.copy()
     move(editor, 1, points[9] - points[1])
     assert editor.axes.get_title().startswith("Not saved")
-    assert editor.path.read_bytes() == saved and np.array_equal(editor.points, points)
+    assert editor.path.read_bytes() == saved
+    assert np.array_equal(editor.points, points)
 
 
 def test_a_video_that_starts_dark_is_edited_at_its_first_face_in_a_file_of_its_own(tmp_path, pictures):

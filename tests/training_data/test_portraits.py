@@ -25,14 +25,16 @@ def test_passes_with_and_without_letters_give_truths_and_grades(tmp_path, monkey
         monkeypatch.setattr(labels, name, tmp_path / name)
     row = labels.read_labels().iloc[0]
     expected = {"AU1": 1 / 3, "AU2": 1 / 6, "AU4": 1 / 3, "AU10": 0.25, "AU12": 1, "AU24": 0.25, "AU12_grade": 3.5}
-    assert row[list(expected)].to_dict() == pytest.approx(expected) and row["AU25"] == 0
+    assert row[list(expected)].to_dict() == pytest.approx(expected)
+    assert row["AU25"] == 0
     assert labels.twice_graded().iloc[0][["AU12", "AU24", "AU25"]].fillna(-1).tolist() == [1, -1, 0]
 
 
 def test_the_committed_columns_follow_from_the_passes():
     codes = pd.read_csv(ROOT / labels.CODES).set_index(labels.STILL)[list(CODED_ACTIONS)].sort_index()
     truths = labels.passes_in(ROOT / labels.CODES, is_graded=False).groupby(labels.STILL).mean()[list(CODED_ACTIONS)]
-    assert (codes == 1).equals(truths >= 0.75) and (codes == 0).equals(truths == 0)
+    assert (codes == 1).equals(truths >= 0.75)
+    assert (codes == 0).equals(truths == 0)
 
 
 def test_a_warp_carries_the_skin_with_its_vertices(face):

@@ -16,22 +16,39 @@ Section  Gives             Module          What it does
 Lengths are in widths of the mouth in the first frame, and times in seconds.
 """
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submodules=["published", "statistics", "tables"],
-    submod_attrs={
-        "discriminant": ["MEASURES", "draw_separate_groups", "judge_smiles", "judge_tracks", "leave_people_out"],
-        "emg": ["compare_onsets", "draw_emg", "emg_envelope", "emg_onset"],
-        "radius": [
-            "describe_smile",
-            "describe_smiles",
-            "phases_of",
-            "radius_of",
-            "raw_radius_of",
-        ],
-        "screening": ["screen", "still_stretches", "viewing_conditions"],
-        "settings": ["SmileSettings"],
-    },
+from brow_lib.papers.cohn2004 import published, statistics, tables
+from brow_lib.papers.cohn2004.discriminant import (
+    MEASURES,
+    draw_separate_groups,
+    judge_smiles,
+    judge_tracks,
+    leave_people_out,
 )
+from brow_lib.papers.cohn2004.emg import compare_onsets, draw_emg, emg_envelope, emg_onset
+from brow_lib.papers.cohn2004.radius import describe_smile, describe_smiles, phases_of, radius_of, raw_radius_of
+from brow_lib.papers.cohn2004.screening import screen, still_stretches, viewing_conditions
+from brow_lib.papers.cohn2004.settings import SmileSettings
+
+__all__ = [
+    "MEASURES",
+    "SmileSettings",
+    "compare_onsets",
+    "describe_smile",
+    "describe_smiles",
+    "draw_emg",
+    "draw_separate_groups",
+    "emg_envelope",
+    "emg_onset",
+    "judge_smiles",
+    "judge_tracks",
+    "leave_people_out",
+    "phases_of",
+    "published",
+    "radius_of",
+    "raw_radius_of",
+    "screen",
+    "statistics",
+    "still_stretches",
+    "tables",
+    "viewing_conditions",
+]

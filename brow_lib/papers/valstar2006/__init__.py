@@ -20,38 +20,76 @@ Lengths are in eye distances of the standard face, and y runs down. Gentle Boost
 RVM are in `brow_lib.learn`, and the paper's point detector and trackers in `brow_lib.tracking.classic`.
 """
 
-import lazy_loader
-
-__getattr__, __dir__, __all__ = lazy_loader.attach(
-    __name__,
-    submodules=["published", "tables"],
-    submod_attrs={
-        "classifiers": [
-            "fit_segment_models",
-            "fuse",
-            "gentle_rvm",
-            "judge_clips",
-            "judge_segments",
-            "leave_people_out",
-            "plain_vote",
-            "weighted_sum",
-            "weighted_votes",
-        ],
-        "detector": ["FEATURE_NAMES", "detect_segments", "frame_features"],
-        "figures": ["draw_boundary", "draw_classes", "draw_counts", "draw_detection", "draw_votes"],
-        "parameters": ["FAMILIES", "PARAMETER_NAMES", "describe_corpus", "describe_segments"],
-        "registration": [
-            "STANDARD_FACE",
-            "referential_points",
-            "register",
-            "moving_average",
-            "to_first_frame",
-            "to_standard_face",
-        ],
-        "segments": ["BROW_ACTIONS", "correctly_coded", "frames_of", "runs_in_order"],
-        "settings": ["BrowSettings"],
-        "stills": ["detectors_by_person", "read_stills", "score_on_stills", "training_clips"],
-        "tables": ["action_shares", "kept_parameters"],
-        "training": ["adaptive_threshold", "train_on_simulated"],
-    },
+from brow_lib.papers.valstar2006 import published, tables
+from brow_lib.papers.valstar2006.classifiers import (
+    fit_segment_models,
+    fuse,
+    gentle_rvm,
+    judge_clips,
+    judge_segments,
+    leave_people_out,
+    plain_vote,
+    weighted_sum,
+    weighted_votes,
 )
+from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, detect_segments, frame_features
+from brow_lib.papers.valstar2006.figures import draw_boundary, draw_classes, draw_counts, draw_detection, draw_votes
+from brow_lib.papers.valstar2006.parameters import FAMILIES, PARAMETER_NAMES, describe_corpus, describe_segments
+from brow_lib.papers.valstar2006.registration import (
+    STANDARD_FACE,
+    moving_average,
+    referential_points,
+    register,
+    to_first_frame,
+    to_standard_face,
+)
+from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, correctly_coded, frames_of, runs_in_order
+from brow_lib.papers.valstar2006.settings import BrowSettings
+from brow_lib.papers.valstar2006.stills import detectors_by_person, read_stills, score_on_stills, training_clips
+from brow_lib.papers.valstar2006.tables import action_shares, kept_parameters
+from brow_lib.papers.valstar2006.training import adaptive_threshold, train_on_simulated
+
+__all__ = [
+    "BROW_ACTIONS",
+    "FAMILIES",
+    "FEATURE_NAMES",
+    "PARAMETER_NAMES",
+    "STANDARD_FACE",
+    "BrowSettings",
+    "action_shares",
+    "adaptive_threshold",
+    "correctly_coded",
+    "describe_corpus",
+    "describe_segments",
+    "detect_segments",
+    "detectors_by_person",
+    "draw_boundary",
+    "draw_classes",
+    "draw_counts",
+    "draw_detection",
+    "draw_votes",
+    "fit_segment_models",
+    "frame_features",
+    "frames_of",
+    "fuse",
+    "gentle_rvm",
+    "judge_clips",
+    "judge_segments",
+    "kept_parameters",
+    "leave_people_out",
+    "moving_average",
+    "plain_vote",
+    "published",
+    "read_stills",
+    "referential_points",
+    "register",
+    "runs_in_order",
+    "score_on_stills",
+    "tables",
+    "to_first_frame",
+    "to_standard_face",
+    "train_on_simulated",
+    "training_clips",
+    "weighted_sum",
+    "weighted_votes",
+]

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.ndimage import convolve1d
 from sklearn.metrics import balanced_accuracy_score
 
-from brow_lib.core.events import PHASES
+from brow_lib.core.phases import PHASES
 from brow_lib.core.tracks import Track
 from brow_lib.learn.kernels import KernelMachine
 from brow_lib.papers.valstar2006.registration import register

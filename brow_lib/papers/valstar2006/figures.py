@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from brow_lib.core.colours import LABEL_COLOURS
 from brow_lib.core.verdicts import LABELS
 from brow_lib.learn.rvm import RVMClassifier
 from brow_lib.papers.valstar2006.classifiers import weighted_votes
 from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, ActionDetector
 from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
-from brow_lib.show.pages import LABEL_COLOURS
 from brow_lib.show.plots import shade_phases
 
 _MARKERS = {"posed": {"marker": "s", "fillstyle": "none"}, "spontaneous": {"marker": "x"}}  # as in the paper's Fig. 5

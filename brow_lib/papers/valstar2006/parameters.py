@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from brow_lib.core.events import MARK_COLUMNS
+from brow_lib.core.phases import MARK_COLUMNS
 from brow_lib.core.tracks import Track
 from brow_lib.papers.valstar2006.detector import Detectors, detect_segments, frame_features
 from brow_lib.papers.valstar2006.registration import register

@@ -1,11 +1,11 @@
 """Section 3: temporal segments, from a phase for each frame to a table, and back. Coders' marks use the same table."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 import pandas as pd
 
-from brow_lib.core.events import MARK_COLUMNS, PHASES
+from brow_lib.core.phases import MARK_COLUMNS, PHASES
 from brow_lib.core.tracks import runs
 
 BROW_ACTIONS = ("AU1", "AU2", "AU4")
@@ -84,19 +84,16 @@ def runs_in_order(segments: pd.DataFrame) -> pd.Series:
     )
 
 
-def correctly_coded(segments: pd.DataFrame, coded: Mapping[str, Iterable[str]]) -> pd.DataFrame:
+def correctly_coded(segments: pd.DataFrame, coded: pd.DataFrame) -> pd.DataFrame:
     """The segments of the clips in which the detector finds just the brow actions that a coder does (section 7).
 
     Parameters
     ----------
-    segments : DataFrame
-        With `recording` and `action`.
-    coded : mapping
-        By recording, the actions that the coder found.
+    segments, coded : DataFrame
+        The detector's and the coder's, each with `recording` and `action`.
     """
-    return segments.groupby("recording").filter(
-        lambda rows: set(rows["action"]) == set(coded[rows["recording"].iloc[0]]) & set(BROW_ACTIONS)
-    )
+    coded_actions = coded[coded["action"].isin(BROW_ACTIONS)].groupby("recording")["action"].agg(set)
+    return segments.groupby("recording").filter(lambda rows: set(rows["action"]) == coded_actions.get(rows.name))
 
 
 def frames_of(start: float, end: float, times: np.ndarray) -> slice:

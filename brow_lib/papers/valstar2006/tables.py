@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from brow_lib.core.events import PHASES
+from brow_lib.core.phases import PHASES
 from brow_lib.core.verdicts import UNDETERMINED
 from brow_lib.learn.intervals import Statistic, estimate
 from brow_lib.learn.validation import balanced_accuracy, finding, summarise

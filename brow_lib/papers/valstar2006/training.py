@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.svm import SVC
 
-from brow_lib.core.events import PHASES
+from brow_lib.core.phases import PHASES
 from brow_lib.core.tracks import Track
 from brow_lib.learn.gentle_boost import GentleBoostClassifier
 from brow_lib.learn.kernels import KernelMachine

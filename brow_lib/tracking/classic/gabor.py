@@ -11,13 +11,14 @@ import cv2
 import numpy as np
 
 from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.shipped import shipped_file
 from brow_lib.io.files import read_archive, write_archive
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.finding import face_box
 from brow_lib.tracking.mesh import LOG_BRIGHTNESS, Sighting
 from brow_lib.tracking.windows import Window, transform
 
-SHIPPED_DETECTOR = Path(__file__).parents[2] / "models/gabor.npz"
+SHIPPED_DETECTOR = shipped_file("models/gabor.npz")
 PARTS = ("brow_outer", "brow_inner", "eye_inner", "nostril", "lip_corner")
 BOX_SIZE = 160  # pixels, of which about 45 lie between the eyes
 PATCH = np.arange(-6, 7, 2)  # of the 13 x 13 patch, every second pixel: neighbouring responses are near copies

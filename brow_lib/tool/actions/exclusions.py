@@ -1,0 +1,61 @@
+"""Events that are part of another action, and so are not counted: a vowel is no pucker, and a closure no blink."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from brow_lib.core.tracks import runs
+from brow_lib.tool.actions.catalogue import ACTIONS
+from brow_lib.tool.actions.rhythms import LONGEST_BLINK
+from brow_lib.tool.actions.scores import Activation
+from brow_lib.tool.events import Event, overlap_test
+
+_IN_SPEECH = 1 / 3  # the share of an event in which the person talks, above which it may be a speech sound
+_CLEAR_IN_SPEECH = 0.82  # the score that it must then reach
+# A word on its own is not taken for speech, but parts the lips. So with any talk within the first of these seconds, the
+# mouth must be open in silence for the second.
+_TALK_NEARBY, _MIN_SILENT_OPENING = 3.0, 1.5
+_OPENINGS, _LID_ACTIONS = ("AU25", "AU26"), ("AU5", "AU7")
+_WHILE_SHUT = 0.4  # the share of a lid's action in which the eyes are shut, above which it is only that
+
+
+def distinct(events: Sequence[Event], activations: Mapping[str, Activation]) -> Iterator[Event]:
+    """Of one stretch's events, those that nothing else explains."""
+    closures = [event for event in events if event.action == "AU43" and _is_held(event, activations["AU43"])]
+    meets_closure = overlap_test(Event("AU45", closure.start, closure.end) for closure in closures)
+    for event in events:
+        if event.action == "AU43":
+            is_distinct = event in closures
+        elif event.action == "AU45":
+            is_distinct = not meets_closure(event)
+        elif event.action in _LID_ACTIONS and "AU43" in activations:
+            is_distinct = not activations["AU43"].share_present(event.start, event.end) > _WHILE_SHUT
+        elif ACTIONS[event.action].region == "mouth" and event.action != "speech" and "speech" in activations:
+            is_distinct = not _is_speech_sound(event, activations[event.action], activations["speech"])
+        else:
+            is_distinct = True
+        if is_distinct:
+            yield event
+
+
+def _is_held(event: Event, closure: Activation) -> bool:
+    """Whether the eyes stay shut for longer than in a blink, or for all that was seen."""
+    near = closure.between(event.start, event.end)
+    longest = max((near.times[stop - 1] - near.times[first] for first, stop in runs(near.log_odds >= 0)), default=0)
+    return bool(longest >= min(LONGEST_BLINK, np.ptp(closure.times)))
+
+
+def _is_speech_sound(event: Event, activation: Activation, speech: Activation) -> bool:
+    """A shape of the mouth that is made while talking, and is brief or slight."""
+    duration, talking = event.end - event.start, speech.share_present(event.start, event.end)
+    present = activation.share_present(event.start, event.end) * duration
+    if event.action in _OPENINGS:
+        is_in_talk = speech.share_present(event.start - _TALK_NEARBY, event.end + _TALK_NEARBY) > 0
+        return is_in_talk and (talking > _IN_SPEECH or present * (1 - talking) < _MIN_SILENT_OPENING)
+    # The mean score lets talk count that falls just short of being found.
+    if not max(talking, speech.between(event.start, event.end).score.mean()) > _IN_SPEECH:
+        return False
+    if not activation.with_appearance:
+        return duration < ACTIONS[event.action].shortest_in_speech
+    is_slight = np.nanmax(activation.between(event.start, event.end).score) < _CLEAR_IN_SPEECH
+    return bool(is_slight or present < ACTIONS[event.action].shortest_in_speech)

@@ -1,0 +1,249 @@
+"""From a track to every action's score in each frame, and to its events with their phases."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.core.points import SIDES
+from brow_lib.core.tracks import Track
+from brow_lib.tool.actions.baseline import RestingFace
+from brow_lib.tool.actions.calibrating import LearnedCalibrations
+from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS, Action, action_of
+from brow_lib.tool.actions.event_tables import MAX_TIMING_STEP, tabulate
+from brow_lib.tool.actions.exclusions import distinct
+from brow_lib.tool.actions.intensities import SCALES, rest_for, scale_notes, score_intensities
+from brow_lib.tool.actions.phases import find_events, phases_within
+from brow_lib.tool.actions.rest_sharing import rest_at
+from brow_lib.tool.actions.signals import SIGNAL_RATE
+from brow_lib.tool.actions.stretches import POSE, Stretch, score_stretches
+from brow_lib.tool.events import AUTOMATIC, Event
+
+_PLAIN = 0.9  # the score at which a face is plainly not at rest
+_THROUGHOUT = 0.95  # the share of the time
+_NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
+
+
+@dataclass(frozen=True)
+class Measured:
+    stretches: list[Stretch]
+    marks: list[Event]  # what the tables were measured from
+    events: pd.DataFrame
+    segments: pd.DataFrame
+    rest: RestingFace | None = None
+    notes: tuple[str, ...] = ()  # what a user should know
+
+    @property
+    def evented(self) -> tuple[str, ...]:
+        """The actions whose events are looked for in this input."""
+        return tuple(_evented(self.stretches[0]))
+
+    @property
+    def not_measured(self) -> tuple[str, ...]:
+        """The actions that other inputs have events of, and that this one's points cannot give."""
+        return tuple(code for code, action in ACTIONS.items() if action.has_events and code not in self.evented)
+
+    def seen_seconds(self, code: str) -> float:
+        """For how long the action could be seen."""
+        given = [stretch for stretch in self.stretches if code in stretch.activations]
+        frames = sum(len(one.times) * np.isfinite(one.activations[code].log_odds).mean() for one in given)
+        return float(frames / SIGNAL_RATE)
+
+    def with_events(self, marks: Iterable[Event]) -> "Measured":
+        """The same scores, with these events measured in place of the present ones."""
+        return replace(from_stretches(self.stretches, marks), rest=self.rest, notes=self.notes)
+
+
+def measure(
+    track: Track,
+    neutral: float | RestingFace | None = None,
+    marked: Iterable[Event] | None = None,
+    calibrations: LearnedCalibrations | None = None,
+) -> Measured:
+    """Score every action that the track allows, and find its events.
+
+    Parameters
+    ----------
+    track : Track
+    neutral : float or RestingFace, optional
+        A time in seconds at which the face is at rest, or the person's resting face from `shared_rest`. By default the
+        rest is found. A time at which the face is plainly not at rest is not used, and a note says so.
+    marked : iterable of Event, optional
+        Events to measure in place of those found.
+    calibrations : LearnedCalibrations, optional
+        From `train` with the recipe "actions". By default the shipped ones hold.
+
+    Returns
+    -------
+    Measured
+        `events` and `segments` are the tables of docs/formats.md; `frame_table` gives the scores by frame.
+    """
+    notes: list[str] = []
+    if scale := SCALES.get(track.source):
+        rest = rest_for(track, neutral)
+        stretches = [Stretch(*scored, frame_step=track.step) for scored in score_intensities(track, rest)]
+        notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
+        notes += scale_notes(track)
+    elif neutral is None or isinstance(neutral, RestingFace):
+        stretches, rest = score_stretches(track, neutral)
+    else:
+        rest = rest_at(track, neutral)
+        if shown := _plainly_shown(track, neutral):
+            stretches, rest = score_stretches(track)
+            notes.append(f"the neutral time, {neutral:g} s, shows {shown}, so the rest at {rest.time:g} s was used")
+        else:
+            stretches, _ = score_stretches(track, rest)
+    if calibrations:
+        stretches = [calibrations.applied_to(stretch, track.source) for stretch in stretches]
+    measured = from_stretches(stretches, marked)
+    return replace(
+        measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured), *_rate_notes(track))
+    )
+
+
+def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
+    """The events in scores from any source, or the `marked` ones measured on them."""
+    placed = list(_found(stretches)) if marked is None else [_placed(event, stretches) for event in marked]
+    placed.sort(key=lambda pair: (pair[0].start, pair[0].action))
+    return Measured(stretches, [event for event, _ in placed], *tabulate(placed))
+
+
+def stretch_at(stretches: list[Stretch], start: float, end: float) -> Stretch:
+    """The stretch that holds most of this time."""
+    return max(stretches, key=lambda stretch: min(end, stretch.times[-1]) - max(start, stretch.times[0]))
+
+
+def _evented(stretch: Stretch) -> list[str]:
+    return [code for code, activation in stretch.activations.items() if activation.gives_events(ACTIONS[code])]
+
+
+def _action_in(stretch: Stretch, code: str) -> Action:
+    """With the threshold on the scale that the stretch's levels have."""
+    action, activation = action_of(code), stretch.activations.get(code)
+    return replace(action, threshold=activation.threshold) if activation and activation.threshold else action
+
+
+def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
+    for stretch in stretches:
+        yield from ((event, stretch) for event in events_of(stretch, _evented(stretch)))
+
+
+def events_of(stretch: Stretch, codes: Iterable[str]) -> list[Event]:
+    events = [
+        Event(code, phases[0][1], phases[-1][2], tuple(phases), origin=AUTOMATIC)
+        for code in codes
+        for phases in find_events(stretch.activations[code], _action_in(stretch, code))
+    ]
+    return list(distinct(events, stretch.activations))
+
+
+def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
+    stretch = stretch_at(stretches, event.start, event.end)
+    if event.end < stretch.times[0] or event.start > stretch.times[-1]:
+        stretch = Stretch(stretch.times, {})  # it lies where no face was tracked, so its measures are empty
+    if event.phases:
+        return event, stretch
+    activation = stretch.activations.get(event.action)
+    phases = phases_within(activation, _action_in(stretch, event.action), event.start, event.end)
+    return replace(event, phases=tuple(phases)), stretch
+
+
+def _plainly_shown(track: Track, time: float) -> str:
+    """The expressions that the face plainly shows at this time, by the minutes around it.
+
+    From points alone, one raise could as well be a rest between two frowns, and the user is believed. It is plain
+    where the face keeps returning to another rest, or keeps that for most of the time.
+    """
+    stretch = stretch_at(score_stretches(track.between(time - 120, time + 120))[0], time, time)
+    shown = []
+    for code in CORE_ACTIONS:
+        activation = stretch.activations[code]
+        score, level = (
+            np.interp(time, activation.times, activation.score),
+            np.interp(time, activation.times, activation.level),
+        )
+        looks_and_has_moved = activation.with_appearance and score >= 0.5 and level > ACTIONS[code].threshold
+        if score > _PLAIN or looks_and_has_moved:
+            is_rare = (activation.log_odds < 0).mean() > (0.2 if activation.with_appearance else 0.7)
+            if is_rare or len(find_events(activation, ACTIONS[code])) > 2:
+                shown.append(code)
+    return " and ".join(shown)
+
+
+def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
+    """An expression that never lets go is found by its appearance, but has no rest to be measured from."""
+    stretch = max(measured.stretches, key=lambda stretch: len(stretch.times))
+    seen = {
+        code: activation
+        for code, activation in stretch.activations.items()
+        if code in CORE_ACTIONS and activation.with_appearance
+    }
+    held = [
+        code
+        for code, activation in seen.items()
+        if activation.share_present(activation.times[0], activation.times[-1]) > _THROUGHOUT
+    ]
+    if held and not rest.is_named and len(stretch.times) > SIGNAL_RATE:
+        yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
+
+
+def _unseen_notes(measured: Measured) -> Iterator[str]:
+    given = measured.stretches[0].activations
+    tracked = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
+    for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
+        if (unseen := tracked - measured.seen_seconds(code)) > max(_NOTED_SHARE * tracked, 0.5):
+            yield f"the {region} could not be seen for {unseen:.1f} s"
+
+
+def _rate_notes(track: Track) -> Iterator[str]:
+    if len(track) > 1 and (lost := [action.name for action in ACTIONS.values() if not action.shows_at(track.step)]):
+        quick = ", nor the length of a quick onset or offset" if track.step > MAX_TIMING_STEP else ""
+        yield f"a rate of {1 / track.step:.2g} frames a second cannot show a {' or '.join(lost)}{quick}"
+
+
+def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
+    """The table of `<recording>.frames.csv`.
+
+    Parameters
+    ----------
+    track : Track
+        The track that was measured, or any slice of it.
+    measured : Measured
+        What `measure` gave for it.
+
+    Returns
+    -------
+    DataFrame
+        A row a frame: `frame`, `time` in seconds, `face`, `confidence`, and head pose and gaze in degrees. Each
+        action has a score from 0 to 1 under its code, where 0.5 or more means present, and its strength under
+        `<code>_level`, in the unit that the catalogue gives, with `<code>_left` and `<code>_right` where it has sides.
+        An AU has its FACS intensity, from 0 to 5, under `<code>_intensity`. What cannot be seen is NaN.
+    """
+    front = {"frame": track.frames, "time": track.times, "face": track.face or 1, "confidence": track.confidence}
+    return pd.DataFrame(front | curves_at(track.times, track.tracked, measured.stretches))
+
+
+def curves_at(times: np.ndarray, tracked: np.ndarray, stretches: Iterable[Stretch]) -> dict[str, np.ndarray]:
+    """The head's pose, and each action's score and level, in the frames at these times. Untracked frames are NaN."""
+    sided = [code for code, action in ACTIONS.items() if action.has_sides]
+    names = [*POSE, *ACTIONS, *(f"{code}_level" for code in ACTIONS)]
+    names += [f"{code}_{side}" for code in sided for side in SIDES[::-1]]
+    names += [f"{code}_intensity" for code in ACTIONS if code.startswith("AU")]
+    columns = {name: np.full(len(times), np.nan, np.float32) for name in names}
+    for stretch in stretches:
+        first, stop = np.searchsorted(times, [stretch.times[0] - 1e-6, stretch.times[-1] + 1 / SIGNAL_RATE])
+        rows = first + np.flatnonzero(tracked[first:stop])
+        if not len(rows):
+            continue
+        for name, angle in zip(POSE, () if stretch.pose is None else stretch.pose.T, strict=False):
+            columns[name][rows] = np.interp(times[rows], stretch.times, angle)
+        for code, whole in stretch.activations.items():
+            near = whole.between(times[rows[0]], times[rows[-1]])
+            columns[code][rows] = np.interp(times[rows], near.times, near.score)
+            columns[f"{code}_level"][rows] = np.interp(times[rows], near.times, near.level)
+            if near.intensity is not None:
+                columns[f"{code}_intensity"][rows] = np.interp(times[rows], near.times, near.intensity)
+            for side, level in zip(SIDES, near.sides.T, strict=True) if near.sides.shape[1] == len(SIDES) else ():
+                columns[f"{code}_{side}"][rows] = np.interp(times[rows], near.times, level)
+    return columns

@@ -1,0 +1,201 @@
+"""What the points say of each action unit: how far its part has moved, and how much of that nothing else explains.
+
+Lengths are in eye distances. `face.allowed` holds the fitted allowances.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from brow_lib.core.points import both
+from brow_lib.core.tracks import Track
+from brow_lib.tool.actions.fitted import Allowances, allowances
+
+# PEDFE's heads barely move, so what concerns the pose is not fitted on it.
+_POSE_LEAK = 0.002  # eye distances a degree of turn: what a depth error of 7 mm gives
+_ONE_SIDE = 0.7  # the worth of one side moving alone, since errors of pose push the sides apart; chosen on BUHMAP
+# Without the nose's tip the pose rests on the nostrils, which a smile lifts and parts by these shares of itself.
+_NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
+# Points lag behind a head that turns faster than _CALM degrees a second, and the brows then seem to close in by up to
+# _LAG eye distances for each degree a second more. Both were chosen on BUHMAP's nods and shakes.
+_CALM, _LAG = 10.0, 0.0007
+_OUTER_LEVEL = 0.7  # the share of the outer brow's drop that counts in AU4's level; it defines the amplitude
+_JITTER_GAP = 3  # deviations of noise by which closed lips may seem apart
+_LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
+
+
+@dataclass(frozen=True)
+class Displacement:
+    """What the points say of one action, in the action's unit."""
+
+    sides: np.ndarray  # (frames, 2) for right and left, or (frames, 1) on the midline: the distance from rest
+    evidence: np.ndarray  # what is left of it after allowing for pose and for other actions
+    times: np.ndarray | None = None  # where they are not the signals' own
+    slips: bool = False  # whether pixel noise can make its points slide as the action would
+
+
+@dataclass(frozen=True)
+class Departures:
+    """Lengths are in eye distances, each as (frames, 2) for right and left unless it lies on the midline."""
+
+    track: Track  # the stretch's own frames
+    times: np.ndarray
+    signals: Mapping[str, np.ndarray]
+    rest: Mapping[str, np.ndarray]
+    allowed: Allowances = field(default_factory=allowances)
+
+    is_picture: bool = False  # the whole input is one frame, and not merely this stretch
+
+    def moved(self, name: str) -> np.ndarray:
+        names = (name,) if name in self.signals else both(name)
+        return np.column_stack([self.signals[side] - self.rest[side] for side in names])
+
+    def turned(self, part: str) -> np.ndarray:
+        """The head's yaw and pitch, in degrees from where they were when the part was at rest."""
+        return np.column_stack([self.signals[axis] - self.rest[f"{part}_{axis}"] for axis in ("yaw", "pitch")])
+
+    @cached_property
+    def inner(self) -> np.ndarray:
+        return self.moved("brow_inner_height")
+
+    @cached_property
+    def outer(self) -> np.ndarray:
+        return self.moved("brow_outer_height")
+
+    @cached_property
+    def lip_pull(self) -> np.ndarray:
+        """The corners' movement outwards and upwards."""
+        return (self.moved("lip_corner_spread") + self.moved("lip_corner_height")) / np.sqrt(2)
+
+    @cached_property
+    def smiling(self) -> np.ndarray:
+        return self.lip_pull.mean(axis=1, keepdims=True).clip(0)
+
+
+def inner_raise(face: Departures) -> Displacement:
+    sure_inner, sure_outer = _sure_raises(face)
+    return Displacement(face.inner, _either_side(np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
+
+
+def outer_raise(face: Departures) -> Displacement:
+    sure_inner, sure_outer = _sure_raises(face)
+    return Displacement(face.outer, _either_side(np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
+
+
+def brow_lowering(face: Departures) -> Displacement:
+    allowed, (yaw_leak, pitch_leak) = face.allowed, _leaks(face, "brows")
+    lift, flare = (allowed.nose_lift, 0.0) if "nose_tip" in face.track.names else (_NOSTRIL_LIFT, _NOSTRIL_FLARE)
+    # Where AU1 holds the inner end up, the lowering shows only at the outer end.
+    outer_drop = -allowed.outer_share * face.outer
+    lowering = np.maximum(-face.inner, -_OUTER_LEVEL * face.outer).clip(0)
+    allowance = yaw_leak + pitch_leak / 2 + lift * face.smiling
+    sure_lowering = (np.maximum(-face.inner, outer_drop - pitch_leak) - allowance).clip(0)
+    drawn = sure_drawn = -face.moved("brow_inner_spread")
+    if face.track.source.has_mesh_points:  # flow can slip along a brow, so one drawn in counts only if the other is too
+        sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
+    sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
+    lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
+    return Displacement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag, slips=True)
+
+
+def smile(face: Departures) -> Displacement:
+    """The corners must move both outwards and upwards: speech seldom does both."""
+    both_ways = 2 * np.minimum(face.moved("lip_corner_spread"), face.moved("lip_corner_height") + face.allowed.slack)
+    allowance = _leaks(face, "corners").mean(axis=0)[:, 0]
+    return Displacement(face.lip_pull, _either_side(np.minimum(face.lip_pull, both_ways)) - allowance)
+
+
+def upper_lid_raise(face: Departures) -> Displacement:
+    return _plain(face.moved("upper_lid_height"))
+
+
+def cheek_raise(face: Departures) -> Displacement:
+    return _plain(face.moved("cheek_height"))
+
+
+def lid_tightening(face: Departures) -> Displacement:
+    return _plain(face.moved("lower_lid_height"))
+
+
+def nose_wrinkle(face: Departures) -> Displacement:
+    rise = face.moved("nostril_height")
+    return Displacement(rise, (rise - face.smiling / 2).mean(axis=1))
+
+
+def upper_lip_raise(face: Departures) -> Displacement:
+    rise = face.moved("upper_lip_height")
+    return Displacement(rise, (rise - face.smiling / 2)[:, 0])
+
+
+def corner_depression(face: Departures) -> Displacement:
+    """Against the middle of the lips, since a dropping jaw lowers the corners too."""
+    middle = (face.moved("upper_lip_inner_height") + face.moved("lower_lip_inner_height")) / 2
+    return _plain(middle - face.moved("lip_corner_height"))
+
+
+def dimple(face: Departures) -> Displacement:
+    """The corners tighten outwards, further than a smile of their height would take them."""
+    spread = face.moved("lip_corner_spread")
+    return Displacement(spread, _either_side(spread - face.moved("lip_corner_height").clip(0)))
+
+
+def lip_stretch(face: Departures) -> Displacement:
+    """The corners move outwards and somewhat down."""
+    return _plain(face.moved("lip_corner_spread") - face.moved("lip_corner_height") / 2)
+
+
+def chin_raise(face: Departures) -> Displacement:
+    rise = face.moved("lower_lip_height")
+    return Displacement(rise, (rise - face.smiling / 2)[:, 0])
+
+
+def pucker(face: Departures) -> Displacement:
+    return _plain(-face.moved("lip_corner_spread"))
+
+
+def lip_press(face: Departures) -> Displacement:
+    return _plain(face.moved("lower_lip_height") - face.moved("upper_lip_height"))
+
+
+def lips_part(face: Departures) -> Displacement:
+    """From closed lips, whatever the person's rest."""
+    gap = face.signals["mouth_opening"]
+    return Displacement(gap[:, None], gap - _JITTER_GAP * face.signals["jitter"])
+
+
+def jaw_drop(face: Departures) -> Displacement:
+    """The level is the chin's fall. The lips' gap is better evidence, less what a smile bares of the teeth."""
+    gap = face.signals["mouth_opening"][:, None]
+    return Displacement(-face.moved("chin_height"), (gap - face.smiling / 2)[:, 0])
+
+
+def eye_closure(face: Departures) -> Displacement:
+    """The share of each eye's opening that is lost. The lids' points say how the eyes differ."""
+    lids = face.moved("upper_lid_height") - face.moved("lower_lid_height")
+    openings = face.signals["eye_opening"][:, None] + lids - lids.mean(axis=1, keepdims=True)
+    return _plain(1 - openings / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
+
+
+def _plain(sides: np.ndarray) -> Displacement:
+    return Displacement(sides, sides.mean(axis=1))
+
+
+def _leaks(face: Departures, part: str) -> np.ndarray:
+    """What the head's yaw and its pitch could have added to a length, each as (frames, 1)."""
+    return _POSE_LEAK * np.abs(face.turned(part)).T[..., None]
+
+
+def _sure_raises(face: Departures) -> tuple[np.ndarray, np.ndarray]:
+    """The rise of the inner and of the outer brow that the head's pose cannot explain."""
+    yaw_leak, pitch_leak = _leaks(face, "brows")
+    outer_leak, upward_leak = yaw_leak + pitch_leak, _POSE_LEAK * face.turned("brows")[:, 1:].clip(0)
+    # Against a frown the inner brow rises little, and AU1 shows as the brow's slant.
+    slant = np.minimum((-face.outer - outer_leak).clip(0), 2 * face.inner.clip(0))
+    return face.inner + slant - pitch_leak, face.outer - outer_leak - upward_leak
+
+
+def _either_side(sides: np.ndarray) -> np.ndarray:
+    alone = _ONE_SIDE * sides.max(axis=1) + (1 - _ONE_SIDE) * sides.min(axis=1).clip(max=0)
+    return np.maximum(sides.mean(axis=1), alone)

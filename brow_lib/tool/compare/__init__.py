@@ -1,0 +1,1 @@
+"""`brow compare`, which tests whether conditions differ, and `brow agree`, which compares two coders."""

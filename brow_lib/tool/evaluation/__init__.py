@@ -1,0 +1,1 @@
+"""How far a method can be trusted: scores, cross-validation, shortcuts, `evaluate` and `train`."""

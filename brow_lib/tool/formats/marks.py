@@ -1,0 +1,137 @@
+"""The one reader of events that people have marked in a table, ours or BORIS's. ELAN files are read by `elan`."""
+
+from collections.abc import Callable, Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from brow_lib.core.errors import InputError
+from brow_lib.core.phases import PHASES
+from brow_lib.core.tracks import Track
+from brow_lib.io.tables import Table, as_typed, open_table, to_numbers
+from brow_lib.tool.checked import CHECKED, EVERY_ACTION, Checked
+from brow_lib.tool.events import GRADES, Event, action_named, join_phases, side_and_intensity
+from brow_lib.tool.formats.elan import read_elan
+
+_TIMES, _FRAMES = ("start", "end"), ("first_frame", "last_frame")
+_BORIS_NAMES = {"observation_id": "recording", "behavior": "action", "stop": "end", "time": "time"}
+_BORIS_NAMES |= dict.fromkeys(("total_duration", "total_length"), "length")
+
+
+def read_annotations(path: Path, track: Track, actions: Collection[str]) -> list[Event]:
+    """The events of `actions` that overlap the track, from an ELAN file or a table of one recording."""
+    return read_coded_time(path, track, actions)[0]
+
+
+def read_coded_time(path: Path, track: Track, actions: Collection[str]) -> tuple[list[Event], Checked]:
+    """The same events, and the time that was coded: all of it, unless the file has checked time.
+
+    An ELAN file is taken to cover the actions that have a tier, and a table all.
+    """
+    whole = (float(track.times[0]), float(track.times[-1] + track.step))
+    if path.suffix.lower() == ".eaf":
+        file = read_elan(path)
+        events, coded = file.events(actions), [action for action, _ in file.roles(actions)]
+        checked = file.checked(file.codes(actions))
+    else:
+        rows = read_marked_rows(path, lambda text: action_named(text, actions), track)
+        if rows["recording"].nunique() > 1:
+            raise InputError(path, "it marks several recordings. Give each its own file")
+        events = [event for action in actions for event in events_in(rows[rows["action"] == action])]
+        coded, checked = list(actions), checked_in(rows)
+    checked = (checked or Checked({EVERY_ACTION: [whole]})).only_for(coded).within(whole)
+    return [event for event in events if event.end > whole[0] and event.start < track.times[-1]], checked
+
+
+def read_marked_rows(path: Path, code_of: Callable[[str], str | None], track: Track | None = None) -> pd.DataFrame:
+    """A table's `recording`, `face`, `action`, `phase`, `start`, `end` and `intensity`, in order of time.
+
+    `code_of` gives the action that a cell means. With the `track` of the one recording that is marked, the table may
+    count in frames, and need not name the recording. A row with only a recording says that it has no events, and a
+    face of 0 that none is named. `length` is the recording's, where the table tells.
+    """
+    if track is None:
+        required, expected = ["recording", "action"], "the columns recording, action, start and end"
+    else:
+        required = ["action"]
+        expected = "action, optionally phase, and start and end in seconds or first_frame and last_frame"
+    table = open_table(path, ("recording", "action", "phase", *_TIMES, *_FRAMES, *_BORIS_NAMES), expected)
+    cells = _from_boris(table) if "behavior" in table.columns else None
+    given = table.columns if cells is None else cells.columns
+    bounds = _TIMES if track is None or set(_TIMES) <= set(given) else _FRAMES
+    if not {*required, *bounds} <= set(given):
+        raise InputError(path, f"columns are missing. Expected {expected}")
+    columns = ["recording", "face", "action", "phase", "intensity", "length", *bounds]
+    if cells is None:
+        cells = table.text([name for name in columns if name in given and name != "length"]).map(as_typed)
+    cells = cells.reindex(columns=columns, fill_value="")
+    letters = {text: str(GRADES.index(text.upper()) + 1) for text in (*GRADES, *GRADES.lower())}
+    cells["intensity"] = cells["intensity"].replace(letters)
+    numbers = (to_numbers(path, cells[name]) for name in (*bounds, "face", "intensity", "length"))
+    start, end, face, intensity, length = numbers
+    if track is not None and bounds == _FRAMES:
+        start, end = _times_of(start, track), _times_of(end + 1, track)
+    action = cells["action"].map(lambda text: CHECKED if text.lower() == CHECKED else code_of(text) or "")
+    phase, is_mark = cells["phase"].str.lower(), (cells["action"] != "") | start.notna() | end.notna()
+    for is_bad, fault in (
+        ((cells["recording"] == "") & (track is None), "it names no recording"),
+        (is_mark & (action == ""), "{action!r} is not an action such as AU12, nor one of your own --codes"),
+        (is_mark & ~(end >= start), "it needs a start and then an end"),
+        (~phase.isin([*PHASES, ""]), "a phase is onset, apex, offset or empty"),
+        (face.notna() & ((face < 1) | (face % 1 > 0)), "faces are numbered from 1"),
+        ((intensity < 0) | (intensity > len(GRADES)), "an intensity is a letter from A to E, or from 0 to 5"),
+    ):
+        if is_bad.any():
+            line = is_bad.idxmax()
+            raise InputError(path, f"line {line}: {fault.format(action=cells['action'][line])}")
+    intensity = intensity.fillna(cells["action"].map(lambda text: side_and_intensity(text)[1] or np.nan).astype(float))
+    rows = cells[["recording"]].assign(face=face.fillna(0), action=action, phase=phase, start=start, end=end)
+    return rows.assign(intensity=intensity, length=length).sort_values(["start", "end"], kind="stable")
+
+
+def _from_boris(table: Table) -> pd.DataFrame:
+    """The cells of BORIS's aggregated events, or of its tabular events, which have a row for each START and STOP."""
+    cells = table.text().rename(columns=_BORIS_NAMES)
+    cells = cells.loc[:, ~cells.columns.duplicated()]
+    if "recording" not in cells:
+        cells["recording"] = table.path.stem
+    subjects = cells.get("subject", cells["recording"]).str.casefold()
+    if (several := subjects.groupby(cells["recording"]).nunique() > 1).any():
+        raise InputError(table.path, f"{several.idxmax()!r} has several subjects. Export one subject at a time")
+    grades = cells.filter(like="modifier").map(lambda text: side_and_intensity(text)[1] or np.nan).astype(float)
+    cells["intensity"] = grades.max(axis=1).map("{:g}".format)
+    if "time" not in cells or "start" in cells:
+        return cells
+    kinds = cells.get("status", cells.get("behavior_type", pd.Series("POINT", cells.index))).str.upper()
+    following = cells.assign(kind=kinds).groupby(["recording", "action"])[["kind", "time"]].shift(-1)
+    if (is_open := (kinds == "START") & (following["kind"] != "STOP")).any():
+        raise InputError(table.path, f"line {is_open.idxmax()}: this START has no STOP")
+    return cells.assign(start=cells["time"], end=following["time"].where(kinds == "START", cells["time"]))[
+        kinds != "STOP"
+    ]
+
+
+def checked_in(rows: pd.DataFrame) -> Checked:
+    """A row whose action is `checked` says that its time was looked through, for all actions."""
+    return Checked.of_passages(
+        (EVERY_ACTION, row.start, row.end) for row in rows[rows["action"] == CHECKED].itertuples()
+    )
+
+
+def events_in(rows: pd.DataFrame) -> list[Event]:
+    """The events in one face's rows. A row without a phase is a whole event, and phases that touch make one."""
+    whole = rows[(rows["phase"] == "") & ~rows["action"].isin(["", CHECKED])]
+    events = [
+        Event(row.action, row.start, row.end, intensity=None if np.isnan(row.intensity) else row.intensity)
+        for row in whole.itertuples()
+    ]
+    for action, phases in rows[rows["phase"].isin(PHASES[1:])].groupby("action"):
+        events += join_phases(str(action), list(phases[["phase", "start", "end"]].itertuples(index=False, name=None)))
+    return events
+
+
+def _times_of(frames: pd.Series, track: Track) -> pd.Series:
+    """Frames beyond the track's ends are put just outside them."""
+    beyond = (frames - frames.clip(track.frames[0], track.frames[-1])).clip(-1, 1)
+    return np.interp(frames, track.frames, track.times) + beyond * track.step

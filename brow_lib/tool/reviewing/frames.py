@@ -1,0 +1,102 @@
+"""A face's frames as the page shows them. They are decoded here, so each is exact and needs no browser's codec."""
+
+import base64
+import threading
+from typing import Any
+
+import cv2
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from brow_lib.core.errors import InputError
+from brow_lib.core.points import TEN_POINTS
+from brow_lib.core.tracks import Track, interpolate
+from brow_lib.io.frames import SAME_TIME
+from brow_lib.io.video import Footage, read_sound
+from brow_lib.tool.study.records import Face
+from brow_lib.tool.study.store import Study
+from brow_lib.tracking.sources import is_footage
+
+Json = dict[str, Any]
+_WHOLE_SIDE, _CLOSE_SIDE, _STILL_SIDE = 960, 560, 280  # pixels
+_CLOSE_UP = 1.9  # its side, over that of the box around brows and lip corners
+_STEADIED = 1.5  # seconds over which a close-up's movement is smoothed, so that nods still show
+_JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
+
+
+class FrameSource:
+    """Call `open` first. Afterwards `note` says why there is no picture, if there is none."""
+
+    def __init__(self, study: Study, face: Face) -> None:
+        self._study, self._face = study, face
+        self._lock, self._is_open = threading.Lock(), False
+        self._playing: Footage | None = None
+        self._browsing: Footage | None = None  # stills would make the other one lose its place
+        self.note = ""
+
+    def open(self) -> None:
+        with self._lock:
+            if self._is_open:
+                return
+            self.track = self._study.track(self._face)
+            self._squares = _close_ups(self.track)
+            try:
+                self._path = self._face.record.locate()
+                if is_footage(self._path):
+                    self._playing, self._browsing = (Footage(self._path, self._face.settings) for _ in range(2))
+                elif not self.track.names:
+                    self.note = "This input holds neither a picture nor points."
+            except InputError as error:
+                self.note = str(error)
+            self._is_open = True
+
+    def frames(self, first: int, count: int, close: bool) -> list[Json]:
+        """From this row of the track on."""
+        rows = range(first, min(first + count, len(self.track)))
+        return [self._shown(row, self._playing, _CLOSE_SIDE if close or not self._playing else None) for row in rows]
+
+    def still(self, time: float) -> Json:
+        """A small close-up at this time in seconds."""
+        row = max(0, int(np.searchsorted(self.track.times, time + SAME_TIME)) - 1)
+        return self._shown(row, self._browsing, _STILL_SIDE) | {"names": self.track.names}
+
+    def sound(self, start: float, seconds: float) -> np.ndarray:
+        if not self._playing or self._path.is_dir() or self._face.settings.slow_motion != 1:
+            return np.zeros(0, np.int16)
+        return read_sound(self._path, start, seconds)
+
+    def _shown(self, row: int, footage: Footage | None, side: int | None) -> Json:
+        """A close-up with this side or, without one, the whole picture. Points are in its pixels."""
+        picture = footage.frame_at(self.track.times[row]).rgb() if footage else None
+        if picture is not None and side is None:
+            corner, scale = np.zeros(2), min(1.0, _WHOLE_SIDE / max(picture.shape))
+        else:
+            corner, width = self._squares[row, :2], max(2, round(self._squares[row, 2]))
+            scale = (side or _CLOSE_SIDE) / width
+            if picture is not None:
+                picture = cv2.warpAffine(picture, np.column_stack([np.eye(2), -corner]), (width, width))
+        points = ((self.track.points[row].astype(float) - corner + 0.5) * scale).round(1)
+        shown = {
+            "number": int(self.track.frames[row]),
+            "time": float(self.track.times[row]),
+            "size": (side, side),
+            "points": [point.tolist() if np.isfinite(point).all() else None for point in points],
+        }
+        if picture is None:
+            return shown
+        method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
+        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
+        encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), _JPEG)[1]
+        address = f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"
+        return shown | {"size": picture.shape[1::-1], "picture": address}
+
+
+def _close_ups(track: Track) -> np.ndarray:
+    """For each row, the left, top and side in pixels of a square around the face. It glides across gaps."""
+    if not track.names:
+        return np.ones((len(track), 3))
+    points = track.select(name for name in TEN_POINTS if name in track.names)
+    low, high = points.min(axis=1), points.max(axis=1)
+    side = _CLOSE_UP * (high - low).max(axis=1, keepdims=True)
+    squares = interpolate(track.times, np.hstack([(low + high - side) / 2, side]), track.times)
+    return uniform_filter1d(squares, max(1, round(_STEADIED / (track.step or 1))), axis=0, mode="nearest")

@@ -1,0 +1,226 @@
+"""A face's ELAN file beside its scores: the coder's work, on the clock and the sides that the results now have.
+
+The file's clock is the recording's as a player shows it, at the frame rate that the file was first written for.
+"""
+
+import json
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from brow_lib.core.errors import InputError
+from brow_lib.tool.actions.catalogue import ACTIONS, in_catalogue_order
+from brow_lib.tool.checked import Checked
+from brow_lib.tool.events import Event, overlap_test, side_and_intensity
+from brow_lib.tool.formats.elan import ElanFile
+from brow_lib.tool.formats.elan_writing import ElanDraft, can_change
+from brow_lib.tool.study.coding import (
+    ENDLESS,
+    Coding,
+    ConflictError,
+    Edit,
+    is_anothers,
+    lost_tiers,
+    read_coding,
+    settings_in,
+)
+from brow_lib.tool.study.records import Face
+from brow_lib.tool.study.scores import Scores
+
+_OTHER_SIDE = {"left": "right", "right": "left"}
+
+
+class Corrections:
+    """An ELAN file's marks, with automatic events wherever its coder had no say. A further `coder` is offered none.
+
+    `coding` is on the file's clock. `marks`, `rejected` and `checked` are on that of the results.
+    """
+
+    def __init__(self, file: ElanFile, face: Face, scores: Scores, coder: str | None = None) -> None:
+        if file.notes.get("content") not in (None, face.record.content, *face.record.digests):
+            raise InputError(file.path, "it marks another recording. Move it away")
+        self.file, self.journal, self._face, self._scores = file, face.journal_of(coder), face, scores
+        self.version = ""  # the file's digest, for a caller that watches it
+        self._set_clock()
+        self._automatic = {self.to_file(event): event for event in (() if coder else scores.offered)}
+        self.codes = file.codes([*ACTIONS, *face.record.codes])
+        coding = read_coding(file, self.codes, self._automatic, is_blind=coder is not None)
+        self._stored, self.remarks = coding.marks, self._remarks(coding)
+        self.is_used = coding.is_corrected or ((is_anothers(file) or face.trusts_elan) and bool(coding.open))
+        self.coding = self._filled(coding)
+        self.revision = int(file.notes.get("revision", 0))
+        if file.tiers:
+            self._replay()
+
+    @property
+    def marks(self) -> list[Event]:
+        """In order of time. The origin of one that nobody has checked is "automatic"."""
+        return self._in_range(map(self._from_file, self.coding.marks))
+
+    @property
+    def rejected(self) -> list[Event]:
+        """The automatic events that the coder has deleted."""
+        return self._in_range(map(self._from_file, self.coding.rejected))
+
+    @property
+    def actions(self) -> list[str]:
+        """Those that have a tier."""
+        return in_catalogue_order(self.coding.open)
+
+    @property
+    def checked(self) -> Checked:
+        return self.coding.checked.on_clock(self._result_time).within(self._scores.span)
+
+    @property
+    def past_the_end(self) -> list[Event]:
+        """The coder's marks within the range, at whose times the recording has no frames."""
+        first, last = self._scores.span
+        own = self._in_range(self._from_file(mark) for mark in self.coding.marks if mark not in self._automatic)
+        return [mark for mark in own if mark.end <= first or mark.start >= last]
+
+    def to_measure(self) -> list[Event]:
+        """Like `marks`, but events that were left as offered keep their unrounded times."""
+        return self._in_range(
+            replace(exact, origin=mark.origin) if (exact := self._automatic.get(mark)) else self._from_file(mark)
+            for mark in self.coding.marks
+        )
+
+    def to_file(self, event: Event) -> Event:
+        return self._converted(event, self._file_time)
+
+    def edit_to_file(self, edit: Edit) -> Edit:
+        remove, add = (list(map(self.to_file, marks)) for marks in (edit.remove, edit.add))
+        uncheck, check = (
+            Checked.of_passages(passages).on_clock(self._file_time).within((0, ENDLESS)).passages
+            for passages in (edit.uncheck, edit.check)
+        )
+        return Edit(remove, add, uncheck, check)
+
+    def apply(self, edit: Edit) -> None:
+        """Make an edit, which is on the file's clock. A code that is new to the file gets a tier."""
+        tiers = {mark.action: [self._range] for mark in edit.add if mark.action not in self.coding.open}
+        self.codes = list(dict.fromkeys([*self.codes, *tiers, *filter(None, (action for action, *_ in edit.check))]))
+        self.coding = replace(self.coding, open={**self.coding.open, **tiers}).edited(edit)
+        if edit.uncheck:
+            self.coding = self._filled(self.coding)
+
+    def save(self, target: Path, video: Path | None = None) -> None:
+        """Write `coding`. Only the annotations that differ from it are touched."""
+        marks = [mark for mark in self.coding.marks if mark.start >= 0]  # ELAN has no earlier times
+        draft, stored, wanted = ElanDraft(self.file, self.codes), set(self._stored), set(marks)
+        draft.set_checked(self.coding.checked)
+        for action in self.coding.open:
+            draft.change(
+                action,
+                [mark for mark in self._stored if mark.action == action and mark not in wanted],
+                [mark for mark in marks if mark.action == action and mark not in stored],
+            )
+        if video:
+            draft.link(video)
+        draft.save(target, self._notes())
+
+    def _from_file(self, mark: Event) -> Event:
+        return self._converted(mark, self._result_time)
+
+    def _file_time(self, seconds: float) -> float:
+        return round(float(seconds) / self._scale - self._shift, 3)
+
+    def _result_time(self, seconds: float) -> float:
+        return round((float(seconds) + self._shift) * self._scale, 6)
+
+    @property
+    def _range(self) -> tuple[float, float]:
+        first, last = np.clip(np.divide(self._face.settings.span, self._scale) - self._shift, 0, ENDLESS).tolist()
+        return first, last
+
+    def _filled(self, coding: Coding) -> Coding:
+        file, roles = self.file, self.file.roles(self.codes)
+        is_noted = overlap_test(
+            Event(action, start / 1000, end / 1000)
+            for (action, _), tier in roles.items()
+            for name in file.dependants(tier, self.codes)
+            for start, end, _ in file.tiers[name]
+        )
+        # A file that was given as the input stands as it is, even if nobody has corrected it.
+        is_given = self._face.trusts_elan and not coding.is_corrected
+        closed = Checked({code: spans for code, spans in coding.open.items() if is_given or not can_change(file, code)})
+        if any(end == ENDLESS for _, _, end in coding.checked.passages):
+            ends = [self._file_time(self._scores.span[1]), *(mark.end for mark in coding.marks)]
+            coding = replace(coding, checked=coding.checked.within((0, max(ends))))
+        automatic = [event for event in self._automatic if event.end > event.start]
+        actions = [*self._scores.findings.seen, *self._face.record.codes]
+        return coding.filled(automatic, actions, self._range, closed, is_noted)
+
+    def _converted(self, event: Event, time: Callable[[float], float]) -> Event:
+        """The event on the other clock and, if the picture has been mirrored since, on the other side."""
+        phases = ((name, time(start), time(end)) for name, start, end in event.phases)
+        side = _OTHER_SIDE.get(event.side or "", event.side) if self._is_mirrored else event.side
+        lasting = tuple(phase for phase in phases if phase[2] > phase[1])
+        return Event(event.action, time(event.start), time(event.end), lasting, side, event.origin, event.intensity)
+
+    def _in_range(self, marks: Iterable[Event]) -> list[Event]:
+        first, last = self._face.settings.span
+        return [mark for mark in marks if mark.end > first and mark.start < last]
+
+    def _notes(self) -> dict[str, Any]:
+        face = self._face
+        notes = notes_of(face)
+        notes |= {"face": face.number, "sightings": face.sightings, "clock_start": self._shift}
+        notes |= {"revision": self.revision} | self.coding.notes()
+        if self._scores.step:
+            notes["step"] = self._scores.step / self._scale
+        if "settings" in self.file.notes:  # its marks stay on its own clock and sides
+            then = settings_in(self.file)
+            notes["settings"] |= {"fps": then.fps, "mirrored": then.mirrored}
+        if self._is_mirrored:
+            notes |= {name: self.file.notes[name] for name in ("face", "sightings") if name in self.file.notes}
+        return notes
+
+    def _set_clock(self) -> None:
+        """A time in the results is (the file's time + shift) x scale. At a new rate, marks keep to their frames."""
+        now = self._face.settings
+        then = settings_in(self.file) if "settings" in self.file.notes else now
+        self._scale, self._is_mirrored = 1 / now.slow_motion, then.mirrored != now.mirrored
+        self._shift = self.file.notes.get("clock_start", 0.0) if self.file.tiers else self._scores.clock_start
+        if then.fps and now.fps:
+            steps = self.file.notes.get("step", 1 / then.fps), self._scores.step * now.slow_motion
+            if np.allclose(np.multiply(steps, (then.fps, now.fps)), 1, atol=0.001):
+                self._scale *= then.fps / now.fps
+
+    def _remarks(self, coding: Coding) -> list[str]:
+        name, remarks = self.file.path.name, []
+        if unused := self.file.unused_tiers(self.codes):
+            remarks.append(f"these tiers of {name} were not used: {', '.join(unused)}. To count one, give --codes")
+        if lost := lost_tiers(self.file, coding):
+            remarks.append(f"{name} has lost its tier for {', '.join(lost)}, whose events are automatic")
+        tiers = (self.file.tiers[tier] for (_, of_phases), tier in self.file.roles(self.codes).items() if not of_phases)
+        texts = {text for tier in tiers for _, _, text in tier}
+        if unread := sorted({part for text in texts for part in side_and_intensity(text)[2]}):
+            remarks.append(f"{name} has text that is neither a side nor a letter from A to E, such as {unread[0]!r}")
+        return remarks
+
+    def _replay(self) -> None:
+        """ELAN saves the file as it was when it was opened, without what the review has saved since."""
+        missed = [edit for edit in read_journal(self.journal) if edit["revision"] > self.revision]
+        for edit in missed:
+            self.revision, self.is_used = edit["revision"], True
+            with suppress(ConflictError):  # the same event was changed in ELAN, and that came later
+                self.apply(Edit.from_json(edit))
+        if missed:
+            self.remarks.append(f"ELAN saved {self.file.path.name} without the review's last edits, which were kept")
+
+
+def notes_of(face: Face) -> dict[str, Any]:
+    """The notes that tie an ELAN file to its recording."""
+    settings = vars(face.settings) | {"init": face.settings.init and str(face.settings.init)}
+    if face.with_everyone:
+        settings["face"] = face.number
+    return {"source": face.record.places, "content": face.record.content, "settings": settings, "neutral": face.neutral}
+
+
+def read_journal(path: Path) -> list[dict[str, Any]]:
+    return list(json.loads(path.read_bytes())) if path.exists() else []

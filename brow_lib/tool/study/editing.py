@@ -1,0 +1,128 @@
+"""Reading and changing a face's marks one edit at a time, in the same ELAN file that a coder can open in ELAN."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.phases import PHASES
+from brow_lib.io.files import present_digest, write_json
+from brow_lib.io.tables import write_table
+from brow_lib.tool.checked import Passage, own_code
+from brow_lib.tool.events import Event, fill_phases
+from brow_lib.tool.formats.elan import read_elan
+from brow_lib.tool.formats.elan_writing import blank_elan
+from brow_lib.tool.study.coding import ConflictError, Edit
+from brow_lib.tool.study.corrections import Corrections, read_journal
+from brow_lib.tool.study.records import CODERS, Face
+from brow_lib.tool.study.scores import Scores
+from brow_lib.tool.study.store import Study
+from brow_lib.tool.study.summary import FACE
+from brow_lib.tool.study.tables import COLUMNS
+
+
+def read_marks(study: Study, face: Face, coder: str | None = None, scores: Scores | None = None) -> Corrections:
+    """The study's marks of a face or, with a `coder`'s name, that coder's own, which start empty.
+
+    The result has `marks`, `rejected` and `checked`, in the results' seconds. `scores` are the face's, if at hand.
+    """
+    check_coder(coder)
+    name, version = face.elan_of(coder), version_of(study, face, coder)
+    file = blank_elan(study.home / name) if study.folder.may_replace(name) else read_elan(study.home / name)
+    corrections = Corrections(file, face, scores or study.scores(face), coder)
+    corrections.version = version
+    return corrections
+
+
+def version_of(study: Study, face: Face, coder: str | None = None) -> str:
+    """Changes whenever the marks do, so that a page can notice a change made in ELAN, in another tab or by a run."""
+    return present_digest(study.home / face.elan_of(coder))
+
+
+def change_marks(
+    study: Study,
+    face: Face,
+    remove: Sequence[Event] = (),
+    add: Sequence[Event] = (),
+    uncheck: Sequence[Passage] = (),
+    check: Sequence[Passage] = (),
+    *,
+    coder: str | None = None,
+    scores: Scores | None = None,
+) -> Corrections:
+    """Save one edit at once. The tables follow at `Study.refresh`, or `write_coder_tables`.
+
+    To accept a mark, remove it and add it with another origin than "automatic"; to undo an edit, swap the two lists.
+    `check` says that these passages have been looked through, and `uncheck` takes that back.
+    Changes made elsewhere to other marks are kept.
+
+    Raises
+    ------
+    ConflictError
+        If a mark to remove is no longer as given, or one to add overlaps another of its action. Nothing is saved.
+    """
+    target = study.home / face.elan_of(coder)
+    with study.folder.lock("files"):
+        corrections = read_marks(study, face, coder, scores)
+        if is_first_edit := not corrections.file.tiers:
+            corrections.journal.unlink(missing_ok=True)
+        add = [_valid(mark, corrections.codes) for mark in add]
+        check = [(action and own_code(action, corrections.codes), start, end) for action, start, end in check]
+        corrections.apply(edit := corrections.edit_to_file(Edit(remove, add, uncheck, check)))
+        corrections.revision += 1
+        corrections.save(draft := study.folder.records / ".edited.eaf", face.video() if is_first_edit else None)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if version_of(study, face, coder) != corrections.version:
+            raise ConflictError(f"{target.name} has just been saved in ELAN")
+        corrections.version = present_digest(draft)
+        draft.replace(target)
+        entry = edit.to_json() | {"revision": corrections.revision}
+        write_json(corrections.journal, [*read_journal(corrections.journal), entry])
+    return corrections
+
+
+def write_coder_tables(study: Study, coder: str) -> Path:
+    """Give a coder's folder the tables of their marks, their checked time, and the faces that have any of that."""
+    begun = {face: read_marks(study, face, coder) for face in study.faces if version_of(study, face, coder)}
+    events = [
+        (*face.id, mark.action, mark.side, mark.start, mark.end, mark.intensity)
+        for face, work in begun.items()
+        for mark in work.marks
+    ]
+    checked = [(*face.id, *passage) for face, work in begun.items() for passage in work.checked.passages]
+    rows = [results.row for face, work in begun.items() if work.checked and (results := study.results(face))]
+    tables = {
+        "events": pd.DataFrame(events, columns=[*FACE, "action", "side", "start", "end", "intensity"]),
+        "checked": pd.DataFrame(checked, columns=COLUMNS["checked"]),
+        "recordings": pd.DataFrame(rows, columns=[*FACE, "path", "status", "duration"]),
+    }
+    with study.folder.staging("tables") as stage:
+        for name, table in tables.items():
+            write_table(table, stage / CODERS / coder / f"{name}.csv")
+        study.folder.publish(stage, "")
+    return study.home / CODERS / coder
+
+
+def write_all_coder_tables(study: Study) -> None:
+    """After recordings have changed or gone. A coder's file that cannot be read leaves their tables as they were."""
+    for coder in {name.split("/")[1] for name in study.folder.names if name.startswith(f"{CODERS}/")}:
+        try:
+            write_coder_tables(study, coder)
+        except InputError as error:
+            study.folder.left.append(f"the tables of {CODERS}/{coder} are not up to date: {error}")
+
+
+def check_coder(coder: str | None) -> None:
+    if coder is not None and not re.fullmatch(r"\w([\w .-]{0,60}\w)?", coder):
+        raise BrowError(f"a coder's name is made of letters, digits, spaces, dots and hyphens, unlike {coder!r}")
+
+
+def _valid(mark: Event, codes: Sequence[str]) -> Event:
+    if mark.side not in (None, "both", "left", "right") or mark.intensity not in (None, 1, 2, 3, 4, 5):
+        raise BrowError("a side is left, right or both, and an intensity is a whole number from 1 to 5")
+    if any(name not in PHASES[1:] for name, _, _ in mark.phases):
+        raise BrowError("a phase is an onset, an apex or an offset")
+    return fill_phases(replace(mark, action=own_code(mark.action, codes)))

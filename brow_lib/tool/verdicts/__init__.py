@@ -1,0 +1,1 @@
+"""Posed or spontaneous: our model, the papers' methods as models, and model files."""

@@ -1,0 +1,226 @@
+"""A recording's movements: the bouts of motion in which a facial action sets in.
+
+A bout is a time in which the face leaves where it was. It is placed by the motion alone, never by where a clip is cut.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+
+from brow_lib.core.tracks import Track
+from brow_lib.tool.actions.event_tables import MAX_TIMING_STEP
+from brow_lib.tool.actions.measuring import Measured, stretch_at
+from brow_lib.tool.actions.signals import SIGNAL_RATE
+from brow_lib.tool.verdicts.channels import Channels
+
+
+def _frames(seconds: float) -> int:
+    return round(seconds * SIGNAL_RATE)
+
+
+# Distances are the root mean square of the expressive channels; 1 is about a millimetre at every part.
+_SMOOTHING = 0.08 * SIGNAL_RATE
+_MIN_SPEED = 0.3  # distances a second; a slower face is still
+_MIN_SPEED_SHARE = 0.15  # the share of the top speed nearby below which the face counts as still
+_NEARBY_FRAMES = _frames(3.0)
+_LEAD_FRAMES, _TAIL_FRAMES = _frames(0.17), _frames(0.27)  # kept before the face moves and after it stops
+_MAX_PAUSE_FRAMES = _frames(2.0)  # a longer stillness ends a bout
+_MAX_BOUT_FRAMES = _frames(8.0)
+_RETURNED_SHARE = 0.3  # the share of its furthest distance at which the face is back where it began
+_RELEASED_SHARE = 0.5  # the share of its distance from the start that a held face must give up to be letting go
+_MIN_BOUT_SIZE = 0.2
+_PADDING_FRAMES = _frames(0.5)  # the first and last frame are repeated, so that a clip's end looks still
+
+TALKING = "it was made while talking, and the model learned from people who were not"
+HIDDEN = "part of the face cannot be seen"
+POOR_TRACKING = "tracking is poor"
+LOW_RATE = "the frame rate is too low to show how the face moves"
+_NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
+# A movement's kind is which of these set in during it. Lips that part make no kind, since speech and breath part them.
+_KINDS = {
+    "brow raise": ("AU1", "AU2"),
+    "frown": ("AU4",),
+    "smile": ("AU6", "AU12"),
+    "nose or lips": ("AU9", "AU10", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24"),
+}
+_EYELIDS = ("AU5", "AU7")  # a kind only by themselves
+_CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
+_SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
+_TALKING_SHARE = 0.1  # of a movement's time
+_MIN_VISIBLE_SHARE, _MIN_CONFIDENCE = 0.7, 0.4  # a share of its time, and the tracker's median
+_SURROUNDINGS = 1.0  # seconds on either side in which the face must be tracked too
+
+
+@dataclass(frozen=True)
+class Bout:
+    stretch: int  # which of the track's it lies in
+    start: float  # seconds
+    end: float
+    size: float  # the furthest that the face gets from where it began
+    frames: int  # from just before the face moves until it goes no further
+
+    @property
+    def times(self) -> np.ndarray:
+        """The times by which it is described, without those in which the face only holds or relaxes."""
+        return self.start + np.arange(self.frames) / SIGNAL_RATE
+
+
+class BoutFinder:
+    """Gives a stretch's bouts in order. After `hold(bout)`, the way back to that bout's start is passed over."""
+
+    def __init__(self, channels: Channels, stretch: int = 0) -> None:
+        self._stretch = stretch
+        self._first_time = channels.times[0] - _PADDING_FRAMES / SIGNAL_RATE
+        face = channels.values[:, channels.expressive] / float(np.sqrt(channels.expressive.sum()))
+        face = np.pad(face, ((_PADDING_FRAMES, _PADDING_FRAMES), (0, 0)), "edge")
+        self._face = gaussian_filter1d(face, _SMOOTHING, axis=0, mode="nearest")
+        speed = np.linalg.norm(np.gradient(self._face, axis=0), axis=1) * SIGNAL_RATE
+        self._still = np.maximum(_MIN_SPEED, _MIN_SPEED_SHARE * maximum_filter1d(speed, 2 * _NEARBY_FRAMES + 1))
+        self._moving = np.flatnonzero(speed > self._still)
+        self._start_shape: np.ndarray | None = None  # where a face that holds an expression came from
+        self._held_size = 0.0  # how far it went from there
+
+    def __iter__(self) -> Iterator[Bout]:
+        earliest = 0
+        while earliest <= self._moving.max(initial=-1):
+            first, last = self._next_span(earliest)
+            if released := self._release(first, last):
+                earliest = first + released
+                continue
+            distance = np.linalg.norm(self._face[first : last + 1] - self._face[first], axis=1)
+            distance = distance[
+                : _frames_to_trough(distance, _RETURNED_SHARE * np.maximum.accumulate(distance)) or None
+            ]
+            earliest = first + len(distance)
+            if distance.max() >= _MIN_BOUT_SIZE:
+                start, end = self._first_time + np.array([first, earliest - 1]) / SIGNAL_RATE
+                yield Bout(self._stretch, start, end, float(distance.max()), self._advance(first, earliest))
+
+    def hold(self, bout: Bout) -> None:
+        if self._start_shape is None:
+            self._start_shape, self._held_size = self._face[_frames(bout.start - self._first_time)], bout.size
+
+    def _next_span(self, earliest: int) -> tuple[int, int]:
+        """The first and last frame of the next motion without a long pause."""
+        moving = self._moving[self._moving.searchsorted(earliest) :][:_MAX_BOUT_FRAMES]
+        first = max(earliest, moving[0] - _LEAD_FRAMES)
+        moving = moving[moving < first + _MAX_BOUT_FRAMES]
+        pauses = np.flatnonzero(np.diff(moving) > _MAX_PAUSE_FRAMES)
+        return first, min(moving[pauses[0] if len(pauses) else -1] + _TAIL_FRAMES, len(self._face) - 1)
+
+    def _release(self, first: int, last: int) -> int:
+        """For how many frames the face is only letting go of what it held."""
+        if self._start_shape is None:
+            return 0
+        distance = np.linalg.norm(self._face[first : last + 1] - self._start_shape, axis=1)
+        frames = (
+            _frames_to_trough(distance, _RELEASED_SHARE * distance[0])
+            if distance[0] > _RETURNED_SHARE * self._held_size
+            else 0
+        )
+        if distance[max(frames - 1, 0)] <= _RETURNED_SHARE * self._held_size or not frames:
+            self._start_shape = None
+        return frames
+
+    def _advance(self, first: int, stop: int) -> int:
+        """For how many frames the face goes further than it has been."""
+        face = self._face[first:stop]
+        reach = np.maximum.accumulate(face) - np.minimum.accumulate(face)
+        speed = np.linalg.norm(np.gradient(reach, axis=0), axis=1) * SIGNAL_RATE
+        last = np.flatnonzero(speed >= np.minimum(self._still[first:stop], speed.max()))[-1]
+        return int(min(last + _TAIL_FRAMES + 1, stop - first))
+
+
+def _frames_to_trough(distance: np.ndarray, limit: np.ndarray | float) -> int:
+    """The number of frames up to the first trough below `limit`, or 0 if the distance never falls that far."""
+    is_trough = np.append(np.diff(distance) >= 0, True)
+    troughs = np.flatnonzero(is_trough & (distance < limit))
+    return int(troughs[0]) + 1 if len(troughs) else 0
+
+
+@dataclass(frozen=True)
+class Movement:
+    bout: Bout
+    events: tuple[int, ...]  # the rows of the events that set in during it
+    doubt: str  # why no model can judge it, or empty
+    is_talking: bool
+    kind: str = ""  # such as "frown + smile"; empty if no expression sets in
+
+
+def kind_of(actions: Collection[str]) -> str:
+    kinds = [kind for kind, codes in _KINDS.items() if any(code in actions for code in codes)]
+    return " + ".join(kinds) or ("eyelids" if any(code in actions for code in _EYELIDS) else "")
+
+
+def find_bouts(stretches: list[Channels], measured: Measured) -> list[Bout]:
+    """Every bout in order of time, but for those in which the face only relaxes from an expression."""
+    onsets, found = _onset_times(measured), []
+    ends = measured.events["end"][measured.events["offset_duration"].notna() & _is_judged(measured)].to_numpy(float)
+    for number, channels in enumerate(stretches):
+        finder = BoutFinder(channels, number)
+        for bout in finder:
+            found.append(bout)
+            if _during(bout, onsets).any() or (bout.size > _CLEAR_BOUT_SIZE and not _during(bout, ends).any()):
+                finder.hold(bout)
+    return found
+
+
+def bouts_with_actions(bouts: list[Bout], measured: Measured) -> dict[Bout, tuple[int, ...]]:
+    """The bouts in which an action sets in, each with the rows of the events whose onsets have their middle in it.
+
+    Where no action sets in at all, the largest bout stands in, if it is more than a resting face's.
+    """
+    onsets = _onset_times(measured)
+    found = {bout: rows for bout in bouts if (rows := tuple(np.flatnonzero(_during(bout, onsets)).tolist()))}
+    if found or not bouts:
+        return found
+    largest = max(bouts, key=lambda bout: bout.size)
+    return {largest: ()} if largest.size > _CLEAR_BOUT_SIZE else {}
+
+
+def movement_in(bout: Bout, track: Track, measured: Measured) -> Movement:
+    """The movement without its events, which a correction may change."""
+    start, end = bout.times[[0, -1]]
+    return Movement(bout, (), _doubt(track, measured, start, end), _is_talking(measured, start, end))
+
+
+def _during(bout: Bout, times: np.ndarray) -> np.ndarray:
+    return (times >= bout.start) & (times <= bout.end)
+
+
+def why_not_judged(measured: Measured) -> list[str]:
+    """For each event, the reason to give if it belongs to no movement."""
+    reasons = np.select(
+        [~_is_judged(measured), np.isnan(_onset_times(measured))],
+        ["this action is not judged", "its onset was not seen"],
+        "the face barely moves, or is returning to rest",
+    )
+    return reasons.tolist()
+
+
+def _onset_times(measured: Measured) -> np.ndarray:
+    """NaN for an event that has no onset, or whose action is not judged."""
+    start, apex = (measured.events[name].to_numpy(float) for name in ("start", "apex_start"))
+    return np.where(_is_judged(measured) & (apex > start), (start + apex) / 2, np.nan)
+
+
+def _is_judged(measured: Measured) -> np.ndarray:
+    return np.array([action not in _NOT_JUDGED for action in measured.events["action"]], bool)
+
+
+def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
+    if track.step > MAX_TIMING_STEP:
+        return LOW_RATE
+    around = track.between(start - _SURROUNDINGS, end + _SURROUNDINGS)
+    if around.tracked.mean() < _MIN_VISIBLE_SHARE or np.median(around.confidence[around.tracked]) < _MIN_CONFIDENCE:
+        return POOR_TRACKING
+    activations = stretch_at(measured.stretches, start, end).activations
+    regions = (activations[code].between(start, end) for code in ("AU1", "AU5", "AU12") if code in activations)
+    return HIDDEN if any(np.isfinite(region.log_odds).mean() < _MIN_VISIBLE_SHARE for region in regions) else ""
+
+
+def _is_talking(measured: Measured, start: float, end: float) -> bool:
+    speech = stretch_at(measured.stretches, start, end).activations.get("speech")
+    return speech is not None and speech.share_present(start - _SPEECH_REACH, end + _SPEECH_REACH) > _TALKING_SHARE

@@ -1,0 +1,92 @@
+"""The shipped model on real video, re-encoded and tracked afresh."""
+
+import cv2
+import numpy as np
+import pytest
+from training.footage import encode, flickering, pictures_of
+
+import brow_lib
+
+pytestmark = pytest.mark.slow
+
+# Where each corner of a picture goes, in halves of its width and height from its middle.
+CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+MOVES = {
+    "zoomed": 1.5 * CORNERS,
+    "rolled": CORNERS @ [[0.87, 0.5], [-0.5, 0.87]],
+    "turned": [[-0.9, -1.2], [0.65, -0.85], [0.65, 0.85], [-0.9, 1.2]],
+    "tilted": [[-1.2, -0.9], [1.2, -0.9], [0.85, 0.65], [-0.85, 0.65]],
+}
+
+
+def moved(photo, way, share):
+    size = photo.shape[1::-1]
+    corners = (np.float32((places + 1) * size) / 2 for places in (CORNERS, CORNERS + share * (MOVES[way] - CORNERS)))
+    return cv2.warpPerspective(photo, cv2.getPerspectiveTransform(*corners), size, borderMode=cv2.BORDER_REPLICATE)
+
+
+def judged(source, **settings):
+    return brow_lib.analyze(source, jobs=1, **settings).recordings.iloc[0]
+
+
+@pytest.mark.xfail(reason="in a clip that moves from its first frame, the probability moves; see docs/verdicts.md")
+def test_three_seconds_of_the_first_frame_in_front_change_nothing(shared, tmp_path):
+    pictures, rate = pictures_of(clip := shared / "pedfe/clips/6_fs_1.avi")
+    later = encode(pictures[:1] * round(3 * rate) + pictures, rate, tmp_path / "later.mp4")
+    assert judged(later)["p_spontaneous"] == pytest.approx(judged(clip)["p_spontaneous"], abs=0.05)
+
+
+def test_two_frames_more_change_nothing(shared):
+    track = brow_lib.track(shared / "clips/brow_raises.mp4", end=12.1)
+    shorter, longer = (brow_lib.load_model().judge_track(track.between(0, end)) for end in (11.9, 12.1))
+    assert shorter.p_spontaneous == pytest.approx(longer.p_spontaneous, abs=0.02)
+
+
+def plain_and_flickering(pictures, rate, folder):
+    takes = {"plain.mp4": pictures, "flicker.mp4": flickering(pictures, rate)}
+    return [judged(encode(take, rate, folder / name)) for name, take in takes.items()]
+
+
+def test_flicker_changes_little(shared, tmp_path):
+    plain, flicker = plain_and_flickering(*pictures_of(shared / "clips/brow_raises.mp4", seconds=5), tmp_path)
+    assert flicker["p_spontaneous"] == pytest.approx(plain["p_spontaneous"], abs=0.05)
+
+
+def test_flicker_does_not_change_a_verdict(smile_clip, tmp_path):
+    assert [take["verdict"] for take in plain_and_flickering(*pictures_of(smile_clip), tmp_path)] == ["posed", "posed"]
+
+
+@pytest.mark.parametrize("way", MOVES)
+def test_a_photo_gets_no_probability_however_it_is_moved(smile_clip, tmp_path, way):
+    pictures, rate = pictures_of(smile_clip)
+    shares = np.interp(np.arange(50), [8, 24, 34, 48], [0, 1, 1, 0])
+    for number, photo in enumerate((pictures[0], pictures[50])):  # neutral, and smiling
+        result = brow_lib.analyze(
+            encode([moved(photo, way, share) for share in shares], rate, tmp_path / f"{number}.mp4")
+        )
+        assert result.recordings["status"].item() == "ok"
+        assert result.recordings["p_spontaneous"].isna().all()
+        assert result.events["p_spontaneous"].isna().all()
+
+
+@pytest.mark.parametrize("source", ["krsl", "buhmap"])
+def test_grammar_and_posing_in_other_labs_are_seldom_called_spontaneous(shared, source):
+    model, paths = brow_lib.load_model(), sorted((shared / source / "tracks").iterdir())
+    labels = [model.judge_track(brow_lib.track(path)).label for path in paths]
+    assert labels.count("spontaneous") <= 0.05 * len(labels)
+
+
+@pytest.mark.parametrize(
+    ("file", "fps"),
+    [("london/003_03.jpg", None), ("clips/speech/bbaf2n.mpg", None), ("formats/openface/old_version.csv", 30)],
+    ids=["photo", "neutral speech", "neutral OpenFace file"],
+)
+def test_a_neutral_face_gets_no_probability(shared, file, fps):
+    row = judged(shared / file, fps=fps)
+    assert row["status"] == "ok"
+    assert np.isnan(row["p_spontaneous"])
+    assert row["verdict"] == "undetermined"
+
+
+def test_deliberate_one_sided_smiles_are_not_called_spontaneous(shared):
+    assert judged(shared / "natural/clips/c31.mp4")["verdict"] in ("posed", "undetermined")
