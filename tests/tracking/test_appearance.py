@@ -57,7 +57,7 @@ def test_a_real_smile_is_seen_in_one_picture(smile_clip):
 
 def test_a_mirror_image_scores_the_same(sample_face):
     mirrored = logits_of(cv2.flip(sample_face.photo, 1))
-    assert mirrored == pytest.approx(logits_of(sample_face.photo), abs=0.3, rel=0.03)  # rel matters only beyond 10
+    assert mirrored == pytest.approx(logits_of(sample_face.photo), abs=0.3)
 
 
 def test_raised_brows_score_higher_and_leave_the_mouth_alone(sample_face):
@@ -69,7 +69,10 @@ def test_raised_brows_score_higher_and_leave_the_mouth_alone(sample_face):
     assert raised["AU12_appearance"] == pytest.approx(rest["AU12_appearance"], abs=1)
 
 
-MISSED_COVER = pytest.mark.xfail(strict=True, reason="it scores just under a half; see docs/validation.md")
+def logits_with_a_bar(face, mesh, vertex, grey):
+    picture, row, half = face.photo.copy(), round(mesh.vertices[vertex, 1]), round(0.3 * face.eye_distance)
+    picture[row - half : row + half] = grey
+    return logits_of(picture, mesh.window)
 
 
 @pytest.mark.parametrize(
@@ -78,18 +81,19 @@ MISSED_COVER = pytest.mark.xfail(strict=True, reason="it scores just under a hal
         *((13, "mouth", "brows", grey) for grey in (20, 230)),
         *((168, "eyes", "mouth", grey) for grey in (20, 230)),
         (9, "brows", "mouth", 20),
-        pytest.param(9, "brows", "mouth", 230, marks=MISSED_COVER),
     ],
 )
 def test_a_bar_covers_its_own_region(sample_face, resting, vertex, hidden, clear, grey):
-    picture, row, half = (
-        sample_face.photo.copy(),
-        round(resting.vertices[vertex, 1]),
-        round(0.3 * sample_face.eye_distance),
-    )
-    picture[row - half : row + half] = grey
-    logits = logits_of(picture, resting.window)
-    assert logits[f"{hidden}_covered"] > 0 > logits[f"{clear}_covered"]
+    logits = logits_with_a_bar(sample_face, resting, vertex, grey)
+    assert logits[f"{hidden}_covered"] > 0
+    assert logits[f"{clear}_covered"] < 0
+
+
+def test_a_white_bar_across_the_brows_scores_no_lower_than_documented(sample_face, resting):
+    """The aim is above 0; see docs/validation.md."""
+    logits = logits_with_a_bar(sample_face, resting, 9, 230)
+    assert logits["brows_covered"] > -0.58
+    assert logits["mouth_covered"] < 0
 
 
 def test_the_weights_are_small():

@@ -114,7 +114,7 @@ def test_two_people_who_cross_keep_their_numbers(faces):
         assert two.tracked.all()
         assert np.nanmax(np.abs(one.points[:, NOSE, 0] - steps - places(one)[0])) < 40  # it is dragged as it goes
         assert np.abs(places(two) + steps - places(two)[0]).max() < 12
-        assert places(follow(pictures, face=1))[-1] == pytest.approx(places(one)[-1], abs=2)
+        assert places(follow(pictures, face=1))[-1] == pytest.approx(places(one)[-1], abs=1)
 
 
 def test_people_keep_their_numbers_through_cuts(faces):

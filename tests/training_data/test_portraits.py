@@ -35,6 +35,7 @@ def test_the_committed_columns_follow_from_the_passes():
     truths = labels.passes_in(ROOT / labels.CODES, is_graded=False).groupby(labels.STILL).mean()[list(CODED_ACTIONS)]
     assert (codes == 1).equals(truths >= 0.75)
     assert (codes == 0).equals(truths == 0)
+    assert set(codes.index.get_level_values("set")) == {"pedfe", "london"}
 
 
 def test_a_warp_carries_the_skin_with_its_vertices(face):
@@ -79,4 +80,4 @@ def test_made_up_faces_are_faces_and_gain_no_smile(shared, monkeypatch):
     assert sum(tracked(portrait, rng).is_face for _, portrait, *_ in sittings) >= 39
     truths = pd.DataFrame([actions for _, _, actions, _ in sittings])
     assert truths["AU12"].max() == 0
-    assert truths["AU18"].max() > 0
+    assert truths["AU18"].max() > 0.5

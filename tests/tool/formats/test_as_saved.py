@@ -11,6 +11,7 @@ import brow_lib
 from brow_lib import BrowError
 from brow_lib.io import downloads
 from brow_lib.tool.compare.agreement_inputs import read_coded
+from brow_lib.tool.formats.elan_text import read_elan_text
 from brow_lib.tool.formats.folders import find_recordings
 from brow_lib.tool.formats.trials_files import read_trials
 
@@ -90,5 +91,7 @@ def test_stray_spaces_and_tabs_in_exports_change_nothing(tmp_path):
     (tmp_path / "a.txt").write_text("AU1\t\t1.5\t2.25\t0.75\tleft\u00a0C\t\n  \n", encoding="utf-8")
     [[event]] = (coded.events for coded in read_coded(tmp_path / "a.txt", []))
     assert (event.start, event.end, event.intensity) == (1.5, 2.25, 3)
+    [[marked]] = (file.events(["AU1"]) for file in read_elan_text(tmp_path / "a.txt"))  # a comparison keeps no side
+    assert marked.side == "left"
     (tmp_path / "a.srt").write_text("1 \n00:00:01,500 --> 00:00:02,000 \nso \n \n")
     assert read_trials(tmp_path / "a.srt").rows[["onset", "duration", "text"]].to_numpy().tolist() == [[1.5, 0.5, "so"]]

@@ -157,6 +157,11 @@ def test_a_code_from_the_review_reaches_every_recording_and_goes_with_its_last_m
         change(out, [], [Event("checked", 3, 4)])
 
 
+def test_a_code_cannot_begin_like_a_formula(out):
+    with pytest.raises(BrowError, match="cannot name a code"):
+        analyze(output=out, codes="=laugh")
+
+
 @pytest.mark.parametrize(
     ("text", "meaning"),
     [

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from functools import cache
 
 import pandas as pd
 import pytest
@@ -127,6 +128,21 @@ def second(tmp_path, request):
     return tmp_path / "study"
 
 
+@cache
+def frames_then(recording, face):
+    return table(SECOND / "study", f"{recording}.frames").query("face == @face").set_index("time")
+
+
+def scores_after_the_bang(action, seconds):
+    """Each face's, under its person's name, from the frames that the second release wrote."""
+    trials = [("anna", "talk", 1, 0.5), ("anna", "talk_2", 1, 8.5), ("ben", "pair", 1, 0.5), ("cleo", "pair", 2, 0.5)]
+    scores = [
+        frames_then(recording, face)[action].reindex([onset + seconds], method="nearest").item()
+        for _, recording, face, onset in trials
+    ]
+    return pd.Series(scores, [person for person, *_ in trials])
+
+
 def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
     assert brow("analyze", "-o", second) == 0
     for name in ("recordings", "events", "segments", "summary", "trials", "time_courses", "synchrony", "automatic"):
@@ -137,10 +153,14 @@ def test_a_study_of_the_second_release_keeps_every_table_and_coder(second):
             now = now[~is_later & ~(now["action"].isin(COMBINATIONS) & (name == "trials"))].reset_index(drop=True)
         if name == "time_courses":  # they now run on with the longest trial, and weigh people and not faces alike
             now = then[["condition", "action", "time"]].merge(now, how="left")
-            is_alike = now["people"] == now["faces"]
-            assert now["faces"].equals(then["faces"])
-            assert is_alike.any()
-            then, now = then[is_alike], now[is_alike]
+            has_repeats = then["faces"] == 4  # two of the four are anna's
+            assert has_repeats.any()
+            assert now["people"].equals(then["faces"] - has_repeats)
+            for row in then[has_repeats].itertuples():
+                scores = scores_after_the_bang(row.action, row.time)
+                assert scores.mean() == pytest.approx(row.score, abs=0.0002)
+                by_person = scores.groupby(level=0).mean()
+                then.loc[row.Index, ["score", "standard_error"]] = by_person.mean(), by_person.sem()
         pd.testing.assert_frame_equal(now[list(then)], then, check_dtype=False, atol=0.002, obj=name)
     study, coded = Study(second), table(SECOND / "study/coders/AB", "events")
     marks = [mark.start for face in study.faces for mark in read_marks(study, face, "AB").marks]

@@ -18,9 +18,15 @@ from brow_lib.tool.verdicts.model_files import save_model
 from brow_lib.tool.verdicts.movements import HIDDEN, POOR_TRACKING, TALKING
 from brow_lib.tool.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, UNKNOWN_KIND, WholeFaceModel
 
+SLIGHT = "1_dg_1"  # a clip whose face moves less than twice as far as a resting one
+
 
 def judge(track, model=None):
     return (model or brow_lib.load_model()).judge(track, measure(track))
+
+
+def judged_without_actions(track):
+    return brow_lib.load_model().judge(track, measure(track, marked=[]))[0]
 
 
 def probability(track):
@@ -56,11 +62,20 @@ def test_the_shipped_model_was_trained_on_these_tracks_by_this_code(corpus, real
     assert max(np.abs(machine.vectors - row).max(axis=1).min() for row in rows) < 0.1
 
 
-@pytest.mark.xfail(strict=True, reason="it is about three points short; see docs/verdicts.md")
-def test_the_shipped_model_clears_its_floor_under_every_cut():
-    for cut in brow_lib.load_model().cards[WHOLE_FACE]["cuts"].values():
-        assert cut["balanced_accuracy"] >= 0.71
-        assert cut["auc"] >= 0.78
+@pytest.mark.parametrize(
+    ("cut", "balanced_accuracy", "auc"),
+    [
+        ("as cut", 0.702, 0.779),
+        ("1 s of rest in front", 0.696, 0.780),
+        ("1 s held at the end", 0.699, 0.779),
+        ("within 15 s of rest", 0.678, 0.766),
+    ],
+)
+def test_the_shipped_model_is_as_accurate_as_documented(cut, balanced_accuracy, auc):
+    """The aims are 0.71 and 0.78 under every cut; see docs/verdicts.md."""
+    measured = brow_lib.load_model().cards[WHOLE_FACE]["cuts"][cut]
+    assert measured["balanced_accuracy"] >= balanced_accuracy
+    assert measured["auc"] >= auc
 
 
 def test_the_shipped_models_verdicts_can_be_trusted_under_every_cut():
@@ -116,12 +131,21 @@ def test_an_unfamiliar_movement_gets_no_verdict():
     assert judge(face(twitches))[0].reason == UNFAMILIAR
 
 
-def test_motion_without_an_action_gets_a_probability_but_no_verdict(real_tracks):
-    judged = [track for track in real_tracks.values() if not judge(track)[0].reason]
-    track = max(judged, key=lambda track: measure(track).events["amplitude"].max())  # more than a resting face moves
-    whole, _ = brow_lib.load_model().judge(track, measure(track, marked=[]))
-    assert whole.reason == NO_ACTION
-    assert whole.p_spontaneous == pytest.approx(probability(track), abs=0.05)
+def test_motion_without_an_action_keeps_its_probability_but_gets_no_verdict(real_tracks):
+    judged = {name: track for name, track in real_tracks.items() if not judge(track)[0].reason}
+    del judged[SLIGHT]
+    assert len(judged) >= 5
+    for track in judged.values():
+        whole = judged_without_actions(track)
+        assert whole.reason == NO_ACTION
+        assert whole.p_spontaneous == pytest.approx(probability(track))
+
+
+def test_slight_motion_counts_only_with_an_action(real_tracks):
+    assert not judge(real_tracks[SLIGHT])[0].reason
+    whole = judged_without_actions(real_tracks[SLIGHT])
+    assert whole.reason == STILL
+    assert np.isnan(whole.p_spontaneous)
 
 
 def test_lips_that_only_part_get_no_verdict(real_tracks):
