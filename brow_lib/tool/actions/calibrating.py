@@ -20,25 +20,30 @@ from brow_lib.tool.actions.scores import Activation
 from brow_lib.tool.actions.stretches import Stretch
 
 AS_SHIPPED = (1.0, 0.0, 0.0)  # the weights of `learning_cues` that change nothing
-_KIND, _VERSION = "brow actions", 1
+_KIND = "brow actions"
+_VERSION = 1
 _LINEAR_LOG_ODDS = 4.0  # beyond about this the shipped log-odds are compressed, so that no extreme frame outweighs all
 
 
 def fit_calibration(
-    cues: np.ndarray, present: np.ndarray, worth: np.ndarray, usual: Sequence[float], doubt: float
+    cues: np.ndarray, present: np.ndarray, sample_weights: np.ndarray, prior_weights: Sequence[float], prior_sd: float
 ) -> Calibration:
-    """Logistic regression with weights that cannot be negative, and that are drawn towards the `usual` ones.
+    """Logistic regression with weights that cannot be negative, and that are drawn towards `prior_weights`.
 
-    `cues` has a row for each example, and `worth` says how much it counts. `doubt` is the weights' prior deviation.
+    `cues` has a row for each example, and `sample_weights` says how much each counts.
     """
     from scipy.optimize import minimize  # slow to import, and analysing needs none of it
 
-    def cost(numbers: np.ndarray) -> float:
-        log_odds = cues @ numbers[:-1] + numbers[-1]
-        misses = np.logaddexp(0, log_odds) - present * log_odds
-        return float(worth @ misses + ((numbers[:-1] - usual) ** 2).sum() / (2 * doubt**2))
+    def cost(parameters: np.ndarray) -> float:
+        weights, bias = parameters[:-1], parameters[-1]
+        log_odds = cues @ weights + bias
+        log_losses = np.logaddexp(0, log_odds) - present * log_odds
+        penalty = ((weights - prior_weights) ** 2).sum() / (2 * prior_sd**2)
+        return float(sample_weights @ log_losses + penalty)
 
-    *weights, bias = minimize(cost, [*usual, 0], bounds=[*[(0, None)] * len(usual), (None, None)]).x.round(3).tolist()
+    weight_bounds = [(0, None)] * len(prior_weights)
+    best = minimize(cost, [*prior_weights, 0], bounds=[*weight_bounds, (None, None)])
+    *weights, bias = best.x.round(3).tolist()
     return Calibration(tuple(weights), bias)
 
 
@@ -46,7 +51,10 @@ def learning_cues(code: str, activation: Activation) -> np.ndarray:
     """What a lab's calibration weighs, as (frames, cues): the shipped log-odds, the movement and the intensity."""
     shipped = _LINEAR_LOG_ODDS * np.arcsinh(activation.log_odds.astype(float) / _LINEAR_LOG_ODDS)
     moved = np.arcsinh(activation.level / (activation.threshold or ACTIONS[code].threshold))
-    return np.column_stack([shipped, moved, 0 * moved if activation.intensity is None else activation.intensity])
+    intensity = activation.intensity
+    if intensity is None:
+        intensity = np.where(np.isfinite(moved), np.zeros_like(moved), np.nan)
+    return np.column_stack([shipped, moved, intensity])
 
 
 def recalibrated(code: str, activation: Activation, calibration: Calibration) -> Activation:
@@ -56,8 +64,8 @@ def recalibrated(code: str, activation: Activation, calibration: Calibration) ->
 
 def kind_of_input(activation: Activation, source: Source | str) -> str:
     """Scores from video, from points and from another program differ, so each kind has calibrations of its own."""
-    if scale := SCALES.get(source):
-        return scale.program
+    if source in SCALES:
+        return SCALES[source].program
     return "video" if activation.with_appearance else "points"
 
 
@@ -82,13 +90,15 @@ class LearnedCalibrations:
     def applied_to(self, stretch: Stretch, source: Source) -> Stretch:
         activations = dict(stretch.activations)
         for code, activation in stretch.activations.items():
-            if calibration := self.calibrations.get(kind_of_input(activation, source), {}).get(code):
-                activations[code] = recalibrated(code, activation, calibration)
+            of_kind = self.calibrations.get(kind_of_input(activation, source), {})
+            if code in of_kind:
+                activations[code] = recalibrated(code, activation, of_kind[code])
         return replace(stretch, activations=activations)
 
     def save(self, path: Path) -> None:
         header = {"format": _KIND, "format_version": _VERSION, "made_by": f"brow-lib {__version__}"}
-        write_json(path, header | {name: asdict(self)[name] for name in ("calibrations", "report")}, indent=1)
+        fields = asdict(self)
+        write_json(path, header | {"calibrations": fields["calibrations"], "report": fields["report"]}, indent=1)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -101,16 +111,16 @@ class LearnedCalibrations:
                 raise ValueError(stored["format"])
             if stored["format_version"] > _VERSION:
                 raise InputError(path, "its format is newer than this release. Upgrade brow-lib")
-            calibrations = {
-                kind: {code: _calibration(**numbers) for code, numbers in of_kind.items()}
-                for kind, of_kind in stored["calibrations"].items()
-            }
-            return cls(calibrations, list(map(dict, stored["report"])))
+            calibrations = {}
+            for kind, of_kind in stored["calibrations"].items():
+                calibrations[kind] = {code: _checked_calibration(**numbers) for code, numbers in of_kind.items()}
+            report = [dict(row) for row in stored["report"]]
+            return cls(calibrations, report)
         except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise InputError(path, "not a file from `brow train --recipe actions`, or a damaged one") from error
 
 
-def _calibration(weights: Sequence[float], bias: float) -> Calibration:
+def _checked_calibration(weights: Sequence[float], bias: float) -> Calibration:
     if len(weights) != len(AS_SHIPPED) or not np.isfinite([*weights, bias]).all():
         raise ValueError(weights)
     return Calibration(tuple(weights), bias)

@@ -27,10 +27,10 @@ class Action:
     unit: str = "eye distances"  # of its level and amplitude
     shortest_in_speech: float = 0.0  # seconds; a briefer one made while talking is a speech sound
     clear_log_odds: float = 0.5  # at which a frame is about half sure; more where rest can look like the action
-    least_look: float | None = None  # the rise of its appearance, in log-odds, with which clean movement is enough
+    min_appearance_rise: float | None = None  # in log-odds; with this much, clean movement is enough
     smoothing: float = SMOOTHING  # seconds by which its level has been smoothed
-    peak_look: float | None = None  # the appearance, in log-odds, that it must reach within a second or so
-    least_level: float | None = None  # without this much movement it is absent, however the face looks
+    min_appearance_peak: float | None = None  # in log-odds; it must reach this within a second or so
+    min_movement: float | None = None  # without this much movement it is absent, however the face looks
     min_rate: float = 0.0  # frames a second, below which it can pass between two frames
     has_sides: bool = True
     has_phases: bool = True  # without them an event is all apex
@@ -50,13 +50,15 @@ class Action:
     @property
     def validation(self) -> str:
         """How it was checked, as a phrase for a methods section."""
-        video, points = measured_f1(self.code, with_appearance=True), measured_f1(self.code, with_appearance=False)
+        video = measured_f1(self.code, with_appearance=True)
+        points = measured_f1(self.code, with_appearance=False)
         if video is None:
             return fitted()["checks"].get(self.code, "not validated")
         return f"F1 {video:.2f} ({points:.2f} from points alone) {F1_BASIS}"
 
 
-_BROWS, _CORNERS = both("brow_inner", "brow_outer"), both("lip_corner")
+_BROWS = both("brow_inner", "brow_outer")
+_CORNERS = both("lip_corner")
 _LIDS = both("upper_lid", "lower_lid", "eye_outer")
 _LIPS = (*_CORNERS, *both("eye_outer"), "upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip")
 _NOSE = (*both("nostril"), "nose_tip")
@@ -67,15 +69,31 @@ _mouth = partial(Action, region="mouth", clear_log_odds=1, shortest_in_speech=0.
 _smile = partial(Action, region="mouth", shortest_in_speech=0.5)
 _opening = partial(Action, has_sides=False, region="mouth", clear_log_odds=1)
 _head = partial(Action, min_rate=8, has_sides=False, region="head", unit="degrees", has_phases=False)
-_SHUT = "share of the eye's opening"
+_EYE_SHARE = "share of the eye's opening"
 
 # A blink tugs the brows down and a vowel widens the mouth, but only briefly, so AU4 and AU12 must last longer.
 # The mesh parts full lips that are closed, so AU25 must also look open.
 ACTIONS = {
     action.code: action
     for action in (
-        Action("AU1", "inner brow raise", _BROWS, movements.inner_raise, threshold=0.035, shortest=0.1, least_look=0.5),
-        Action("AU2", "outer brow raise", _BROWS, movements.outer_raise, threshold=0.04, shortest=0.1, least_look=0.5),
+        Action(
+            "AU1",
+            "inner brow raise",
+            _BROWS,
+            movements.inner_raise,
+            threshold=0.035,
+            shortest=0.1,
+            min_appearance_rise=0.5,
+        ),
+        Action(
+            "AU2",
+            "outer brow raise",
+            _BROWS,
+            movements.outer_raise,
+            threshold=0.04,
+            shortest=0.1,
+            min_appearance_rise=0.5,
+        ),
         Action(
             "AU4",
             "brow lowering",
@@ -83,7 +101,7 @@ ACTIONS = {
             movements.brow_lowering,
             threshold=0.02,
             shortest=0.25,
-            least_look=0.5,
+            min_appearance_rise=0.5,
             clear_log_odds=1,
         ),
         _eyes(
@@ -95,7 +113,7 @@ ACTIONS = {
         _mouth(
             "AU10", "upper lip raise", _LIPS, movements.upper_lip_raise, has_sides=False, threshold=0.04, shortest=0.25
         ),
-        _smile("AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, least_look=3.0),
+        _smile("AU12", "smile", _CORNERS, movements.smile, threshold=0.05, shortest=0.3, min_appearance_rise=3.0),
         _mouth("AU14", "dimple", _LIPS, movements.dimple, threshold=0.03, shortest=0.3),
         _mouth("AU15", "lip corner depression", _LIPS, movements.corner_depression, threshold=0.04, shortest=0.3),
         _mouth("AU17", "chin raise", _LIPS, movements.chin_raise, has_sides=False, threshold=0.04, shortest=0.3),
@@ -116,7 +134,7 @@ ACTIONS = {
             "lips part",
             _LIPS,
             movements.lips_part,
-            peak_look=1.5,
+            min_appearance_peak=1.5,
             threshold=0.04,
             shortest=0.2,
             smoothing=QUICK_SMOOTHING,
@@ -129,11 +147,21 @@ ACTIONS = {
             movements.eye_closure,
             threshold=0.45,
             shortest=0.5,
-            least_level=0.2,
-            unit=_SHUT,
+            min_movement=0.2,
+            unit=_EYE_SHARE,
             smoothing=QUICK_SMOOTHING,
         ),
-        _eyes("AU45", "blink", _LIDS, rhythms.blink, min_rate=10, threshold=0.2, shortest=0.0, unit=_SHUT, smoothing=0),
+        _eyes(
+            "AU45",
+            "blink",
+            _LIDS,
+            rhythms.blink,
+            min_rate=10,
+            threshold=0.2,
+            shortest=0.0,
+            unit=_EYE_SHARE,
+            smoothing=0,
+        ),
         _head("nod", "head nod", _HEAD, rhythms.nod, threshold=2.5, shortest=0.2),
         _head("shake", "head shake", _HEAD, rhythms.shake, threshold=3.0, shortest=0.2),
         Action(
@@ -161,8 +189,16 @@ def action_of(code: str) -> Action:
 def in_catalogue_order(codes: Iterable[str]) -> list[str]:
     """Ours first, then other AUs by their numbers, then the coders' own names."""
     codes = set(codes)
-    others = sorted(codes - set(ACTIONS), key=lambda code: (len(code) if code[2:].isdecimal() else 99, code))
-    return [*(code for code in ACTIONS if code in codes), *others]
+    ours = [code for code in ACTIONS if code in codes]
+    others = sorted(codes - set(ACTIONS), key=_numbers_before_names)
+    return ours + others
+
+
+def _numbers_before_names(code: str) -> tuple[int, str]:
+    """A key for sorting. Length comes first, so that AU8 is before AU11."""
+    is_numbered = code[2:].isdecimal()
+    length = len(code) if is_numbered else 99
+    return length, code
 
 
 def _unmeasured(face: Departures) -> Displacement:

@@ -1,7 +1,7 @@
 """The tables of events and segments, measured between given phase boundaries, whoever set them."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,23 +14,26 @@ from brow_lib.tool.actions.stretches import Stretch
 from brow_lib.tool.events import AUTOMATIC, Event
 
 EVENT_COLUMNS = (
-    *("event", "action", "side", "start", "apex_start", "apex_end", "end", "amplitude", "peak_speed", "asymmetry"),
-    *("onset_speed", "offset_speed", "duration", "onset_duration", "apex_duration", "offset_duration", "apexes"),
-    *("right_amplitude", "left_amplitude", "cut_off", "score", "accompanied_by", "duchenne", "during_speech"),
-    *("timing_error", "intensity"),
-)
+    "event", "action", "side", "start", "apex_start", "apex_end", "end", "amplitude", "peak_speed", "asymmetry",
+    "onset_speed", "offset_speed", "duration", "onset_duration", "apex_duration", "offset_duration", "apexes",
+    "right_amplitude", "left_amplitude", "cut_off", "score", "accompanied_by", "duchenne", "during_speech",
+    "timing_error", "intensity",
+)  # fmt: skip
 SEGMENT_COLUMNS = ("event", "action", "phase", "start", "end", "duration", "amplitude", "peak_speed", "cut_off")
 _TEXTS = ("action", "side", "phase", "cut_off", "accompanied_by", "duchenne", "during_speech")
 _NOT_FLOATS = {"event": int, "apexes": int} | dict.fromkeys(_TEXTS, object)
-MAX_TIMING_STEP, _MIN_PHASE_FRAMES = 0.105, 4  # with more seconds between frames, an onset or offset needs this many
+MAX_TIMING_STEP = 0.105  # seconds between frames, above which an onset or offset needs `_MIN_PHASE_FRAMES`
+_MIN_PHASE_FRAMES = 4
 _ONE_SIDED = 0.35  # the weaker side's share of the stronger below which only one side moved
-# In thresholds: below the first an amplitude cannot be told from noise, and below the second the ratio of its sides.
-_MIN_AMPLITUDE, _MIN_AMPLITUDE_OF_SIDES = 0.1, 0.5
-# Seconds from the edge of what was seen within which a phase is cut off: where it runs into the edge, and where only
-# the briefest apex lies between the two.
-_AT_EDGE, _NEAR_EDGE = 0.5 / SIGNAL_RATE, 1.6 / SIGNAL_RATE
+_MIN_AMPLITUDE = 0.1  # thresholds; a smaller amplitude cannot be told from noise
+_MIN_AMPLITUDE_OF_SIDES = 0.5  # thresholds; below this, nor can the ratio of its sides
+# Seconds from the edge of what was seen within which a phase is cut off.
+_AT_EDGE = 0.5 / SIGNAL_RATE  # where it runs into the edge
+_NEAR_EDGE = 1.6 / SIGNAL_RATE  # where only the briefest apex lies between the two
 # The terms of `_timing_error`, fitted to how far boundaries move under `make repeatability`.
-_MIN_ERROR, _NOISE, _STRAY_SHARE = 0.03, 0.11, 0.18
+_MIN_ERROR = 0.03  # seconds
+_NOISE = 0.11  # thresholds
+_STRAY_SHARE = 0.18
 _STEADY_SHARE = 0.1  # of the peak; a level whose deviation within the event is less tells little of the sides
 _BATCH = 500  # events; as rows of Python objects they take ten times the memory
 _TOGETHER = 0.5  # the share of the shorter of two events for which they must overlap
@@ -38,19 +41,22 @@ _TOGETHER = 0.5  # the share of the shorter of two events for which they must ov
 
 def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Events, which must be in order of time, numbered from 1, and their segments. Levels are in each action's unit."""
-    tables = []
-    for first in range(0, len(placed) or 1, _BATCH):
-        rows, segments = [], []
-        for number, (event, stretch) in enumerate(placed[first : first + _BATCH], first):
-            row, event_segments = _measure(
-                event, stretch.activations.get(event.action) or _unseen(stretch), stretch.frame_step
-            )
-            name = {"event": number + 1, "action": event.action}
-            rows.append(name | row | _context(event, stretch))
-            segments += [name | segment for segment in event_segments]
-        tables.append((_table(rows, EVENT_COLUMNS), _table(segments, SEGMENT_COLUMNS)))
-    events, phases = (pd.concat(parts, ignore_index=True) for parts in zip(*tables, strict=True))
-    return with_company(events, [event for event, _ in placed]), phases
+    event_tables = []
+    segment_tables = []
+    for first in range(0, max(len(placed), 1), _BATCH):  # no events still give one batch, of empty tables
+        event_rows = []
+        segment_rows = []
+        for number, (event, stretch) in enumerate(placed[first : first + _BATCH], start=first + 1):
+            activation = stretch.activations.get(event.action) or _unseen(stretch)
+            row, phase_rows = _measure(event, activation, stretch.frame_step)
+            identity = {"event": number, "action": event.action}
+            event_rows.append(identity | row | _context(event, stretch))
+            segment_rows += [identity | phase_row for phase_row in phase_rows]
+        event_tables.append(_table(event_rows, EVENT_COLUMNS))
+        segment_tables.append(_table(segment_rows, SEGMENT_COLUMNS))
+    events = pd.concat(event_tables, ignore_index=True)
+    segments = pd.concat(segment_tables, ignore_index=True)
+    return with_company(events, [event for event, _ in placed]), segments
 
 
 def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
@@ -61,46 +67,52 @@ def _table(rows: list[dict[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
 
 def with_company(table: pd.DataFrame, events: Sequence[Event]) -> pd.DataFrame:
     """The events' table with the two columns that depend on other events: `accompanied_by` and `duchenne`."""
-    accompanied_by, duchenne = [], []
-    for event, company, kind in zip(events, _company(events), table["duchenne"].fillna(""), strict=True):
-        accompanied_by.append("+".join(in_catalogue_order({*company} - {event.action})) if company else "")
+    accompanied_by = []
+    duchenne = []
+    for event, company, earlier_answer in zip(events, _company(events), table["duchenne"].fillna(""), strict=True):
+        others = in_catalogue_order(set(company) - {event.action}) if company else []
+        accompanied_by.append("+".join(others))
         if event.action == "AU12" and "AU6" in company:
             duchenne.append("yes")
-        else:
-            duchenne.append("no" if kind else "")  # it is empty where the cheeks cannot be seen
+        elif earlier_answer:
+            duchenne.append("no")
+        else:  # it is no smile, or the cheeks cannot be seen
+            duchenne.append("")
     return table.assign(accompanied_by=accompanied_by, duchenne=duchenne)
 
 
 def _company(events: Sequence[Event]) -> list[list[str]]:
     """For each event, the other actions whose events go with it."""
     company: list[list[str]] = [[] for _ in events]
-    going: list[int] = []
+    ongoing: list[int] = []
     for number, event in enumerate(events):
-        going = [other for other in going if events[other].end > event.start]
-        for other in going:
-            shorter = min(event.end - event.start, events[other].end - events[other].start)
-            if min(event.end, events[other].end) - event.start >= _TOGETHER * shorter:
-                company[number].append(events[other].action)
-                company[other].append(event.action)
-        going.append(number)
+        ongoing = [earlier for earlier in ongoing if events[earlier].end > event.start]
+        for earlier in ongoing:
+            other = events[earlier]
+            shorter = min(event.end - event.start, other.end - other.start)
+            overlap = min(event.end, other.end) - event.start
+            if overlap >= _TOGETHER * shorter:
+                company[number].append(other.action)
+                company[earlier].append(event.action)
+        ongoing.append(number)
     return company
 
 
 def _context(event: Event, stretch: Stretch) -> dict[str, str]:
     """Whether a smile has AU6 and whether the person is talking are left empty where that cannot be seen."""
 
-    def share(code: str) -> float:
+    def share_present(code: str) -> float:
         activation = stretch.activations.get(code)
         return np.nan if activation is None else activation.share_present(event.start, event.end)
 
-    def answer(yes: bool, seen: bool) -> str:
-        return "yes" if yes else "no" if seen else ""
-
-    has_cheeks = np.isfinite(share("AU6")) and stretch.activations["AU6"].gives_events(ACTIONS["AU6"])
-    return {
-        "duchenne": answer(False, has_cheeks) if event.action == "AU12" else "",
-        "during_speech": answer(share("speech") >= _TOGETHER, np.isfinite(share("speech"))),
-    }
+    context = {"duchenne": "", "during_speech": ""}
+    is_smile_with_cheeks = event.action == "AU12" and np.isfinite(share_present("AU6"))
+    if is_smile_with_cheeks and stretch.activations["AU6"].gives_events(ACTIONS["AU6"]):
+        context["duchenne"] = "no"  # until `with_company` finds an AU6
+    talking = share_present("speech")
+    if np.isfinite(talking):
+        context["during_speech"] = "yes" if talking >= _TOGETHER else "no"
+    return context
 
 
 def _unseen(stretch: Stretch) -> Activation:
@@ -109,56 +121,85 @@ def _unseen(stretch: Stretch) -> Activation:
     return Activation(stretch.times, nothing, nothing[:, 0])
 
 
-def _highest(values: np.ndarray) -> np.ndarray:
-    """Along the first axis, passing over what is unseen."""
-    return np.fmax.reduce(values, axis=0)
+def _highest(values: np.ndarray) -> float:
+    """Passing over what is unseen."""
+    return np.fmax.reduce(values)
 
 
-def _measure(
-    event: Event, activation: Activation, frame_step: float
-) -> tuple[dict[str, object], list[dict[str, object]]]:
+def _measure(event: Event, activation: Activation, frame_step: float) -> tuple[dict[str, Any], list[dict[str, Any]]]:
     """The event's row and those of its phases. What an edge or an occlusion has cut off is empty."""
-    curve = _Curve(
-        activation.between(event.start - 2 / SIGNAL_RATE, event.end + 2 / SIGNAL_RATE), activation, frame_step
-    )
+    curve = _Curve(activation, event, frame_step)
     threshold = activation.threshold or action_of(event.action).threshold
-    phases: list[dict[str, Any]] = [{"phase": name} | curve.row(start, end, name) for name, start, end in event.phases]
-    apexes = [phase for phase in phases if phase["phase"] == "apex"]
-    turn = max((end for name, _, end in event.phases if name == "onset"), default=event.start)
-    apex_start, apex_end = (apexes[0]["start"], apexes[-1]["end"]) if apexes else (round(turn, 3),) * 2
-    onset, offset = curve.row(event.start, apex_start, "onset"), curve.row(apex_end, event.end, "offset")
-    row = curve.row(event.start, event.end) | _amplitudes(curve.sides_at_peak(event), event.side, threshold)
-    if moving := [phase["peak_speed"] for phase in phases if phase["phase"] != "apex"]:
-        row["peak_speed"] = _highest(np.array(moving))
-    row |= {
+    segments = [curve.segment(start, end, phase) for phase, start, end in event.phases]
+    apexes = [segment for segment in segments if segment.phase == "apex"]
+    if apexes:
+        apex_start = apexes[0].start
+        apex_end = apexes[-1].end
+    else:
+        onset_ends = [end for phase, _, end in event.phases if phase == "onset"]
+        apex_start = round(max(onset_ends, default=event.start), 3)
+        apex_end = apex_start
+    # A phase of no length was not there, and has no duration or speed.
+    onset_duration = curve.segment(event.start, apex_start, "onset").duration or np.nan
+    offset_duration = curve.segment(apex_end, event.end, "offset").duration or np.nan
+
+    whole = curve.segment(event.start, event.end)
+    peak_speeds = [segment.peak_speed for segment in segments if segment.phase != "apex"]
+    frames = curve.during(event.start, event.end)
+    row: dict[str, Any] = {
+        "start": whole.start,
         "apex_start": apex_start,
         "apex_end": apex_end,
-        "onset_speed": curve.change(event.start, apex_start) / (onset["duration"] or np.nan),
-        "offset_speed": curve.change(apex_end, event.end) / (offset["duration"] or np.nan),
-        "onset_duration": onset["duration"] or np.nan,
-        "apex_duration": round(sum(apex["duration"] for apex in apexes), 3),
-        "offset_duration": offset["duration"] or np.nan,
+        "end": whole.end,
+        "peak_speed": _highest(np.array(peak_speeds)) if peak_speeds else whole.peak_speed,
+        "onset_speed": curve.change(event.start, apex_start) / onset_duration,
+        "offset_speed": curve.change(apex_end, event.end) / offset_duration,
+        "duration": whole.duration,
+        "onset_duration": onset_duration,
+        "apex_duration": round(sum(apex.duration for apex in apexes), 3),
+        "offset_duration": offset_duration,
         "apexes": len(apexes),
-        "score": float(_highest(curve.scores[curve.during(event.start, event.end)])),
+        "cut_off": whole.cut_off,
+        "score": float(_highest(curve.scores[frames])),
         "timing_error": _timing_error(event, curve, threshold) if event.origin == AUTOMATIC else np.nan,
     }
+    row |= _amplitudes(curve.sides_at_peak(event), event.side, threshold)
     if event.intensity is not None:
         row["intensity"] = event.intensity
     elif curve.intensity is not None:
-        row["intensity"] = round(float(_highest(curve.intensity[curve.during(event.start, event.end)])), 2)
-    return row, phases
+        row["intensity"] = round(float(_highest(curve.intensity[frames])), 2)
+    return row, [segment._asdict() for segment in segments]
+
+
+class _Segment(NamedTuple):
+    """The measures of one phase, or of a whole event. Its fields are columns of the segments' table."""
+
+    phase: str  # empty for a whole event
+    start: float
+    end: float
+    duration: float
+    amplitude: float
+    peak_speed: float
+    cut_off: str
 
 
 class _Curve:
     """An action's level around one event."""
 
-    def __init__(self, near: Activation, whole: Activation, frame_step: float) -> None:
-        self.frame_step, self.intensity = frame_step, near.intensity
-        self._times, self._sides, self.scores = near.times, near.sides.astype(float), near.score
+    def __init__(self, activation: Activation, event: Event, frame_step: float) -> None:
+        near = activation.between(event.start - 2 / SIGNAL_RATE, event.end + 2 / SIGNAL_RATE)
+        self.frame_step = frame_step
+        self.intensity = near.intensity
+        self.scores = near.score
+        self._times = near.times
+        self._sides = near.sides.astype(float)
         self.level = self._sides.mean(axis=1)
         self._speed = np.abs(np.gradient(self.level, self._times)) if len(self.level) > 1 else np.full(1, np.nan)
         seen = near.times[np.isfinite(near.log_odds)]
-        self._first_seen, self._last_seen = (seen if len(seen) else whole.times)[[0, -1]]
+        if len(seen) == 0:
+            seen = activation.times
+        self._first_seen = seen[0]
+        self._last_seen = seen[-1]
 
     def during(self, start: float, end: float) -> np.ndarray:
         """Whether each frame lies in this time, or is the nearest to it."""
@@ -168,28 +209,43 @@ class _Curve:
     def change(self, start: float, end: float) -> float:
         return float(np.ptp(np.interp([start, end], self._times, self.level)))
 
-    def row(self, start: float, end: float, phase: str = "") -> dict[str, Any]:
-        opens = start < self._first_seen + (_NEAR_EDGE if phase == "offset" else _AT_EDGE)
-        closes = end > self._last_seen - (_NEAR_EDGE if phase == "onset" else _AT_EDGE)
-        frames = self.during(start, end)
+    def segment(self, start: float, end: float, phase: str = "") -> _Segment:
+        cut_off = self._cut_off(start, end, phase)
         is_too_quick = self.frame_step > MAX_TIMING_STEP and end - start < _MIN_PHASE_FRAMES * self.frame_step
-        is_unknown = opens or closes or (is_too_quick and phase != "")
-        return {
-            "start": round(start, 3),
-            "end": round(end, 3),
-            "duration": np.nan if is_unknown else round(end - start, 3),
-            "amplitude": _highest(self.level[frames]),
-            "peak_speed": np.nan if is_unknown else _highest(self._speed[frames]),
-            "cut_off": ("none", "start", "end", "both")[opens + 2 * closes],
-        }
+        is_unknown = cut_off != "none" or (is_too_quick and phase != "")
+        frames = self.during(start, end)
+        return _Segment(
+            phase=phase,
+            start=round(start, 3),
+            end=round(end, 3),
+            duration=np.nan if is_unknown else round(end - start, 3),
+            amplitude=_highest(self.level[frames]),
+            peak_speed=np.nan if is_unknown else _highest(self._speed[frames]),
+            cut_off=cut_off,
+        )
+
+    def _cut_off(self, start: float, end: float, phase: str) -> str:
+        start_margin = _NEAR_EDGE if phase == "offset" else _AT_EDGE
+        end_margin = _NEAR_EDGE if phase == "onset" else _AT_EDGE
+        lacks_start = start < self._first_seen + start_margin
+        lacks_end = end > self._last_seen - end_margin
+        if lacks_start and lacks_end:
+            return "both"
+        if lacks_start:
+            return "start"
+        if lacks_end:
+            return "end"
+        return "none"
 
     def sides_at_peak(self, event: Event) -> np.ndarray:
-        """The level's peak, shared out by how far each side moves with it, since a side's own baseline is uncertain."""
+        """The level's peak, shared out by how far each side moves with it, since a side's own rest is uncertain."""
         frames = self.during(event.start, event.end) & np.isfinite(self.level)
         if not frames.any():
             return np.full(self._sides.shape[1], np.nan)
-        level, sides = self.level[frames], self._sides[frames]
-        peak, at_peak = level.max(), sides[level.argmax()]
+        level = self.level[frames]
+        sides = self._sides[frames]
+        peak = level.max()
+        at_peak = sides[level.argmax()]
         # Each side's slope on the level. Where the level hardly changes, the sides at the peak decide.
         covariance = (level - level.mean()) @ sides / len(level) + _STEADY_SHARE**2 * peak * at_peak
         return peak * covariance / (covariance.mean() + 1e-12)
@@ -203,9 +259,10 @@ def _amplitudes(sides: np.ndarray, side: str | None, threshold: float) -> dict[s
         return {"amplitude": amplitude, "side": side or "both"}
     right, left = sides
     is_one_sided = sides.min() < _ONE_SIDED * sides.max() and sides.max() > threshold
+    measured_side = SIDES[sides.argmax()] if is_one_sided else "both"
     return {
         "amplitude": amplitude,
-        "side": side or (SIDES[sides.argmax()] if is_one_sided else "both"),
+        "side": side or measured_side,
         "right_amplitude": right,
         "left_amplitude": left,
         "asymmetry": abs(left - right) / (left + right) if amplitude > _MIN_AMPLITUDE_OF_SIDES * threshold else np.nan,

@@ -12,10 +12,11 @@ from brow_lib.tool.events import Event, overlap_test
 
 _IN_SPEECH = 1 / 3  # the share of an event in which the person talks, above which it may be a speech sound
 _CLEAR_IN_SPEECH = 0.82  # the score that it must then reach
-# A word on its own is not taken for speech, but parts the lips. So with any talk within the first of these seconds, the
-# mouth must be open in silence for the second.
-_TALK_NEARBY, _MIN_SILENT_OPENING = 3.0, 1.5
-_OPENINGS, _LID_ACTIONS = ("AU25", "AU26"), ("AU5", "AU7")
+# A word on its own is not taken for speech, but parts the lips. So near any talk, an opening must last in silence.
+_TALK_NEARBY = 3.0  # seconds
+_MIN_SILENT_OPENING = 1.5  # seconds
+_OPENINGS = ("AU25", "AU26")
+_LID_ACTIONS = ("AU5", "AU7")
 _WHILE_SHUT = 0.4  # the share of a lid's action in which the eyes are shut, above which it is only that
 
 
@@ -29,7 +30,8 @@ def distinct(events: Sequence[Event], activations: Mapping[str, Activation]) -> 
         elif event.action == "AU45":
             is_distinct = not meets_closure(event)
         elif event.action in _LID_ACTIONS and "AU43" in activations:
-            is_distinct = not activations["AU43"].share_present(event.start, event.end) > _WHILE_SHUT
+            is_while_shut = activations["AU43"].share_present(event.start, event.end) > _WHILE_SHUT
+            is_distinct = not is_while_shut
         elif ACTIONS[event.action].region == "mouth" and event.action != "speech" and "speech" in activations:
             is_distinct = not _is_speech_sound(event, activations[event.action], activations["speech"])
         else:
@@ -41,21 +43,27 @@ def distinct(events: Sequence[Event], activations: Mapping[str, Activation]) -> 
 def _is_held(event: Event, closure: Activation) -> bool:
     """Whether the eyes stay shut for longer than in a blink, or for all that was seen."""
     near = closure.between(event.start, event.end)
-    longest = max((near.times[stop - 1] - near.times[first] for first, stop in runs(near.log_odds >= 0)), default=0)
-    return bool(longest >= min(LONGEST_BLINK, np.ptp(closure.times)))
+    shut_durations = [near.times[stop - 1] - near.times[first] for first, stop in runs(near.log_odds >= 0)]
+    return bool(max(shut_durations, default=0) >= min(LONGEST_BLINK, np.ptp(closure.times)))
 
 
 def _is_speech_sound(event: Event, activation: Activation, speech: Activation) -> bool:
     """A shape of the mouth that is made while talking, and is brief or slight."""
-    duration, talking = event.end - event.start, speech.share_present(event.start, event.end)
-    present = activation.share_present(event.start, event.end) * duration
+    duration = event.end - event.start
+    talking_share = speech.share_present(event.start, event.end)
+    seconds_present = activation.share_present(event.start, event.end) * duration
     if event.action in _OPENINGS:
-        is_in_talk = speech.share_present(event.start - _TALK_NEARBY, event.end + _TALK_NEARBY) > 0
-        return is_in_talk and (talking > _IN_SPEECH or present * (1 - talking) < _MIN_SILENT_OPENING)
+        is_near_talk = speech.share_present(event.start - _TALK_NEARBY, event.end + _TALK_NEARBY) > 0
+        silent_seconds = seconds_present * (1 - talking_share)
+        return is_near_talk and (talking_share > _IN_SPEECH or silent_seconds < _MIN_SILENT_OPENING)
+
     # The mean score lets talk count that falls just short of being found.
-    if not max(talking, speech.between(event.start, event.end).score.mean()) > _IN_SPEECH:
+    mean_speech_score = speech.between(event.start, event.end).score.mean()
+    is_in_talk = max(talking_share, mean_speech_score) > _IN_SPEECH
+    if not is_in_talk:
         return False
+    shortest = ACTIONS[event.action].shortest_in_speech
     if not activation.with_appearance:
-        return duration < ACTIONS[event.action].shortest_in_speech
+        return duration < shortest
     is_slight = np.nanmax(activation.between(event.start, event.end).score) < _CLEAR_IN_SPEECH
-    return bool(is_slight or present < ACTIONS[event.action].shortest_in_speech)
+    return bool(is_slight or seconds_present < shortest)

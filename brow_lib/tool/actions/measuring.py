@@ -16,11 +16,12 @@ from brow_lib.tool.actions.exclusions import distinct
 from brow_lib.tool.actions.intensities import SCALES, rest_for, scale_notes, score_intensities
 from brow_lib.tool.actions.phases import find_events, phases_within
 from brow_lib.tool.actions.rest_sharing import rest_at
+from brow_lib.tool.actions.scores import Activation
 from brow_lib.tool.actions.signals import SIGNAL_RATE
 from brow_lib.tool.actions.stretches import POSE, Stretch, score_stretches
 from brow_lib.tool.events import AUTOMATIC, Event
 
-_PLAIN = 0.9  # the score at which a face is plainly not at rest
+_PLAIN_SCORE = 0.9  # the score at which a face is plainly not at rest
 _THROUGHOUT = 0.95  # the share of the time
 _NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
@@ -46,8 +47,7 @@ class Measured:
 
     def seen_seconds(self, code: str) -> float:
         """For how long the action could be seen."""
-        given = [stretch for stretch in self.stretches if code in stretch.activations]
-        frames = sum(len(one.times) * np.isfinite(one.activations[code].log_odds).mean() for one in given)
+        frames = sum(_seen_frames(stretch, code) for stretch in self.stretches if code in stretch.activations)
         return float(frames / SIGNAL_RATE)
 
     def with_events(self, marks: Iterable[Event]) -> "Measured":
@@ -80,16 +80,20 @@ def measure(
         `events` and `segments` are the tables of docs/formats.md; `frame_table` gives the scores by frame.
     """
     notes: list[str] = []
-    if scale := SCALES.get(track.source):
+    if track.source in SCALES:
+        scale = SCALES[track.source]
         rest = rest_for(track, neutral)
-        stretches = [Stretch(*scored, frame_step=track.step) for scored in score_intensities(track, rest)]
+        stretches = [
+            Stretch(times, activations, frame_step=track.step) for times, activations in score_intensities(track, rest)
+        ]
         notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
         notes += scale_notes(track)
     elif neutral is None or isinstance(neutral, RestingFace):
         stretches, rest = score_stretches(track, neutral)
     else:
         rest = rest_at(track, neutral)
-        if shown := _plainly_shown(track, neutral):
+        shown = " and ".join(_plainly_shown(track, neutral))
+        if shown:
             stretches, rest = score_stretches(track)
             notes.append(f"the neutral time, {neutral:g} s, shows {shown}, so the rest at {rest.time:g} s was used")
         else:
@@ -97,21 +101,30 @@ def measure(
     if calibrations:
         stretches = [calibrations.applied_to(stretch, track.source) for stretch in stretches]
     measured = from_stretches(stretches, marked)
-    return replace(
-        measured, rest=rest, notes=(*notes, *_held_notes(measured, rest), *_unseen_notes(measured), *_rate_notes(track))
-    )
+    notes += _held_notes(measured, rest)
+    notes += _unseen_notes(measured)
+    notes += _rate_notes(track)
+    return replace(measured, rest=rest, notes=tuple(notes))
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
     """The events in scores from any source, or the `marked` ones measured on them."""
     placed = list(_found(stretches)) if marked is None else [_placed(event, stretches) for event in marked]
     placed.sort(key=lambda pair: (pair[0].start, pair[0].action))
-    return Measured(stretches, [event for event, _ in placed], *tabulate(placed))
+    marks = [event for event, _ in placed]
+    events, segments = tabulate(placed)
+    return Measured(stretches, marks, events, segments)
 
 
 def stretch_at(stretches: list[Stretch], start: float, end: float) -> Stretch:
     """The stretch that holds most of this time."""
     return max(stretches, key=lambda stretch: min(end, stretch.times[-1]) - max(start, stretch.times[0]))
+
+
+def _seen_frames(stretch: Stretch, code: str) -> float:
+    """Counted at the signals' rate, although a blink has the recording's own frames."""
+    seen_share = np.isfinite(stretch.activations[code].log_odds).mean()
+    return len(stretch.times) * seen_share
 
 
 def _evented(stretch: Stretch) -> list[str]:
@@ -120,21 +133,26 @@ def _evented(stretch: Stretch) -> list[str]:
 
 def _action_in(stretch: Stretch, code: str) -> Action:
     """With the threshold on the scale that the stretch's levels have."""
-    action, activation = action_of(code), stretch.activations.get(code)
-    return replace(action, threshold=activation.threshold) if activation and activation.threshold else action
+    action = action_of(code)
+    activation = stretch.activations.get(code)
+    if activation and activation.threshold:
+        return replace(action, threshold=activation.threshold)
+    return action
 
 
 def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
     for stretch in stretches:
-        yield from ((event, stretch) for event in events_of(stretch, _evented(stretch)))
+        for event in events_of(stretch, _evented(stretch)):
+            yield event, stretch
 
 
 def events_of(stretch: Stretch, codes: Iterable[str]) -> list[Event]:
-    events = [
-        Event(code, phases[0][1], phases[-1][2], tuple(phases), origin=AUTOMATIC)
-        for code in codes
-        for phases in find_events(stretch.activations[code], _action_in(stretch, code))
-    ]
+    events = []
+    for code in codes:
+        for phases in find_events(stretch.activations[code], _action_in(stretch, code)):
+            _, start, _ = phases[0]
+            _, _, end = phases[-1]
+            events.append(Event(code, start, end, tuple(phases), origin=AUTOMATIC))
     return list(distinct(events, stretch.activations))
 
 
@@ -149,57 +167,60 @@ def _placed(event: Event, stretches: list[Stretch]) -> tuple[Event, Stretch]:
     return replace(event, phases=tuple(phases)), stretch
 
 
-def _plainly_shown(track: Track, time: float) -> str:
+def _plainly_shown(track: Track, time: float) -> list[str]:
     """The expressions that the face plainly shows at this time, by the minutes around it.
 
     From points alone, one raise could as well be a rest between two frowns, and the user is believed. It is plain
     where the face keeps returning to another rest, or keeps that for most of the time.
     """
-    stretch = stretch_at(score_stretches(track.between(time - 120, time + 120))[0], time, time)
+    nearby, _ = score_stretches(track.between(time - 120, time + 120))
+    stretch = stretch_at(nearby, time, time)
     shown = []
     for code in CORE_ACTIONS:
         activation = stretch.activations[code]
-        score, level = (
-            np.interp(time, activation.times, activation.score),
-            np.interp(time, activation.times, activation.level),
-        )
+        score = np.interp(time, activation.times, activation.score)
+        level = np.interp(time, activation.times, activation.level)
         looks_and_has_moved = activation.with_appearance and score >= 0.5 and level > ACTIONS[code].threshold
-        if score > _PLAIN or looks_and_has_moved:
-            is_rare = (activation.log_odds < 0).mean() > (0.2 if activation.with_appearance else 0.7)
-            if is_rare or len(find_events(activation, ACTIONS[code])) > 2:
+        if score > _PLAIN_SCORE or looks_and_has_moved:
+            absent_share = (activation.log_odds < 0).mean()
+            min_absent_share = 0.2 if activation.with_appearance else 0.7
+            if absent_share > min_absent_share or len(find_events(activation, ACTIONS[code])) > 2:
                 shown.append(code)
-    return " and ".join(shown)
+    return shown
 
 
 def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
     """An expression that never lets go is found by its appearance, but has no rest to be measured from."""
-    stretch = max(measured.stretches, key=lambda stretch: len(stretch.times))
-    seen = {
-        code: activation
-        for code, activation in stretch.activations.items()
-        if code in CORE_ACTIONS and activation.with_appearance
-    }
-    held = [
-        code
-        for code, activation in seen.items()
-        if activation.share_present(activation.times[0], activation.times[-1]) > _THROUGHOUT
-    ]
-    if held and not rest.is_named and len(stretch.times) > SIGNAL_RATE:
+    longest = max(measured.stretches, key=lambda stretch: len(stretch.times))
+    held = []
+    for code, activation in longest.activations.items():
+        if code in CORE_ACTIONS and activation.with_appearance:
+            share = activation.share_present(activation.times[0], activation.times[-1])
+            if share > _THROUGHOUT:
+                held.append(code)
+    if held and not rest.is_named and len(longest.times) > SIGNAL_RATE:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 
 
 def _unseen_notes(measured: Measured) -> Iterator[str]:
-    given = measured.stretches[0].activations
-    tracked = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
-    for region, code in {ACTIONS[code].region: code for code in reversed(given)}.items():
-        if (unseen := tracked - measured.seen_seconds(code)) > max(_NOTED_SHARE * tracked, 0.5):
-            yield f"the {region} could not be seen for {unseen:.1f} s"
+    codes = measured.stretches[0].activations
+    first_code_by_region = {ACTIONS[code].region: code for code in reversed(codes)}
+    tracked_seconds = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
+    for region, code in first_code_by_region.items():
+        unseen_seconds = tracked_seconds - measured.seen_seconds(code)
+        if unseen_seconds > max(_NOTED_SHARE * tracked_seconds, 0.5):
+            yield f"the {region} could not be seen for {unseen_seconds:.1f} s"
 
 
 def _rate_notes(track: Track) -> Iterator[str]:
-    if len(track) > 1 and (lost := [action.name for action in ACTIONS.values() if not action.shows_at(track.step)]):
-        quick = ", nor the length of a quick onset or offset" if track.step > MAX_TIMING_STEP else ""
-        yield f"a rate of {1 / track.step:.2g} frames a second cannot show a {' or '.join(lost)}{quick}"
+    if len(track) <= 1:
+        return
+    lost = [action.name for action in ACTIONS.values() if not action.shows_at(track.step)]
+    if lost:
+        note = f"a rate of {1 / track.step:.2g} frames a second cannot show a {' or '.join(lost)}"
+        if track.step > MAX_TIMING_STEP:
+            note += ", nor the length of a quick onset or offset"
+        yield note
 
 
 def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
@@ -226,24 +247,39 @@ def frame_table(track: Track, measured: Measured) -> pd.DataFrame:
 
 def curves_at(times: np.ndarray, tracked: np.ndarray, stretches: Iterable[Stretch]) -> dict[str, np.ndarray]:
     """The head's pose, and each action's score and level, in the frames at these times. Untracked frames are NaN."""
-    sided = [code for code, action in ACTIONS.items() if action.has_sides]
-    names = [*POSE, *ACTIONS, *(f"{code}_level" for code in ACTIONS)]
-    names += [f"{code}_{side}" for code in sided for side in SIDES[::-1]]
-    names += [f"{code}_intensity" for code in ACTIONS if code.startswith("AU")]
-    columns = {name: np.full(len(times), np.nan, np.float32) for name in names}
+    columns = {name: np.full(len(times), np.nan, np.float32) for name in _curve_names()}
     for stretch in stretches:
         first, stop = np.searchsorted(times, [stretch.times[0] - 1e-6, stretch.times[-1] + 1 / SIGNAL_RATE])
         rows = first + np.flatnonzero(tracked[first:stop])
         if not len(rows):
             continue
-        for name, angle in zip(POSE, () if stretch.pose is None else stretch.pose.T, strict=False):
-            columns[name][rows] = np.interp(times[rows], stretch.times, angle)
-        for code, whole in stretch.activations.items():
-            near = whole.between(times[rows[0]], times[rows[-1]])
-            columns[code][rows] = np.interp(times[rows], near.times, near.score)
-            columns[f"{code}_level"][rows] = np.interp(times[rows], near.times, near.level)
-            if near.intensity is not None:
-                columns[f"{code}_intensity"][rows] = np.interp(times[rows], near.times, near.intensity)
-            for side, level in zip(SIDES, near.sides.T, strict=True) if near.sides.shape[1] == len(SIDES) else ():
-                columns[f"{code}_{side}"][rows] = np.interp(times[rows], near.times, level)
+        row_times = times[rows]
+        if stretch.pose is not None:
+            for name, angle in zip(POSE, stretch.pose.T, strict=False):
+                columns[name][rows] = np.interp(row_times, stretch.times, angle)
+        for code, activation in stretch.activations.items():
+            near = activation.between(row_times[0], row_times[-1])
+            for name, values in _curves_of(code, near).items():
+                columns[name][rows] = np.interp(row_times, near.times, values)
     return columns
+
+
+def _curve_names() -> list[str]:
+    """In the order of the frame table's columns."""
+    names = [*POSE, *ACTIONS]
+    names += [f"{code}_level" for code in ACTIONS]
+    for code, action in ACTIONS.items():
+        if action.has_sides:
+            names += [f"{code}_left", f"{code}_right"]
+    names += [f"{code}_intensity" for code in ACTIONS if code.startswith("AU")]
+    return names
+
+
+def _curves_of(code: str, activation: Activation) -> dict[str, np.ndarray]:
+    curves = {code: activation.score, f"{code}_level": activation.level}
+    if activation.intensity is not None:
+        curves[f"{code}_intensity"] = activation.intensity
+    if activation.sides.shape[1] == len(SIDES):
+        for side, level in zip(SIDES, activation.sides.T, strict=True):
+            curves[f"{code}_{side}"] = level
+    return curves

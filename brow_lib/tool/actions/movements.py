@@ -17,10 +17,11 @@ from brow_lib.tool.actions.fitted import Allowances, allowances
 _POSE_LEAK = 0.002  # eye distances a degree of turn: what a depth error of 7 mm gives
 _ONE_SIDE = 0.7  # the worth of one side moving alone, since errors of pose push the sides apart; chosen on BUHMAP
 # Without the nose's tip the pose rests on the nostrils, which a smile lifts and parts by these shares of itself.
-_NOSTRIL_LIFT, _NOSTRIL_FLARE = 0.8, 0.15
-# Points lag behind a head that turns faster than _CALM degrees a second, and the brows then seem to close in by up to
-# _LAG eye distances for each degree a second more. Both were chosen on BUHMAP's nods and shakes.
-_CALM, _LAG = 10.0, 0.0007
+_NOSTRIL_LIFT = 0.8
+_NOSTRIL_FLARE = 0.15
+# Points lag behind a head that turns fast, and the brows then seem to close in. Chosen on BUHMAP's nods and shakes.
+_CALM_HEAD_SPEED = 10.0  # degrees a second, up to which they keep pace
+_LAG = 0.0007  # eye distances at most, for each degree a second more
 _OUTER_LEVEL = 0.7  # the share of the outer brow's drop that counts in AU4's level; it defines the amplitude
 _JITTER_GAP = 3  # deviations of noise by which closed lips may seem apart
 _LEAST_OPENING = 0.03  # eye distances; eyes whose usual opening is less are shut throughout
@@ -76,47 +77,62 @@ class Departures:
 
 def inner_raise(face: Departures) -> Displacement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Displacement(face.inner, _either_side(np.minimum(sure_inner, face.inner / face.allowed.drag - sure_outer)))
+    beyond_drag = face.inner / face.allowed.drag - sure_outer
+    return Displacement(face.inner, _either_side(np.minimum(sure_inner, beyond_drag)))
 
 
 def outer_raise(face: Departures) -> Displacement:
     sure_inner, sure_outer = _sure_raises(face)
-    return Displacement(face.outer, _either_side(np.minimum(sure_outer, face.outer / face.allowed.drag - sure_inner)))
+    beyond_drag = face.outer / face.allowed.drag - sure_inner
+    return Displacement(face.outer, _either_side(np.minimum(sure_outer, beyond_drag)))
 
 
 def brow_lowering(face: Departures) -> Displacement:
-    allowed, (yaw_leak, pitch_leak) = face.allowed, _leaks(face, "brows")
-    lift, flare = (allowed.nose_lift, 0.0) if "nose_tip" in face.track.names else (_NOSTRIL_LIFT, _NOSTRIL_FLARE)
+    allowed = face.allowed
+    yaw_leak, pitch_leak = _pose_leaks(face, "brows")
+    if "nose_tip" in face.track.names:
+        lift = allowed.nose_lift
+        flare = 0.0
+    else:
+        lift = _NOSTRIL_LIFT
+        flare = _NOSTRIL_FLARE
+
     # Where AU1 holds the inner end up, the lowering shows only at the outer end.
     outer_drop = -allowed.outer_share * face.outer
     lowering = np.maximum(-face.inner, -_OUTER_LEVEL * face.outer).clip(0)
     allowance = yaw_leak + pitch_leak / 2 + lift * face.smiling
     sure_lowering = (np.maximum(-face.inner, outer_drop - pitch_leak) - allowance).clip(0)
-    drawn = sure_drawn = -face.moved("brow_inner_spread")
+
+    drawn_in = -face.moved("brow_inner_spread")
+    sure_drawn_in = drawn_in
     if face.track.source.has_mesh_points:  # flow can slip along a brow, so one drawn in counts only if the other is too
-        sure_drawn = np.minimum(drawn, 2 * drawn[:, ::-1].clip(0) + allowed.slack) - allowed.slip * face.smiling
-    sure_drawn = sure_drawn - yaw_leak / 2 - flare * face.smiling
-    lag = _LAG * (face.signals["head_speed"] - _CALM).clip(0)
-    return Displacement(lowering + drawn, _either_side(sure_drawn + sure_lowering) - lag, slips=True)
+        other_brow = drawn_in[:, ::-1].clip(0)
+        sure_drawn_in = np.minimum(drawn_in, 2 * other_brow + allowed.slack) - allowed.slip * face.smiling
+    sure_drawn_in = sure_drawn_in - yaw_leak / 2 - flare * face.smiling
+
+    lag = _LAG * (face.signals["head_speed"] - _CALM_HEAD_SPEED).clip(0)
+    evidence = _either_side(sure_drawn_in + sure_lowering) - lag
+    return Displacement(lowering + drawn_in, evidence, slips=True)
 
 
 def smile(face: Departures) -> Displacement:
     """The corners must move both outwards and upwards: speech seldom does both."""
     both_ways = 2 * np.minimum(face.moved("lip_corner_spread"), face.moved("lip_corner_height") + face.allowed.slack)
-    allowance = _leaks(face, "corners").mean(axis=0)[:, 0]
-    return Displacement(face.lip_pull, _either_side(np.minimum(face.lip_pull, both_ways)) - allowance)
+    allowance = _pose_leaks(face, "corners").mean(axis=0)[:, 0]
+    evidence = _either_side(np.minimum(face.lip_pull, both_ways)) - allowance
+    return Displacement(face.lip_pull, evidence)
 
 
 def upper_lid_raise(face: Departures) -> Displacement:
-    return _plain(face.moved("upper_lid_height"))
+    return _without_allowance(face.moved("upper_lid_height"))
 
 
 def cheek_raise(face: Departures) -> Displacement:
-    return _plain(face.moved("cheek_height"))
+    return _without_allowance(face.moved("cheek_height"))
 
 
 def lid_tightening(face: Departures) -> Displacement:
-    return _plain(face.moved("lower_lid_height"))
+    return _without_allowance(face.moved("lower_lid_height"))
 
 
 def nose_wrinkle(face: Departures) -> Displacement:
@@ -132,7 +148,7 @@ def upper_lip_raise(face: Departures) -> Displacement:
 def corner_depression(face: Departures) -> Displacement:
     """Against the middle of the lips, since a dropping jaw lowers the corners too."""
     middle = (face.moved("upper_lip_inner_height") + face.moved("lower_lip_inner_height")) / 2
-    return _plain(middle - face.moved("lip_corner_height"))
+    return _without_allowance(middle - face.moved("lip_corner_height"))
 
 
 def dimple(face: Departures) -> Displacement:
@@ -143,7 +159,7 @@ def dimple(face: Departures) -> Displacement:
 
 def lip_stretch(face: Departures) -> Displacement:
     """The corners move outwards and somewhat down."""
-    return _plain(face.moved("lip_corner_spread") - face.moved("lip_corner_height") / 2)
+    return _without_allowance(face.moved("lip_corner_spread") - face.moved("lip_corner_height") / 2)
 
 
 def chin_raise(face: Departures) -> Displacement:
@@ -152,11 +168,11 @@ def chin_raise(face: Departures) -> Displacement:
 
 
 def pucker(face: Departures) -> Displacement:
-    return _plain(-face.moved("lip_corner_spread"))
+    return _without_allowance(-face.moved("lip_corner_spread"))
 
 
 def lip_press(face: Departures) -> Displacement:
-    return _plain(face.moved("lower_lip_height") - face.moved("upper_lip_height"))
+    return _without_allowance(face.moved("lower_lip_height") - face.moved("upper_lip_height"))
 
 
 def lips_part(face: Departures) -> Displacement:
@@ -175,25 +191,28 @@ def eye_closure(face: Departures) -> Displacement:
     """The share of each eye's opening that is lost. The lids' points say how the eyes differ."""
     lids = face.moved("upper_lid_height") - face.moved("lower_lid_height")
     openings = face.signals["eye_opening"][:, None] + lids - lids.mean(axis=1, keepdims=True)
-    return _plain(1 - openings / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
+    return _without_allowance(1 - openings / face.rest["eye_opening"][:, None].clip(_LEAST_OPENING))
 
 
-def _plain(sides: np.ndarray) -> Displacement:
+def _without_allowance(sides: np.ndarray) -> Displacement:
     return Displacement(sides, sides.mean(axis=1))
 
 
-def _leaks(face: Departures, part: str) -> np.ndarray:
+def _pose_leaks(face: Departures, part: str) -> np.ndarray:
     """What the head's yaw and its pitch could have added to a length, each as (frames, 1)."""
     return _POSE_LEAK * np.abs(face.turned(part)).T[..., None]
 
 
 def _sure_raises(face: Departures) -> tuple[np.ndarray, np.ndarray]:
     """The rise of the inner and of the outer brow that the head's pose cannot explain."""
-    yaw_leak, pitch_leak = _leaks(face, "brows")
-    outer_leak, upward_leak = yaw_leak + pitch_leak, _POSE_LEAK * face.turned("brows")[:, 1:].clip(0)
+    yaw_leak, pitch_leak = _pose_leaks(face, "brows")
+    outer_leak = yaw_leak + pitch_leak
+    upward_leak = _POSE_LEAK * face.turned("brows")[:, 1:].clip(0)
     # Against a frown the inner brow rises little, and AU1 shows as the brow's slant.
     slant = np.minimum((-face.outer - outer_leak).clip(0), 2 * face.inner.clip(0))
-    return face.inner + slant - pitch_leak, face.outer - outer_leak - upward_leak
+    sure_inner = face.inner + slant - pitch_leak
+    sure_outer = face.outer - outer_leak - upward_leak
+    return sure_inner, sure_outer
 
 
 def _either_side(sides: np.ndarray) -> np.ndarray:

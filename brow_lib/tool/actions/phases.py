@@ -9,6 +9,7 @@ a small change of the curve makes a small change of the answer.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,50 +32,55 @@ class PhaseSettings:
     min_evidence: float = 0.5  # the share of the action's shortest time for which a sure score must last
     min_level: float = 0.5  # below this the face has hardly moved, and the score counts for less,
     unmoved_weight: float = 0.3  # down to this share
-    score_share: float = (
-        0.15  # the level that one log-odds is worth, so that an action that moves no point is timed too
-    )
+    level_per_log_odds: float = 0.15  # the score's worth in level, so that an action that moves no point is timed too
     clear_rise: float = 3.0  # in a phase in which the level moves by this much, the score has half that say
     apex_dip: float = 0.3  # the share of a peak by which the level must dip for that peak to be an apex of its own
     min_dip: float = 1.0  # a smaller dip is noise
     event_dip: float = 0.55  # the share of the lower peak by which it must dip between two events
     reach: float = 0.5  # seconds beyond the score's run in which the face may already, or still, be moving
-    undershoot: float = 0.3  # the share of the peak by which a movement may begin below the baseline
+    undershoot: float = 0.3  # the share of the peak by which a movement may begin below rest
     early: tuple[float, float] = (0.1, 0.5)  # a phase spans at least from when it passes these shares of its height,
     late: tuple[float, float] = (0.4, 0.8)  # on average, to when it passes these
-    # An event at the edge of what was seen is cut off if its score there is above the first, or its level above the
-    # second share of its peak. If the level is above the third, it is cut off in its apex.
-    cut_log_odds: float = 1.5
-    cut_level: float = 0.3
-    cut_apex_level: float = 0.55
+    cut_log_odds: float = 1.5  # an event is cut off if its score at the edge of what was seen is above this,
+    cut_level: float = 0.3  # or its level there is above this share of its peak;
+    cut_apex_level: float = 0.55  # above this share, it is cut off in its apex
 
 
 SETTINGS = PhaseSettings()
 _COSINE_WIDTH = 8 / np.pi**2  # the equivalent width of a raised cosine's speed, over its whole duration
-# Shares of a movement's height. A raised cosine begins as long before its foot as its foot is before its flank.
-_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP = (0.05, 0.15), (0.2, 0.5), (0.5, 0.8), (0.85, 0.95)
-_SHARES = np.array(
-    [np.linspace(*ends, 32) for ends in (_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP, SETTINGS.early, SETTINGS.late)]
-)
 _GAUSSIAN_WIDTH = 2 * np.sqrt(np.pi)  # that of a Gaussian, over its deviation
+# Shares of a movement's height. A raised cosine begins as long before its foot as its foot is before its flank.
+_FOOT = (0.05, 0.15)
+_LOWER_FLANK = (0.2, 0.5)
+_UPPER_FLANK = (0.5, 0.8)
+_TOP = (0.85, 0.95)
+_SHARE_RANGES = (_FOOT, _LOWER_FLANK, _UPPER_FLANK, _TOP, SETTINGS.early, SETTINGS.late)
+_SHARES = np.array([np.linspace(low, high, 32) for low, high in _SHARE_RANGES])
 
 
 def find_events(activation: Activation, action: Action) -> list[list[Phase]]:
     """The phases of each event. One that the end of a stretch or an occlusion cuts off runs up to that."""
     if not (activation.log_odds >= 0).any():
         return []
-    seen = (activation[first:stop] for first, stop in runs(np.isfinite(activation.log_odds)))
-    return [phases for part in seen for phases in _Curves(part, action).events()]
+    events: list[list[Phase]] = []
+    for first, stop in runs(np.isfinite(activation.log_odds)):
+        events += _Curves(activation[first:stop], action).events()
+    return events
 
 
 def phases_within(activation: Activation | None, action: Action, start: float, end: float) -> list[Phase]:
     """The phases of an event whose start and end someone has marked. It is all apex where nothing was measured."""
-    near = activation.between(start, end) if activation and action.has_phases else None
-    if near is None or not np.isfinite(near.log_odds).all():
-        return [("apex", start, end)]
+    all_apex = [("apex", start, end)]
+    if activation is None or not action.has_phases:
+        return all_apex
+    near = activation.between(start, end)
+    if not np.isfinite(near.log_odds).all():
+        return all_apex
     curves = _Curves(near, action)
-    _, *apex, _ = curves.seconds(curves.bounds(0, int(curves.course.argmax()), len(near.times) - 1))
-    return _named([start, *np.clip(apex, start, end), end])
+    peak = int(curves.course.argmax())
+    _, apex_start, apex_end, _ = curves.seconds(curves.bounds(0, peak, len(near.times) - 1))
+    apex_start, apex_end = np.clip([apex_start, apex_end], start, end)
+    return _named_phases([start, apex_start, apex_end, end])
 
 
 @dataclass
@@ -86,49 +92,64 @@ class _Candidate:
     stop: int
 
 
+class _Bounds(NamedTuple):
+    """In frames, with fractions: where the rise to one peak starts and stops, and where the fall from it does."""
+
+    start: float
+    apex_start: float
+    apex_end: float
+    end: float
+
+
 class _Curves:
     """One action's curves, over a time in which it is seen throughout."""
 
     def __init__(self, activation: Activation, action: Action) -> None:
-        self._action, self._times, self._last = action, activation.times, len(activation.times) - 1
+        self._action = action
+        self._times = activation.times
+        self._last = len(self._times) - 1
         self._frames = np.arange(len(self._times), dtype=float)
         self._step = np.ptp(self._times) / self._last if self._last else 1 / SIGNAL_RATE
+
         shortest = action.shortest if action.has_phases else 0
-        score_smoothing, level_smoothing = np.minimum(shortest, [SETTINGS.score_smoothing, SETTINGS.level_smoothing])
+        level_smoothing = min(shortest, SETTINGS.level_smoothing)
+        score_smoothing = min(shortest, SETTINGS.score_smoothing)
         if not activation.with_appearance:  # the score is then only the level's, and no noisier
             score_smoothing = 0
         self._blur = np.hypot(action.smoothing, level_smoothing) / self._step
         # One frame that is far below must not outweigh its neighbours.
         self._log_odds = self._smoothed(activation.log_odds.clip(1.5 * SETTINGS.absent_log_odds), score_smoothing)
         self._level = self._smoothed(activation.level / action.threshold, level_smoothing)
-        looks = (self._log_odds - SETTINGS.absent_log_odds).clip(0) if activation.with_appearance else 0 * self._level
-        self._looks = SETTINGS.score_share * looks
-        self.course = self._level + self._looks
+
+        if activation.with_appearance:
+            above_absent = (self._log_odds - SETTINGS.absent_log_odds).clip(0)
+            self._score_level = SETTINGS.level_per_log_odds * above_absent
+        else:
+            self._score_level = np.zeros_like(self._level)
+        self.course = self._level + self._score_level  # the curve whose peaks are apexes
 
     def events(self) -> Iterator[list[Phase]]:
-        candidates: list[_Candidate] = []
-        for candidate in self._candidates():
-            if candidates and self._action.has_phases and self._is_one_movement(candidates[-1], candidate):
-                earlier = candidates.pop()
-                lower = min(earlier.peaks[-1], candidate.peaks[0], key=self.course.__getitem__)
-                peaks = [peak for peak in earlier.peaks + candidate.peaks if peak != lower]
-                candidate = _Candidate(peaks, earlier.first, candidate.stop)
-            candidates.append(candidate)
+        candidates = self._joined_candidates()
         reach = round(SETTINGS.reach / self._step)
-        valleys = [self._valley(one.peaks[-1], other.peaks[0]) for one, other in pairwise(candidates)]
-        for event, (earliest, latest) in zip(candidates, pairwise([0, *valleys, self._last]), strict=False):
+        valleys = [self._valley(one.peaks[-1], following.peaks[0]) for one, following in pairwise(candidates)]
+        limits = [0, *valleys, self._last]
+        for event, (earliest, latest) in zip(candidates, pairwise(limits), strict=False):
             if self._action.has_phases:
-                yield self._phases(event, max(earliest, event.first - reach), min(latest, event.stop + reach))
+                first = max(earliest, event.first - reach)
+                last = min(latest, event.stop + reach)
+                yield self._phases(event, first, last)
             else:
-                present = self._times[event.first : event.stop][self._log_odds[event.first : event.stop] >= 0]
+                frames = slice(event.first, event.stop)
+                present = self._times[frames][self._log_odds[frames] >= 0]
                 yield [("apex", float(present[0]), float(present[-1]))]
 
-    def bounds(self, first: int, peak: int, last: int) -> np.ndarray:
-        """The frames at which the rise to a peak starts and stops, and at which the fall from it does."""
-        rising, falling = np.arange(first, peak + 1), np.arange(last, peak - 1, -1)
-        return np.concatenate([first + self._ramp(rising), last - self._ramp(falling)[::-1]]).clip(first, last)
+    def bounds(self, first: int, peak: int, last: int) -> _Bounds:
+        """Those of one peak, kept between the frames `first` and `last`."""
+        start, apex_start = first + self._ramp(np.arange(first, peak + 1))
+        end, apex_end = last - self._ramp(np.arange(last, peak - 1, -1))  # a fall is a rise, read backwards
+        return _Bounds(*np.clip([start, apex_start, apex_end, end], first, last))
 
-    def seconds(self, bounds: np.ndarray) -> np.ndarray:
+    def seconds(self, bounds: _Bounds) -> np.ndarray:
         """Bounds as times. A sharp peak still has a frame of apex."""
         start, apex_start, apex_end, end = bounds
         if apex_end - apex_start < 1:
@@ -138,21 +159,41 @@ class _Curves:
             apex_end = end if apex_end >= end else middle + margin / 2
         return np.interp([start, apex_start, apex_end, end], self._frames, self._times)
 
+    def _joined_candidates(self) -> list[_Candidate]:
+        """Two candidates that are one movement become one, and keep the higher of their neighbouring peaks."""
+        joined: list[_Candidate] = []
+        for candidate in self._candidates():
+            if joined and self._action.has_phases and self._is_one_movement(joined[-1], candidate):
+                earlier = joined[-1]
+                lower = min(earlier.peaks[-1], candidate.peaks[0], key=lambda peak: self.course[peak])
+                peaks = [peak for peak in earlier.peaks + candidate.peaks if peak != lower]
+                joined[-1] = _Candidate(peaks, earlier.first, candidate.stop)
+            else:
+                joined.append(candidate)
+        return joined
+
     def _candidates(self) -> Iterator[_Candidate]:
-        sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)
-        evidence = sureness * np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
-        if not self._action.has_phases:  # its own rule has weighed the whole of it
-            evidence = self._log_odds >= 0
+        evidence = self._evidence()
         needed = SETTINGS.min_evidence * self._action.shortest / self._step
         for first, stop in runs(self._log_odds > SETTINGS.hold_log_odds):
             if evidence[first:stop].sum() > needed:
                 parts = self._parted(first, stop) if self._action.has_phases else [_Candidate([first], first, stop)]
-                yield from (part for part in parts if evidence[part.first : part.stop].sum() > needed)
+                for part in parts:
+                    if evidence[part.first : part.stop].sum() > needed:
+                        yield part
+
+    def _evidence(self) -> np.ndarray:
+        """What each frame counts towards an event, from 0 to 1."""
+        if not self._action.has_phases:  # its own rule has weighed the whole of it
+            return self._log_odds >= 0
+        sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)
+        return sureness * np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
 
     def _is_one_movement(self, one: _Candidate, following: _Candidate) -> bool:
         """Whether the score only dipped for a moment, in which the face did not turn back."""
-        peaks = one.peaks[-1], following.peaks[0]
-        return (following.first - one.stop) * self._step <= SETTINGS.reach and self._valley(*peaks) in peaks
+        pause = (following.first - one.stop) * self._step
+        peak, next_peak = one.peaks[-1], following.peaks[0]
+        return pause <= SETTINGS.reach and self._valley(peak, next_peak) in (peak, next_peak)
 
     def _parted(self, first: int, stop: int) -> list[_Candidate]:
         """A run's peaks, as one event or, where the face returns towards rest between them, as several."""
@@ -167,40 +208,65 @@ class _Curves:
         return events
 
     def _phases(self, event: _Candidate, first: int, last: int) -> list[Phase]:
-        edges = [first, *(self._valley(*pair) for pair in pairwise(event.peaks)), last]
-        bounds = np.array([self.bounds(a, peak, b) for peak, (a, b) in zip(event.peaks, pairwise(edges), strict=True)])
-        bounds[1:, 0] = bounds[:-1, 3] = edges[1:-1]  # between two apexes, the offset runs into the next onset
-        if event.first == 0:
-            bounds[0, : self._bounds_cut_off(np.arange(event.peaks[0] + 1))] = 0
-        if event.stop > self._last:
-            bounds[-1, 4 - self._bounds_cut_off(np.arange(self._last, event.peaks[-1] - 1, -1)) :] = self._last
-        return [phase for of_apex in bounds for phase in _named(self.seconds(of_apex))]
+        valleys = [self._valley(peak, next_peak) for peak, next_peak in pairwise(event.peaks)]
+        limits = pairwise([first, *valleys, last])
+        bounds = [self.bounds(before, peak, after) for peak, (before, after) in zip(event.peaks, limits, strict=True)]
+        for number, valley in enumerate(valleys):  # between two apexes, the offset runs into the next onset
+            bounds[number] = bounds[number]._replace(end=valley)
+            bounds[number + 1] = bounds[number + 1]._replace(start=valley)
 
-    def _bounds_cut_off(self, frames: np.ndarray) -> int:
-        """How many of a phase's two bounds lie beyond the edge. `frames` run from the edge to the peak."""
-        lowest, peak = self.course[frames].min(), self.course[frames[-1]]
-        if lowest >= min(SETTINGS.cut_apex_level * peak, peak):
-            return 2
-        return int(lowest > SETTINGS.cut_level * peak or self._log_odds[frames[0]] > SETTINGS.cut_log_odds)
+        if event.first == 0:
+            from_edge = np.arange(event.peaks[0] + 1)
+            if self._is_cut_in_apex(from_edge):
+                bounds[0] = bounds[0]._replace(start=0, apex_start=0)
+            elif self._is_cut_in_ramp(from_edge):
+                bounds[0] = bounds[0]._replace(start=0)
+        if event.stop > self._last:
+            from_edge = np.arange(self._last, event.peaks[-1] - 1, -1)
+            if self._is_cut_in_apex(from_edge):
+                bounds[-1] = bounds[-1]._replace(apex_end=self._last, end=self._last)
+            elif self._is_cut_in_ramp(from_edge):
+                bounds[-1] = bounds[-1]._replace(end=self._last)
+
+        phases = []
+        for of_peak in bounds:
+            phases += _named_phases(self.seconds(of_peak))
+        return phases
+
+    def _is_cut_in_apex(self, frames: np.ndarray) -> bool:
+        """Whether a whole onset or offset lies beyond the edge. `frames` run from the edge to the peak."""
+        course = self.course[frames]
+        peak = course[-1]
+        return bool(course.min() >= min(SETTINGS.cut_apex_level * peak, peak))
+
+    def _is_cut_in_ramp(self, frames: np.ndarray) -> bool:
+        """Whether part of it does."""
+        course = self.course[frames]
+        stays_raised = course.min() > SETTINGS.cut_level * course[-1]
+        return bool(stays_raised or self._log_odds[frames[0]] > SETTINGS.cut_log_odds)
 
     def _ramp(self, frames: np.ndarray) -> np.ndarray:
         """Where, counted along `frames`, the movement to the peak at their end starts and stops."""
         level = self._level[frames]
-        speed = _advance(level.clip(-SETTINGS.undershoot * abs(level[-1])))
-        speed += _advance(self._looks[frames]) / (1 + (speed.sum() / SETTINGS.clear_rise) ** 2)
+        lowest_start = -SETTINGS.undershoot * abs(level[-1])
+        level_speed = _advance(level.clip(lowest_start))
+        score_speed = _advance(self._score_level[frames])
+        speed = level_speed + score_speed / (1 + (level_speed.sum() / SETTINGS.clear_rise) ** 2)
         if not speed.any():
             return np.array([len(frames) - 2.0, len(frames) - 1.0])
+
         middle = np.average(np.arange(len(speed)) + 0.5, weights=(speed / speed.max()) ** 3)
         width = speed.sum() ** 2 / (speed**2).sum()
         # Widths add as squares, so what smoothing has added can be taken away.
         unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))
-        start, stop = middle + np.array([-0.5, 0.5]) * unsmoothed / _COSINE_WIDTH
+        duration = unsmoothed / _COSINE_WIDTH
+
         risen = np.append(0, np.cumsum(speed)) / speed.sum()
         # For each range of shares of its height, the mean of the times at which the movement passes them.
         foot, lower, upper, top, early, late = np.interp(_SHARES, risen, self._frames[: len(risen)]).mean(axis=1)
         # A lopsided pulse does not reach beyond where its own flanks lead, and one in two steps takes in both.
-        start = max(start, 2 * foot - lower)
-        stop = min(stop, 2 * top - upper)
+        start = max(middle - duration / 2, 2 * foot - lower)
+        stop = min(middle + duration / 2, 2 * top - upper)
         return np.array([min(start, early), max(stop, late)])
 
     def _valley(self, first: int, last: int) -> int:
@@ -215,10 +281,14 @@ def _apexes(course: np.ndarray) -> np.ndarray:
     from scipy.signal import find_peaks  # slow to import, and a correction needs none of it
 
     tilted = course + 1e-9 * np.arange(len(course))  # or peaks of equal height would each count as the highest
-    peaks, found = find_peaks(np.pad(tilted, 1, constant_values=-np.inf), prominence=0)
-    heights, dips = course[peaks - 1], found["prominences"]
-    is_apex = np.minimum(dips, heights) > np.maximum(SETTINGS.apex_dip * heights, SETTINGS.min_dip)
-    return peaks[is_apex | np.isinf(dips)] - 1
+    padded = np.pad(tilted, 1, constant_values=-np.inf)  # so that a first or last frame can be a peak
+    padded_peaks, properties = find_peaks(padded, prominence=0)
+    peaks = padded_peaks - 1
+    heights = course[peaks]
+    dips = properties["prominences"]
+    is_highest = np.isinf(dips)
+    stands_apart = np.minimum(dips, heights) > np.maximum(SETTINGS.apex_dip * heights, SETTINGS.min_dip)
+    return peaks[is_highest | stands_apart]
 
 
 def _advance(curve: np.ndarray) -> np.ndarray:
@@ -227,6 +297,10 @@ def _advance(curve: np.ndarray) -> np.ndarray:
     return np.diff(np.maximum.accumulate(from_lowest))
 
 
-def _named(bounds: np.ndarray | list[float]) -> list[Phase]:
-    phases = zip(PHASES[1:], pairwise(map(float, bounds)), strict=True)
-    return [(name, start, end) for name, (start, end) in phases if end - start > 0.002 or name == "apex"]
+def _named_phases(times: np.ndarray | list[float]) -> list[Phase]:
+    """The onset, apex and offset between four times. An onset or offset of no length is left out."""
+    phases = []
+    for name, (start, end) in zip(PHASES[1:], pairwise(times), strict=True):
+        if name == "apex" or end - start > 0.002:
+            phases.append((name, float(start), float(end)))
+    return phases

@@ -7,15 +7,15 @@ import pandas as pd
 
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.tracks import Source, Track
-from brow_lib.tool.actions.baseline import LOOKS, PARTS, STATES, RestingFace, columns_of, find_rest, state_of
+from brow_lib.tool.actions.baseline import PARTS, STATES, RestingFace, appearances_of, columns_of, find_rest, state_of
 from brow_lib.tool.actions.intensities import quietest, resting_intensities
 from brow_lib.tool.actions.signals import SIGNAL_RATE, action_signals
 
 _NEUTRAL_REACH = 0.1  # seconds on either side of a named neutral time
 _SURROUNDINGS = 150.0  # seconds on either side from which the head's own shape is learnt
-_SAMPLE = 120.0  # seconds of each recording that are searched for a person's rest
-_PLACING = 0.04  # eye distances by which two recordings of one resting face differ, from light, pose and the tracker
-_LOOKS_QUIETER = 1.0  # log-odds
+_SAMPLE_SECONDS = 120.0  # seconds of each recording that are searched for a person's rest
+_PLACING_ERROR = 0.04  # eye distances between two recordings of one resting face, from light, pose and the tracker
+_QUIETER_LOG_ODDS = 1.0  # of appearance, by which a face that looks quieter lies below the person's rest
 
 
 def shared_rest(tracks: Iterable[Track]) -> RestingFace:
@@ -38,7 +38,7 @@ def shared_rest(tracks: Iterable[Track]) -> RestingFace:
             without_points.append(resting_intensities(track))
             continue
         start = track.times[track.tracked.argmax()]
-        table = pd.concat(action_signals(track.between(start, start + _SAMPLE)))
+        table = pd.concat(action_signals(track.between(start, start + _SAMPLE_SECONDS)))
         samples.setdefault(track.source, []).append(table)
     if not samples:
         return quietest(without_points)
@@ -53,12 +53,16 @@ def rest_at(track: Track, time: float) -> RestingFace:
         analysed = f"{track.times[0]:.1f} to {track.times[-1]:.1f} s"
         raise MeasureError(f"the neutral time, {time:g} s, is outside what was analysed, {analysed}. Name another")
     around = track.between(time - _SURROUNDINGS, time + _SURROUNDINGS)
-    for table in action_signals(around) if around.tracked.any() else []:
+    tables = action_signals(around) if around.tracked.any() else []
+    for table in tables:
         distance = np.abs(table.index - time)
         if distance.min() < 1.5 / SIGNAL_RATE:
-            signals = table[distance <= _NEUTRAL_REACH].median().astype(float).round(4).to_dict()
-            signals |= {f"{part}_{axis}": signals[axis] for part in PARTS for axis in ("yaw", "pitch")}
-            for name in columns_of(list(signals), "lids"):  # the moment may be a blink
+            medians = table[distance <= _NEUTRAL_REACH].median()
+            signals = medians.astype(float).round(4).to_dict()
+            for part in PARTS:
+                signals[f"{part}_yaw"] = signals["yaw"]
+                signals[f"{part}_pitch"] = signals["pitch"]
+            for name in columns_of(signals, "lids"):  # the moment may be a blink
                 del signals[name]
             return RestingFace(signals, str(track.source), time, is_named=True)
     raise MeasureError(f"no face is tracked at the neutral time, {time:g} s. Name another with --neutral")
@@ -72,17 +76,23 @@ def with_given_rest(found: dict[str, np.ndarray], given: RestingFace | None, sou
     if given is None or given.source != source:
         return found
     if given.is_named:
-        taken = [name for name in found if name in given.signals]
+        replaced = list(found)
     else:
         usual = {name: float(np.median(values)) for name, values in found.items()}
-        parts = [part for part in STATES if _is_expression(usual, given.signals, part)]
-        taken = [name for part in parts for name in [*columns_of(found, part), f"{part}_yaw", f"{part}_pitch"]]
-    return found | {name: np.full_like(found[name], given.signals[name]) for name in taken if name in given.signals}
+        replaced = []
+        for part in STATES:
+            if _is_expression(usual, given.signals, part):
+                replaced += [*columns_of(found, part), f"{part}_yaw", f"{part}_pitch"]
+    rest = dict(found)
+    for name in replaced:
+        if name in given.signals:
+            rest[name] = np.full_like(found[name], given.signals[name])
+    return rest
 
 
 def _is_expression(found: Mapping[str, float], given: Mapping[str, float], part: str) -> bool:
     """Whether the part is held away from the person's rest, and does not look quieter than it."""
-    names = [name for code in LOOKS[part] if (name := f"{code}_appearance") in found and name in given]
-    louder = max((found[name] - given[name] for name in names), default=0.0)
-    away = np.linalg.norm(state_of(found, part) - state_of(given, part))
-    return bool(louder > -_LOOKS_QUIETER and away > _PLACING)
+    names = [name for name in appearances_of(part) if name in found and name in given]
+    appearance_rise = max((found[name] - given[name] for name in names), default=0.0)
+    distance = np.linalg.norm(state_of(found, part) - state_of(given, part))
+    return bool(appearance_rise > -_QUIETER_LOG_ODDS and distance > _PLACING_ERROR)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -12,21 +13,29 @@ from brow_lib.core.tracks import Track, interpolate, runs
 from brow_lib.tool.actions.movements import Departures, Displacement
 from brow_lib.tool.actions.signals import EYE_SPAN, SIGNAL_RATE, eye_openings, smooth
 
-_TURN = 1.0  # degrees that the head must come back for a swing to have ended
-_HEAD_SWING, _HEAD_PAUSE = 0.5, 0.3  # seconds: the longest swing of a nod or shake, and the longest pause between two
+_HEAD_TURN = 1.0  # degrees that the head must come back for a swing to have ended
+_HEAD_SWING = 0.5  # seconds: the longest swing of a nod or shake
+_HEAD_PAUSE = 0.3  # seconds: the longest pause between two
 _SINGLE_NOD = 0.5  # seconds within which the head must go down and up again for that alone to be a nod
-_SYLLABLE, _SPEECH_PAUSE = 0.3, 0.6  # seconds: the longest opening or closing of the lips, and pause, within speech
+
+_LIP_TURN = 0.01  # eye distances that the lips must come back for a swing to have ended
+_LIP_SWING = 0.3  # seconds: the longest opening or closing of the lips within speech
+_SPEECH_PAUSE = 0.6  # seconds: the longest pause between two
 _SPEECH_SWINGS = 6  # a gasp and its release make four
 _MAX_SYLLABLE_PERIOD = 0.5  # seconds from one opening to the next, in the quickest third of speech; chewing is slower
-_MIN_LOUDNESS_RANGE, _MIN_VOICE = 12.0, 6.0  # decibels: of sound that can tell, and of a voice above its silence
-_LIPS_BLUR_SPEED, _LIDS_BLUR_SPEED = 2.0, 3.5  # eye distances a second, at which blur makes each seem to flutter
-_LIP_TURN = 0.01  # eye distances
+_MIN_LOUDNESS_RANGE = 12.0  # decibels; sound that varies by less cannot tell
+_MIN_VOICE = 6.0  # decibels above the recording's silence
+
+_LIPS_BLUR_SPEED = 2.0  # eye distances a second, at which blur makes the lips seem to flutter
+_LIDS_BLUR_SPEED = 3.5  # the same for the lids
 _JITTER_RANGE = 7  # deviations between the highest and lowest that noise reaches in a few minutes
+
 _LASHES = 0.02  # eye distances added to the opening, so that the noise of shut eyes stays small in its logarithm
 _LEAST_DIP = 0.1  # in that logarithm; a smaller one is not looked at
 _LID_SECONDS = 0.2  # a blink shuts or opens the eyes within this time, and a glance down is slower
-# Log-odds of shut eyes' appearance, between which a dip must be deeper by nothing and by the third.
-_LOOKS_SHUT, _LOOKS_OPEN, _OPEN_LOOK_ALLOWANCE = -3.0, -6.0, 0.15
+_SHUT_LOG_ODDS = -3.0  # of AU43's appearance, from which a dip counts in full
+_OPEN_LOG_ODDS = -6.0  # at which the eyes look open, and a dip must be deeper by `_OPEN_ALLOWANCE`
+_OPEN_ALLOWANCE = 0.15
 LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
 
 
@@ -51,15 +60,18 @@ def swings(values: np.ndarray, turn: float) -> list[Swing]:
 
 
 def _turning_points(values: np.ndarray, turn: float) -> list[int]:
-    spread = np.maximum.accumulate(values) - np.minimum.accumulate(values)
-    if not spread[-1] >= turn:
+    range_so_far = np.maximum.accumulate(values) - np.minimum.accumulate(values)
+    has_swung = range_so_far >= turn
+    if not has_swung[-1]:
         return []
-    first_swing = values[: (spread >= turn).argmax() + 1]
+    first_swing = values[: has_swung.argmax() + 1]
     turns = sorted([int(first_swing.argmin()), int(first_swing.argmax())])
     rising = np.diff(values) > 0
-    for frame in [*(np.flatnonzero(rising[1:] != rising[:-1]) + 1).tolist(), len(values) - 1]:
+    reversals = np.flatnonzero(rising[1:] != rising[:-1]) + 1
+    for frame in [*reversals.tolist(), len(values) - 1]:
         if frame > turns[-1]:
-            onwards = (values[frame] - values[turns[-1]]) * np.sign(values[turns[-1]] - values[turns[-2]])
+            direction = np.sign(values[turns[-1]] - values[turns[-2]])
+            onwards = (values[frame] - values[turns[-1]]) * direction
             if onwards > 0:
                 turns[-1] = frame
             elif onwards <= -turn:
@@ -79,17 +91,20 @@ def speech(face: Departures) -> Displacement:
     """The lips open and close again and again, at the pace of syllables. The evidence is the least swing needed."""
     gap = face.signals["mouth_opening"]
     evidence = np.zeros(len(gap))
-    for chain in _chains(swings(gap, _LIP_TURN), _SYLLABLE, _SPEECH_PAUSE):
-        if len(chain) >= _SPEECH_SWINGS:
-            during = slice(max(chain[0].first - 1, 0), chain[-1].last + 2)
-            periods = [
-                (later.first - swing.first) / SIGNAL_RATE for swing, later in zip(chain, chain[2:], strict=False)
-            ]
-            if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD and not _is_silent(face.track, face.times[during]):
-                evidence[during] = sorted(abs(swing.size) for swing in chain)[-_SPEECH_SWINGS]
-    evidence = evidence / (1 + (_picture_speed(face.track, face.times) / _LIPS_BLUR_SPEED) ** 2)
+    for chain in _chains(swings(gap, _LIP_TURN), _LIP_SWING, _SPEECH_PAUSE):
+        if len(chain) < _SPEECH_SWINGS:
+            continue
+        during = slice(max(chain[0].first - 1, 0), chain[-1].last + 2)
+        starts = np.array([swing.first for swing in chain])
+        periods = (starts[2:] - starts[:-2]) / SIGNAL_RATE  # a syllable is two swings
+        if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD and not _is_silent(face.track, face.times[during]):
+            sizes = sorted(abs(swing.size) for swing in chain)
+            evidence[during] = sizes[-_SPEECH_SWINGS]
+    blur = _picture_speed(face.track, face.times) / _LIPS_BLUR_SPEED
+    evidence = evidence / (1 + blur**2)
     evidence -= _JITTER_RANGE * face.signals["jitter"]
-    return Displacement(smooth(np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE, 0.2)[:, None], evidence)
+    lip_speed = np.abs(np.diff(gap, prepend=gap[:1])) * SIGNAL_RATE
+    return Displacement(smooth(lip_speed, 0.2)[:, None], evidence)
 
 
 def _is_silent(track: Track, times: np.ndarray) -> bool:
@@ -116,57 +131,94 @@ def blink(face: Departures) -> Displacement:
 
     The evidence is the depth of each brief, quick dip in the opening's logarithm, so that narrowed eyes blink too.
     """
-    times, step = face.track.times, face.track.step or 1 / SIGNAL_RATE
+    times = face.track.times
+    step = face.track.step or 1 / SIGNAL_RATE
     gaps = interpolate(times, eye_openings(face.track), times).clip(0)
     gap = gaps.mean(axis=1)
-    shut = -np.log(gap + _LASHES)
+    closure = -np.log(gap + _LASHES)
     if step < 1 / 45:  # as smooth as at 30 frames a second
-        shut = smooth(shut, 0.01, 1 / step)
-    looks = face.track.signals.get("AU43_appearance", np.full(len(gap), _LOOKS_SHUT))
-    level, evidence, lid_frames = np.zeros_like(gaps), np.zeros(len(gap)), round(_LID_SECONDS / step)
-    for peak, first, last in _dips(shut, max(2, round(LONGEST_BLINK / step))):
-        during, depth = slice(first, last + 1), shut[peak] - max(shut[first], shut[last])
-        if (shut[during] > shut[peak] - depth / 2).sum() * step < LONGEST_BLINK:
-            open_eyes = interpolate(times[[first, last]], gaps[[first, last]], times[during]).clip(_LASHES)
-            level[during] = np.maximum(level[during], 1 - gaps[during] / open_eyes)
-            quick = shut[peak] - shut[max(first, peak - lid_frames) : min(last, peak + lid_frames) + 1].min()
-            doubt = np.interp(looks[during].max(), (_LOOKS_OPEN, _LOOKS_SHUT), (_OPEN_LOOK_ALLOWANCE, 0))
-            evidence[during] = np.maximum(evidence[during], shut[during] - shut[peak] + min(depth, quick) - doubt)
+        closure = smooth(closure, 0.01, 1 / step)
+    appearance = face.track.signals.get("AU43_appearance", np.full(len(gap), _SHUT_LOG_ODDS))
+    lid_frames = round(_LID_SECONDS / step)
+    reach = max(2, round(LONGEST_BLINK / step))
+
+    level = np.zeros_like(gaps)
+    evidence = np.zeros(len(gap))
+    for first, peak, last in _dips(closure, reach):
+        during = slice(first, last + 1)
+        depth = closure[peak] - max(closure[first], closure[last])
+        half_shut_seconds = (closure[during] > closure[peak] - depth / 2).sum() * step
+        if half_shut_seconds >= LONGEST_BLINK:
+            continue
+        open_gaps = interpolate(times[[first, last]], gaps[[first, last]], times[during]).clip(_LASHES)
+        level[during] = np.maximum(level[during], 1 - gaps[during] / open_gaps)
+
+        near_peak = slice(max(first, peak - lid_frames), min(last, peak + lid_frames) + 1)
+        quick_depth = closure[peak] - closure[near_peak].min()
+        allowance = np.interp(appearance[during].max(), (_OPEN_LOG_ODDS, _SHUT_LOG_ODDS), (_OPEN_ALLOWANCE, 0))
+        of_dip = closure[during] - closure[peak] + min(depth, quick_depth) - allowance
+        evidence[during] = np.maximum(evidence[during], of_dip)
+
     evidence -= _JITTER_RANGE * face.signals["jitter"][0] / (np.median(gap) + _LASHES)
-    return Displacement(level, evidence / np.maximum(1, _picture_speed(face.track, times) / _LIDS_BLUR_SPEED), times)
+    blur = _picture_speed(face.track, times) / _LIDS_BLUR_SPEED
+    return Displacement(level, evidence / np.maximum(1, blur), times)
 
 
-def _dips(shut: np.ndarray, reach: int) -> Iterator[tuple[int, int, int]]:
+class _Dip(NamedTuple):
+    """A dip in the eyes' opening, in frames."""
+
+    first: int
+    peak: int  # where they are most shut
+    last: int
+
+
+def _dips(closure: np.ndarray, reach: int) -> Iterator[_Dip]:
     """Each peak, with the lowest frame on either side before a higher one comes, within `reach` frames."""
-    is_peak = (shut[1:-1] > shut[:-2]) & (shut[1:-1] >= shut[2:])
-    stands_out = shut - minimum_filter1d(shut, 2 * reach + 1) > _LEAST_DIP
-    for peak in (np.flatnonzero(is_peak & stands_out[1:-1]) + 1).tolist():
-        sides = shut[max(0, peak - reach) : peak + 1][::-1], shut[peak : peak + reach + 1]
-        before, after = (int(side[np.maximum.accumulate(side) <= shut[peak]].argmin()) for side in sides)
-        yield peak, peak - before, peak + after
+    is_peak = (closure[1:-1] > closure[:-2]) & (closure[1:-1] >= closure[2:])
+    stands_out = closure - minimum_filter1d(closure, 2 * reach + 1) > _LEAST_DIP
+    peaks = np.flatnonzero(is_peak & stands_out[1:-1]) + 1
+    for peak in peaks.tolist():
+        backwards = closure[max(0, peak - reach) : peak + 1][::-1]
+        forwards = closure[peak : peak + reach + 1]
+        yield _Dip(peak - _frames_to_lowest(backwards), peak, peak + _frames_to_lowest(forwards))
+
+
+def _frames_to_lowest(from_peak: np.ndarray) -> int:
+    """From the peak in the first frame to the lowest frame before a higher one comes."""
+    is_before_higher = np.maximum.accumulate(from_peak) <= from_peak[0]
+    return int(from_peak[is_before_higher].argmin())
 
 
 def _gesture(angle: np.ndarray, across: np.ndarray, once_will_do: bool) -> Displacement:
     """Three quick swings about one axis, larger than those about the other. The evidence is the least of the three."""
-    level, evidence = np.zeros(len(angle)), np.zeros(len(angle))
-    for chain in _chains(swings(angle, _TURN), _HEAD_SWING, _HEAD_PAUSE):
-        groups = [(chain[start : start + 3], 1.0) for start in range(len(chain) - 2)]
-        if once_will_do:  # a dip of the head is common, so alone it must be quick and twice as large
-            dips = ([down, up] for down, up in pairwise(chain) if down.size < 0)
-            groups += [(dip, 0.5) for dip in dips if dip[1].last - dip[0].first <= _SINGLE_NOD * SIGNAL_RATE]
-        for group, worth in groups:
+    evidence = np.zeros(len(angle))
+    for chain in _chains(swings(angle, _HEAD_TURN), _HEAD_SWING, _HEAD_PAUSE):
+        for group, weight in _gesture_groups(chain, once_will_do):
             if all(abs(swing.size) > abs(across[swing.last] - across[swing.first]) for swing in group):
                 during = slice(group[0].first, group[-1].last + 1)
-                evidence[during] = np.maximum(evidence[during], worth * min(abs(swing.size) for swing in group))
+                smallest = min(abs(swing.size) for swing in group)
+                evidence[during] = np.maximum(evidence[during], weight * smallest)
+    level = np.zeros(len(angle))
     for first, stop in runs(evidence > 0):
         level[first:stop] = np.abs(angle[first:stop] - angle[first])
     return Displacement(level[:, None], evidence)
 
 
+def _gesture_groups(chain: list[Swing], once_will_do: bool) -> Iterator[tuple[list[Swing], float]]:
+    """Each group of swings that could be a gesture, with the weight of its evidence."""
+    for start in range(len(chain) - 2):
+        yield chain[start : start + 3], 1.0
+    if once_will_do:  # a dip of the head is common, so alone it must be quick and twice as large
+        for down, up in pairwise(chain):
+            if down.size < 0 and up.last - down.first <= _SINGLE_NOD * SIGNAL_RATE:
+                yield [down, up], 0.5
+
+
 def _chains(found: list[Swing], longest: float, pause: float) -> list[list[Swing]]:
     """Runs of swings of at most `longest` seconds each and at most `pause` apart."""
     chains: list[list[Swing]] = []
-    for swing in (swing for swing in found if swing.last - swing.first <= longest * SIGNAL_RATE):
+    quick = [swing for swing in found if swing.last - swing.first <= longest * SIGNAL_RATE]
+    for swing in quick:
         before = chains[-1][-1] if chains else None
         if before and swing.first - before.last <= pause * SIGNAL_RATE:
             chains[-1].append(swing)

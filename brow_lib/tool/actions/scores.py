@@ -1,25 +1,24 @@
 """Each action's score in each frame: its appearance and its movement joined, so that 0.5 decides."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.special import expit
 
 from brow_lib.tool.actions.catalogue import Action
-from brow_lib.tool.actions.fitted import MOTION_SLOPE, calibration
+from brow_lib.tool.actions.fitted import MOTION_SLOPE, Calibration, calibration
 from brow_lib.tool.actions.movements import Departures, Displacement
 from brow_lib.tool.actions.signals import SIGNAL_RATE
 
 SERIES = ("sides", "log_odds", "intensity")  # the fields of an `Activation` that have a value for each frame
 MAX_INTENSITY = 5
-_HEAD_MOTION_ALLOWANCE = (
-    0.008  # eye distances more that movement alone needs, for each degree a second of the head's motion
-)
+_HEAD_MOTION_ALLOWANCE = 0.008  # eye distances more that movement alone needs, for each degree a second of head speed
 _MOVEMENT_PER_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
 _PICTURE_SHIFT = 0.4  # log-odds; a single picture has no movement and no rise to add to its appearance
 _PEAK_SECONDS = 3.0
-_MAX_CONTRARY_MOVEMENT = 0.5  # movement the other way says little, since the baseline may itself hold the action
+_MAX_CONTRARY_MOVEMENT = 0.5  # movement the other way says little, since the rest may itself hold the action
 _USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
 _APPEARANCE_PENALTY = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
 
@@ -47,11 +46,18 @@ class Activation:
     def gives_events(self, action: Action) -> bool:
         if self.is_learned:
             return True
-        return action.gives_events(self.with_appearance) if self.threshold is None else action.has_events
+        if self.threshold is not None:  # another program's reading
+            return action.has_events
+        return action.gives_events(self.with_appearance)
+
+    def series(self) -> dict[str, np.ndarray]:
+        """Those of the `SERIES` that it has."""
+        series = {name: getattr(self, name) for name in SERIES}
+        return {name: values for name, values in series.items() if values is not None}
 
     def __getitem__(self, rows: slice) -> "Activation":
-        series = {name: values[rows] for name in SERIES if (values := getattr(self, name)) is not None}
-        return replace(self, times=self.times[rows], **series)
+        sliced: dict[str, Any] = {name: values[rows] for name, values in self.series().items()}
+        return replace(self, times=self.times[rows], **sliced)
 
     def between(self, start: float, end: float) -> "Activation":
         """With one frame to spare on either side."""
@@ -70,35 +76,54 @@ def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activ
     """`unseen` is true for each of the signals' frames in which the action's region is hidden."""
     movement = action.movement(face)
     fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
+    with_appearance = fitted is not None
     if fitted:
-        log_odds = fitted.apply(cues(action, face, movement)) + (_PICTURE_SHIFT if face.is_picture else 0)
-        if action.least_look is not None:
-            log_odds = np.maximum(log_odds, _clean_movement(action, face, movement, action.least_look))
-        if action.peak_look is not None and not face.is_picture:
-            peak = maximum_filter1d(face.signals[f"{action.code}_appearance"], round(_PEAK_SECONDS * SIGNAL_RATE))
-            log_odds = np.minimum(log_odds, _APPEARANCE_PENALTY * (peak - action.peak_look))
-        if action.least_level is not None and not face.is_picture:
-            log_odds = np.minimum(log_odds, MOTION_SLOPE * (movement.evidence / action.least_level - 1))
+        log_odds = _joint_log_odds(action, face, movement, fitted)
     else:
-        log_odds = MOTION_SLOPE * (movement.evidence / action.threshold - 1)
+        log_odds = _movement_log_odds(movement, action.threshold)
+
     times = face.times if movement.times is None else movement.times
-    hidden = (np.interp(times, face.times, unseen) > 0.5) | np.isnan(log_odds) | np.isnan(movement.sides).any(axis=1)
-    blank = np.where(hidden, np.nan, 0)
-    sides, log_odds = (movement.sides + blank[:, None]).astype(np.float32), (log_odds + blank).astype(np.float32)
-    intensity = _intensity(action, face, movement, with_appearance=fitted is not None)
+    is_hidden = np.interp(times, face.times, unseen) > 0.5
+    is_unknown = is_hidden | np.isnan(log_odds) | np.isnan(movement.sides).any(axis=1)
+    nan_if_unknown = np.where(is_unknown, np.nan, 0)
+    sides = (movement.sides + nan_if_unknown[:, None]).astype(np.float32)
+    log_odds = (log_odds + nan_if_unknown).astype(np.float32)
+    intensity = _intensity(action, face, movement, with_appearance)
     if intensity is not None:
-        intensity = (intensity.clip(0, MAX_INTENSITY) + blank).astype(np.float32)
-    return Activation(times, sides, log_odds, fitted is not None, intensity=intensity)
+        intensity = (intensity.clip(0, MAX_INTENSITY) + nan_if_unknown).astype(np.float32)
+    return Activation(times, sides, log_odds, with_appearance, intensity=intensity)
+
+
+def _joint_log_odds(action: Action, face: Departures, movement: Displacement, fitted: Calibration) -> np.ndarray:
+    """From appearance and movement together, within the limits that the catalogue sets for the action."""
+    log_odds = fitted.apply(cues(action, face, movement))
+    if face.is_picture:
+        log_odds = log_odds + _PICTURE_SHIFT
+    if action.min_appearance_rise is not None:
+        log_odds = np.maximum(log_odds, _clean_movement(action, face, movement, action.min_appearance_rise))
+    if action.min_appearance_peak is not None and not face.is_picture:
+        peak = maximum_filter1d(face.signals[f"{action.code}_appearance"], round(_PEAK_SECONDS * SIGNAL_RATE))
+        log_odds = np.minimum(log_odds, _APPEARANCE_PENALTY * (peak - action.min_appearance_peak))
+    if action.min_movement is not None and not face.is_picture:
+        log_odds = np.minimum(log_odds, _movement_log_odds(movement, action.min_movement))
+    return log_odds
+
+
+def _movement_log_odds(movement: Displacement, threshold: float | np.ndarray) -> np.ndarray:
+    """Even odds where the evidence is at the threshold."""
+    return MOTION_SLOPE * (movement.evidence / threshold - 1)
 
 
 def _intensity(action: Action, face: Departures, movement: Displacement, with_appearance: bool) -> np.ndarray | None:
     if action.code == "AU45":  # no still can grade a blink, so it is graded by how far the eyes shut
         return MAX_INTENSITY * movement.sides.max(axis=1)
-    if with_appearance and (fitted := calibration(action.code, "intensities")):
-        return fitted.apply(cues(action, face, movement))
-    fitted = calibration(action.code, "intensities from points")
-    is_validated = action.gives_events(with_appearance=False)
-    return fitted.apply(movement_cue(action, movement)[:, None]) if fitted and is_validated else None
+    from_video = calibration(action.code, "intensities")
+    if with_appearance and from_video:
+        return from_video.apply(cues(action, face, movement))
+    from_points = calibration(action.code, "intensities from points")
+    if from_points and action.gives_events(with_appearance=False):
+        return from_points.apply(movement_cue(action, movement)[:, None])
+    return None
 
 
 def movement_cue(action: Action, movement: Displacement) -> np.ndarray:
@@ -106,15 +131,16 @@ def movement_cue(action: Action, movement: Displacement) -> np.ndarray:
     return np.arcsinh(movement.evidence / action.threshold)
 
 
-def _clean_movement(action: Action, face: Departures, movement: Displacement, least_look: float) -> np.ndarray:
+def _clean_movement(action: Action, face: Departures, movement: Displacement, min_rise: float) -> np.ndarray:
     """Log-odds from movement alone, which on a still head finds what is too slight to crease the skin.
 
     The more the head moves, the more is asked, above all in a noisy picture; and the appearance must have risen by
-    `least_look`.
+    `min_rise`.
     """
     needed = action.threshold + _HEAD_MOTION_ALLOWANCE * face.signals["head_speed"] * _noisiness(face)
-    moved = MOTION_SLOPE * (movement.evidence / needed - 1)
-    return moved - _APPEARANCE_PENALTY * (least_look - face.moved(f"{action.code}_appearance")[:, 0]).clip(0)
+    rise = face.moved(f"{action.code}_appearance")[:, 0]
+    shortfall = (min_rise - rise).clip(0)
+    return _movement_log_odds(movement, needed) - _APPEARANCE_PENALTY * shortfall
 
 
 def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray:
@@ -124,8 +150,8 @@ def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray
     expression, and their rise from the person's own quiet level, which sets habitual lines aside.
     """
     name = f"{action.code}_appearance"
-    moved, rise = movement_cue(action, movement), face.moved(name)[:, 0]
-    moved = moved.clip(-_MAX_CONTRARY_MOVEMENT)
+    rise = face.moved(name)[:, 0]
+    moved = movement_cue(action, movement).clip(-_MAX_CONTRARY_MOVEMENT)
     if movement.slips:
         moved = moved / _noisiness(face)
     if action.region == "brows" and "eyes_covered" in face.signals:  # the brows' points are measured from the eyes'

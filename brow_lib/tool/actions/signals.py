@@ -19,8 +19,10 @@ OPENINGS = {
 EYE_SPAN = float(np.ptp(mean_shape(both("eye_outer"))[:, 0]))  # eye distances between the outer corners
 _STEADY_JITTER = 0.003  # eye distances; OpenFace has less
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
-# An eye is about 2.5 times as wide as the eyeball's radius. At a level gaze the iris lies above the eye's corners.
-_GAZE_GAINS, _LEVEL_GAZE = (2.5, 2.5), -0.07
+_NOISIEST = 0.2  # pixel noise as a share of the face's contrast; ordinary video has under 0.05
+_GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
+_GAZE_GAINS = (2.5, 2.5)  # across and up: an eye is about 2.5 times as wide as the eyeball's radius
+_LEVEL_GAZE = -0.07  # at a level gaze the iris lies above the eye's corners
 _HEIGHTS = ("brow_inner", "brow_middle", "brow_outer", "upper_lid", "lower_lid", "cheek", "nostril", "lip_corner")
 _SPREADS = ("brow_inner", "nostril", "lip_corner")
 _MIDLINE = ("upper_lip", "upper_lip_inner", "lower_lip_inner", "lower_lip", "chin")
@@ -33,10 +35,11 @@ def face_signals(track: Track) -> list[pd.DataFrame]:
     `yaw` and `pitch` are in degrees. The tracker's gaze and skin signals are passed on.
     """
     columns = _places(track, undo_pose(track))
-    columns |= {
-        name: v for name, v in track.signals.items() if name.startswith("gaze") or name.endswith(("wrinkling", "shade"))
-    }
-    return _tables(track, columns, dict.fromkeys(columns, _smoothing(track, _jitter(track, columns))))
+    for name, values in track.signals.items():
+        if name.startswith("gaze") or name.endswith(("wrinkling", "shade")):
+            columns[name] = values
+    smoothing = _smoothing(track, _jitter(track, columns))
+    return _tables(track, columns, dict.fromkeys(columns, smoothing))
 
 
 def action_signals(track: Track) -> list[pd.DataFrame]:
@@ -46,32 +49,47 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     a good tracker's the openings have, in eye distances.
     """
     frontal = undo_pose(track)
-    columns = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
-    jitter = _jitter(track, columns)
-    seconds = dict.fromkeys(columns, _smoothing(track, jitter))
-    seen = {name: v for name, v in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))}
-    seen |= _gaze(track, frontal)
-    quick = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
-    seconds |= dict.fromkeys(seen, SMOOTHING) | dict.fromkeys(quick, QUICK_SMOOTHING)
-    tables = _tables(track, columns | seen | quick, seconds)
+    places = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
+    from_picture = {
+        name: values for name, values in track.signals.items() if name.endswith(("_appearance", "_covered", "noise"))
+    }
+    from_picture |= _gaze(track, frontal)
+    openings = {name: opening(track, name) for name in OPENINGS if _has_opening(track, name)}
+
+    jitter = _jitter(track, places)
+    smoothing = dict.fromkeys(places, _smoothing(track, jitter))
+    smoothing |= dict.fromkeys(from_picture, SMOOTHING)
+    smoothing |= dict.fromkeys(openings, QUICK_SMOOTHING)
+    tables = _tables(track, places | from_picture | openings, smoothing)
+
+    extra_jitter = 0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0)
     for table in tables:
-        turns = (np.diff(angle, prepend=angle[:1]) for angle in table[["yaw", "pitch"]].to_numpy().T)
-        table["head_speed"] = gaussian_filter1d(np.hypot(*turns) * SIGNAL_RATE, _HEAD_SPEED_REACH * SIGNAL_RATE)
-        table["jitter"] = np.float32(0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0))
+        table["head_speed"] = _head_speed(table)
+        table["jitter"] = np.float32(extra_jitter)
     return tables
+
+
+def _head_speed(table: pd.DataFrame) -> np.ndarray:
+    angles = table[["yaw", "pitch"]].to_numpy()
+    yaw_steps, pitch_steps = np.diff(angles, axis=0, prepend=angles[:1]).T
+    speed = np.hypot(yaw_steps, pitch_steps) * SIGNAL_RATE
+    return gaussian_filter1d(speed, _HEAD_SPEED_REACH * SIGNAL_RATE)
 
 
 def _gaze(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
     """The line of sight against the camera's axis: the head's angle, and the eyes' within the head."""
     if not {"gaze_x", "gaze_y"} <= set(track.signals):
         return {}
-    across, up = track.signals["gaze_x"], _LEVEL_GAZE - track.signals["gaze_y"]
-    in_head = np.degrees(np.arcsin((np.column_stack([across, up]) * _GAZE_GAINS).clip(-1, 1)))
-    return dict(zip(("gaze_yaw", "gaze_pitch"), (frontal.angles[:, :2] + in_head).T, strict=True))
+    across = track.signals["gaze_x"]
+    up = _LEVEL_GAZE - track.signals["gaze_y"]
+    sines = (np.column_stack([across, up]) * _GAZE_GAINS).clip(-1, 1)
+    gaze = frontal.angles[:, :2] + np.degrees(np.arcsin(sines))
+    return {"gaze_yaw": gaze[:, 0], "gaze_pitch": gaze[:, 1]}
 
 
 def _has_opening(track: Track, name: str) -> bool:
-    return {*OPENINGS[name][0], *OPENINGS[name][1], *both("eye_outer")} <= set(track.names)
+    upper_names, lower_names = OPENINGS[name]
+    return {*upper_names, *lower_names, *both("eye_outer")} <= set(track.names)
 
 
 def opening(track: Track, name: str) -> np.ndarray:
@@ -83,16 +101,18 @@ def opening(track: Track, name: str) -> np.ndarray:
 
 def eye_openings(track: Track) -> np.ndarray:
     """The right eye's and the left's. They differ as their points do, less what they differ by as a rule."""
-    differences = (gaps := _gaps(track, "eye_opening")) - gaps.mean(axis=1, keepdims=True)
-    return opening(track, "eye_opening")[:, None] + np.nan_to_num(
-        differences - np.median(np.nan_to_num(differences), axis=0)
-    )
+    gaps = _gaps(track, "eye_opening")
+    differences = gaps - gaps.mean(axis=1, keepdims=True)
+    usual_differences = np.median(np.nan_to_num(differences), axis=0)
+    return opening(track, "eye_opening")[:, None] + np.nan_to_num(differences - usual_differences)
 
 
 def _gaps(track: Track, name: str) -> np.ndarray:
-    upper, lower = map(track.select, OPENINGS[name])
+    upper_names, lower_names = OPENINGS[name]
+    gaps = np.linalg.norm(track.select(upper_names) - track.select(lower_names), axis=2)
     right, left = track.select(both("eye_outer")).transpose(1, 0, 2)
-    return EYE_SPAN * np.linalg.norm(upper - lower, axis=2) / (np.linalg.norm(left - right, axis=1)[:, None] + 1e-9)
+    eye_span = np.linalg.norm(left - right, axis=1)[:, None]
+    return EYE_SPAN * gaps / (eye_span + 1e-9)
 
 
 def _places(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
@@ -103,25 +123,33 @@ def _places(track: Track, frontal: Frontal) -> dict[str, np.ndarray]:
     middle = (place("right_eye_inner", 0) + place("left_eye_inner", 0)) / 2
     level = np.nanmedian([place(name, 1) for name in both("eye_inner")])
     for side, outwards in zip(SIDES, (-1, 1), strict=True):
-        for part in (part for part in _HEIGHTS if f"{side}_{part}" in track.names):
-            columns[f"{side}_{part}_height"] = level - place(f"{side}_{part}", 1)
-        for part in (part for part in _SPREADS if f"{side}_{part}" in track.names):
-            columns[f"{side}_{part}_spread"] = outwards * (place(f"{side}_{part}", 0) - middle)
-    return columns | {f"{name}_height": level - place(name, 1) for name in _MIDLINE if name in track.names}
+        for part in _HEIGHTS:
+            name = f"{side}_{part}"
+            if name in track.names:
+                columns[f"{name}_height"] = level - place(name, 1)
+        for part in _SPREADS:
+            name = f"{side}_{part}"
+            if name in track.names:
+                columns[f"{name}_spread"] = outwards * (place(name, 0) - middle)
+    for name in _MIDLINE:
+        if name in track.names:
+            columns[f"{name}_height"] = level - place(name, 1)
+    return columns
 
 
 def _smoothing(track: Track, jitter: float) -> float:
-    return SMOOTHING * float(np.clip((jitter / _USUAL_JITTER) ** 2 * track.step * SIGNAL_RATE, 1, 3))
+    widening = (jitter / _USUAL_JITTER) ** 2 * track.step * SIGNAL_RATE
+    return SMOOTHING * float(np.clip(widening, 1, 3))
 
 
-def _tables(track: Track, columns: dict[str, np.ndarray], seconds: dict[str, float]) -> list[pd.DataFrame]:
+def _tables(track: Track, columns: dict[str, np.ndarray], smoothing: dict[str, float]) -> list[pd.DataFrame]:
     tables = []
     for rows in stretches(track):
         times = steady_times(track.times[rows], SIGNAL_RATE)
         values = np.empty((len(columns), len(times)), np.float32)
-        for row, (name, column) in zip(values, columns.items(), strict=True):
-            row[:] = resample(track.times[rows], column[rows], times, seconds[name])
-        tables.append(pd.DataFrame(values.T, times, list(columns), copy=False))
+        for number, (name, column) in enumerate(columns.items()):
+            values[number] = resample(track.times[rows], column[rows], times, smoothing[name])
+        tables.append(pd.DataFrame(values.T, index=times, columns=list(columns), copy=False))
     return tables
 
 
@@ -133,17 +161,19 @@ def smooth(values: np.ndarray, seconds: float, rate: float = SIGNAL_RATE) -> np.
 def _jitter(track: Track, columns: dict[str, np.ndarray]) -> float:
     """The deviation of the inner brows' frame-to-frame noise. The median leaves real onsets out."""
     heights = np.array([columns[name] for name in both("brow_inner_height")])[:, track.tracked]
-    return float(np.median(np.abs(np.diff(heights, 2))) / 0.6745 / np.sqrt(6)) if heights.shape[1] > 10 else 0.0
+    if heights.shape[1] <= 10:
+        return 0.0
+    # A normal's median size is 0.6745 deviations, and a second difference has 6 times the variance of white noise.
+    second_differences = np.diff(heights, n=2)
+    return float(np.median(np.abs(second_differences)) / 0.6745 / np.sqrt(6))
 
 
 def resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: float) -> np.ndarray:
     """Smoothed on a finer grid first, so that every frame of a fast recording counts."""
-    fine = interpolate(times, values, at[0] + np.arange(4 * len(at)) / (4 * SIGNAL_RATE))
-    return smooth(fine, seconds, 4 * SIGNAL_RATE)[::4]
-
-
-_NOISIEST = 0.2  # pixel noise as a share of the face's contrast; ordinary video has under 0.05
-_GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
+    fine_rate = 4 * SIGNAL_RATE
+    fine_times = at[0] + np.arange(4 * len(at)) / fine_rate
+    fine = interpolate(times, values, fine_times)
+    return smooth(fine, seconds, fine_rate)[::4]
 
 
 def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
@@ -153,8 +183,11 @@ def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
         unseen |= signals[f"{region}_covered"].to_numpy() > 0
     if "noise" in signals:
         unseen |= signals["noise"].to_numpy() > _NOISIEST
-    for value in (True, False):
-        for first, stop in runs(unseen == value):
-            if stop - first < min(_GLIMPSE * SIGNAL_RATE, len(unseen) / 2):
-                unseen[first:stop] = not value
+    shortest = min(_GLIMPSE * SIGNAL_RATE, len(unseen) / 2)
+    for first, stop in runs(unseen):
+        if stop - first < shortest:
+            unseen[first:stop] = False
+    for first, stop in runs(~unseen):
+        if stop - first < shortest:
+            unseen[first:stop] = True
     return unseen
