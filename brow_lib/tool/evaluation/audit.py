@@ -54,7 +54,8 @@ def summarise_predictions(predictions: pd.DataFrame) -> dict[str, Any]:
     summary: dict[str, Any] = {"clips": len(rows), "people": rows["subject"].nunique()}
     for name in FIGURES:
         summary |= with_interval(rows, name)
-    return summary | {"calibration_error": validation.calibration_error(given.dropna())}
+    summary["calibration_error"] = validation.calibration_error(given.dropna())
+    return summary
 
 
 def summarise_cuts(predictions: pd.DataFrame) -> dict[str, dict[str, Any]]:
@@ -81,7 +82,8 @@ def summarise_cuts(predictions: pd.DataFrame) -> dict[str, dict[str, Any]]:
 def contradicted_share(predictions: pd.DataFrame) -> float:
     """The share of recordings that are posed under one cut and spontaneous under another."""
     verdicts = predictions["verdict"].where(predictions["verdict"].isin(LABELS))
-    return float((verdicts.groupby(predictions["recording"]).nunique() > 1).mean())
+    is_contradicted = verdicts.groupby(predictions["recording"]).nunique() > 1
+    return float(is_contradicted.mean())
 
 
 def worst_cut(cuts: Mapping[str, Mapping[str, Any]]) -> str:
@@ -121,11 +123,17 @@ def conclusion(predictions: pd.DataFrame, shortcuts: Mapping[str, pd.DataFrame])
         From `shortcut_predictions`.
     """
     figure = f"the model has a balanced accuracy of {validation.forced_balanced_accuracy(predictions):.1%}"
-    if not lead_over(predictions).low > 0:
+    if not _beats(predictions):
         return f"{figure}, and is not shown to beat chance with these {predictions['subject'].nunique()} people."
-    if unbeaten := [name for name, rival in shortcuts.items() if not lead_over(predictions, rival).low > 0]:
+    unbeaten = [name for name, rival in shortcuts.items() if not _beats(predictions, rival)]
+    if unbeaten:
         return f"{figure}: it beats chance, but is not shown to beat these shortcuts: {', '.join(unbeaten)}."
     return f"{figure}: it beats chance and every shortcut."
+
+
+def _beats(predictions: pd.DataFrame, rival: pd.DataFrame | None = None) -> bool:
+    """Whether the whole interval of the lead lies above 0. The default rival is chance."""
+    return bool(lead_over(predictions, rival).low > 0)
 
 
 def shortcut_predictions(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> dict[str, pd.DataFrame]:
@@ -145,46 +153,51 @@ def shortcut_predictions(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> di
     clips = clips[clips["recording"].isin(tracks)]
     clip_tracks = [tracks[name] for name in clips["recording"]]
     cues = {
-        "the cut": pd.DataFrame(map(_trimming_cues, clip_tracks)),
-        "the first frame": pd.DataFrame(map(_first_frame_cues, clip_tracks)),
-        "the light": pd.DataFrame(map(_light_cues, clip_tracks)),
+        "the cut": pd.DataFrame([_trimming_cues(track) for track in clip_tracks]),
+        "the first frame": pd.DataFrame([_first_frame_cues(track) for track in clip_tracks]),
+        "the light": pd.DataFrame([_light_cues(track) for track in clip_tracks]),
         "frame rate": pd.DataFrame([round(1 / (track.step or 1), 1) for track in clip_tracks]),
         "dataset": pd.get_dummies(clips["dataset"]),
     }
-    known = {name: table.dropna(axis=1, how="all").astype(float) for name, table in cues.items()}
-    return {
-        name: _predict_from_cues(clips, table.fillna(table.mean())) for name, table in known.items() if table.shape[1]
-    }
+    predictions = {}
+    for name, table in cues.items():
+        known = table.dropna(axis=1, how="all").astype(float)
+        if len(known.columns) > 0:
+            predictions[name] = _predict_from_cues(clips, known.fillna(known.mean()))
+    return predictions
 
 
 def label_follows_dataset(clips: pd.DataFrame) -> bool:
     """Whether knowing the dataset all but gives the label, as in both papers."""
     shares = pd.crosstab(clips["dataset"], clips["label"], normalize="columns")
-    return bool(shares.max(axis=1).sum() / 2 >= _MIN_CONFOUNDED_ACCURACY)
+    balanced_accuracy = shares.max(axis=1).sum() / 2  # of giving each dataset its likelier label
+    return bool(balanced_accuracy >= _MIN_CONFOUNDED_ACCURACY)
 
 
 def _trimming_cues(track: Track) -> np.ndarray:
     """The length, and how long before and after each stage of the largest movement the recording runs."""
-    points, times = track.select(TEN_POINTS)[track.tracked], track.times[track.tracked]
+    points = track.select(TEN_POINTS)[track.tracked]
+    times = track.times[track.tracked]
     shape = points - points.mean(axis=1, keepdims=True)
     moved = np.linalg.norm(shape - shape[0], axis=(1, 2))
-    reached = times[[np.argmax(moved >= stage * moved.max()) for stage in _DISPLACEMENT_SHARES]]
-    before, after = reached - track.times[0], track.times[-1] - reached
-    return np.r_[
-        np.log(np.r_[track.duration, before, after] + _LOG_OFFSET_SECONDS),
-        before / (track.duration + _LOG_OFFSET_SECONDS),
-    ].round(2)
+    stage_frames = [np.argmax(moved >= share * moved.max()) for share in _DISPLACEMENT_SHARES]
+    before = times[stage_frames] - track.times[0]
+    after = track.times[-1] - times[stage_frames]
+    log_durations = np.log(np.concatenate([[track.duration], before, after]) + _LOG_OFFSET_SECONDS)
+    shares_before = before / (track.duration + _LOG_OFFSET_SECONDS)
+    return np.concatenate([log_durations, shares_before]).round(2)
 
 
 def _first_frame_cues(track: Track) -> dict[str, float]:
     """The face's shape and pose, and all else that the tracker measured there."""
     first = track[np.flatnonzero(track.tracked)[:1]]
     frontal = undo_pose(first)
-    places = {
-        f"{name}_{axis}": frontal.points[0, n, i] for n, name in enumerate(track.names) for i, axis in enumerate("xy")
-    }
-    pose = dict(zip(("yaw", "pitch", "roll"), frontal.angles[0], strict=True))
-    return {name: values[0] for name, values in first.signals.items()} | places | pose
+    cues = {name: values[0] for name, values in first.signals.items()}
+    for number, name in enumerate(track.names):
+        cues[f"{name}_x"] = frontal.points[0, number, 0]
+        cues[f"{name}_y"] = frontal.points[0, number, 1]
+    cues["yaw"], cues["pitch"], cues["roll"] = frontal.angles[0]
+    return cues
 
 
 def _light_cues(track: Track) -> dict[str, float]:
@@ -193,12 +206,17 @@ def _light_cues(track: Track) -> dict[str, float]:
 
 
 def _predict_from_cues(clips: pd.DataFrame, cues: pd.DataFrame) -> pd.DataFrame:
-    features, subjects = cues.to_numpy(), clips["subject"].to_numpy(str)
-    spontaneous, fold = (clips["label"] == "spontaneous").to_numpy(), folds_by_person(clips["subject"], _SHORTCUT_FOLDS)
+    features = cues.to_numpy()
+    subjects = clips["subject"].to_numpy(str)
+    is_spontaneous = (clips["label"] == "spontaneous").to_numpy()
+    fold = folds_by_person(clips["subject"], _SHORTCUT_FOLDS)
+    cues_vary = np.ptp(features, axis=0).any()
     log_odds = np.zeros(len(clips))
-    for held in (fold == number for number in np.unique(fold)):
-        if np.ptp(features, axis=0).any() and 0 < spontaneous[~held].mean() < 1:
-            machine, _ = fit_kernel_ridge(features[~held], spontaneous[~held], subjects[~held])
-            log_odds[held] = machine.score(features[held]).round(4)
+    for number in np.unique(fold):
+        held_out = fold == number
+        training = ~held_out
+        if cues_vary and 0 < is_spontaneous[training].mean() < 1:
+            machine, _ = fit_kernel_ridge(features[training], is_spontaneous[training], subjects[training])
+            log_odds[held_out] = machine.score(features[held_out]).round(4)
     about = clips[["recording", "subject", "label"]]
     return about.assign(p_spontaneous=expit(log_odds), verdict=verdicts_from(log_odds))

@@ -24,7 +24,8 @@ from brow_lib.tool.verdicts.model import Recipe
 from brow_lib.tracking.keeping import corpus_tracks
 
 AS_CUT = "as cut"
-_PADDING_SECONDS, _LONG_REST_SECONDS = 1.0, 15.0
+_PADDING_SECONDS = 1.0
+_LONG_REST_SECONDS = 15.0
 _DEFAULT_FRAME_SECONDS = 1 / 30  # for a single picture, which has no frame rate
 MAX_FOLDS = 50  # up to this many people, each is a fold of their own
 _NO_TRACK = Verdict(np.nan, "no face was tracked")
@@ -44,9 +45,11 @@ def open_corpus(manifest: Path, cache: Path | None, jobs: int = -1, progress: bo
     found = corpus_tracks(clips, cache, jobs, progress)
     failures = {name: result for name, result in found.items() if isinstance(result, InputError)}
     if failures and len(failures) == len(found):
-        raise BrowError("\n".join(map(str, failures.values())))
-    check_trainable(clips[~clips["recording"].isin(failures)], f"{manifest} (without {len(failures)} unreadable rows)")
-    return Corpus(clips, {name: result for name, result in found.items() if isinstance(result, Track)}, failures)
+        raise BrowError("\n".join(str(error) for error in failures.values()))
+    readable = clips[~clips["recording"].isin(failures)]
+    check_trainable(readable, f"{manifest} (without {len(failures)} unreadable rows)")
+    tracks = {name: result for name, result in found.items() if isinstance(result, Track)}
+    return Corpus(clips, tracks, failures)
 
 
 def cross_validate(
@@ -81,15 +84,24 @@ def cross_validate(
         A row for each `recording` and `cut`, with `p_spontaneous` (NaN where there is none), `verdict` and `reason`.
     """
     clips = clips.assign(fold=folds_by_person(clips["subject"], folds or MAX_FOLDS))
-    usable, tracks = clips[clips["recording"].isin(described)], recut or {}
+    usable = clips[clips["recording"].isin(described)]
+    tracks = recut or {}
     with parallel_config(backend="loky", inner_max_num_threads=1):
         # Each worker gets one batch of folds, because every batch carries a copy of the whole corpus.
         batches = np.array_split(usable["fold"].unique(), effective_n_jobs(jobs))
         done = Parallel(jobs)(delayed(_judge_folds)(recipe, usable, described, tracks, batch) for batch in batches)
-    judged = {key: verdict for batch in done for key, verdict in batch.items()}
+    judged: dict[tuple[str, str], Verdict] = {}
+    for batch_verdicts in done:
+        judged |= batch_verdicts
+    cuts = [AS_CUT, *RECUTS] if tracks else [AS_CUT]
     untracked = set(clips["recording"]) - set(described)
-    judged |= {(name, cut): _NO_TRACK for name in untracked for cut in [AS_CUT, *(RECUTS if tracks else ())]}
-    rows = [(*key, round(verdict.p_spontaneous, 4), verdict.label, verdict.reason) for key, verdict in judged.items()]
+    for name in untracked:
+        for cut in cuts:
+            judged[name, cut] = _NO_TRACK
+    rows = [
+        (name, cut, round(verdict.p_spontaneous, 4), verdict.label, verdict.reason)
+        for (name, cut), verdict in judged.items()
+    ]
     table = pd.DataFrame(rows, columns=["recording", "cut", "p_spontaneous", "verdict", "reason"])
     return clips[["recording", "subject", "dataset", "fold", "label"]].merge(table)
 
@@ -102,13 +114,17 @@ def as_cut(predictions: pd.DataFrame) -> pd.DataFrame:
 def standardise_within_people(clips: pd.DataFrame, described: Mapping[str, Description]) -> dict[str, Description]:
     """Turn the measures into z-scores within each person. This uses no label, but needs the person's other clips."""
     standard = dict(described)
-    for _, names in clips[clips["recording"].isin(described)].groupby("subject")["recording"]:
-        if moving := [name for name in names if described[name].movements]:
-            scaler = StandardScaler().fit(np.vstack([described[name].measures for name in moving]))
-            for name in moving:
-                description = described[name]
-                measures, copies = scaler.transform(description.measures), scaler.transform(description.disturbed)
-                standard[name] = replace(description, measures=measures, disturbed=copies)
+    usable = clips[clips["recording"].isin(described)]
+    for _, names in usable.groupby("subject")["recording"]:
+        moving = [name for name in names if described[name].movements]
+        if not moving:
+            continue
+        scaler = StandardScaler().fit(np.vstack([described[name].measures for name in moving]))
+        for name in moving:
+            description = described[name]
+            measures = scaler.transform(description.measures)
+            copies = scaler.transform(description.disturbed)
+            standard[name] = replace(description, measures=measures, disturbed=copies)
     return standard
 
 
@@ -119,35 +135,41 @@ def _judge_folds(
     tracks: Mapping[str, Track],
     folds: np.ndarray,
 ) -> dict[tuple[str, str], Verdict]:
+    """The verdicts on these folds, by recording and cut."""
     judged = {}
     for fold in folds:
-        if clips["label"][clips["fold"] != fold].nunique() < 2:
+        training = clips[clips["fold"] != fold]
+        held_out = clips[clips["fold"] == fold]
+        if training["label"].nunique() < 2:
             raise BrowError("one fold holds every person of a class. Ask for more folds")
-        model = recipe.fit(clips[clips["fold"] != fold], described)
-        for name in clips["recording"][clips["fold"] == fold]:
+        model = recipe.fit(training, described)
+        for name in held_out["recording"]:
             judged[name, AS_CUT] = model.judge_described(described[name])
             if name in tracks:
-                judged |= {(name, cut): model.judge_track(recut(tracks[name])) for cut, recut in RECUTS.items()}
+                for cut, recut in RECUTS.items():
+                    judged[name, cut] = model.judge_track(recut(tracks[name]))
     return judged
 
 
 def with_rest_in_front(track: Track) -> Track:
     """The first frame with a face is shown for a second more."""
     rows = _tracked_span(track)
-    return _replayed(track, np.r_[_repeated(track, rows[0], _PADDING_SECONDS), rows])
+    rest = _repeated(track, rows[0], _PADDING_SECONDS)
+    return _replayed(track, np.concatenate([rest, rows]))
 
 
 def held_at_the_end(track: Track) -> Track:
     """The last frame with a face is shown for a second more."""
     rows = _tracked_span(track)
-    return _replayed(track, np.r_[rows, _repeated(track, rows[-1], _PADDING_SECONDS)])
+    held = _repeated(track, rows[-1], _PADDING_SECONDS)
+    return _replayed(track, np.concatenate([rows, held]))
 
 
 def within_rest(track: Track) -> Track:
     """The face returns the way that it came, and its first frame fills 15 s around that."""
     rows = _tracked_span(track)
     rest = _repeated(track, rows[0], _LONG_REST_SECONDS / 2)
-    return _replayed(track, np.r_[rest, rows, rows[::-1], rest])
+    return _replayed(track, np.concatenate([rest, rows, rows[::-1], rest]))
 
 
 RECUTS: dict[str, Callable[[Track], Track]] = {
@@ -163,7 +185,8 @@ def _tracked_span(track: Track) -> np.ndarray:
 
 
 def _repeated(track: Track, row: int, seconds: float) -> np.ndarray:
-    return np.full(round(seconds / (track.step or _DEFAULT_FRAME_SECONDS)), row)
+    frames = round(seconds / (track.step or _DEFAULT_FRAME_SECONDS))
+    return np.full(frames, row)
 
 
 def _replayed(track: Track, rows: np.ndarray) -> Track:

@@ -50,7 +50,10 @@ from brow_lib.tool.verdicts.model_files import model_class
 from brow_lib.tool.verdicts.paper_models import coded_clips, coded_detectors
 from brow_lib.tracking.keeping import CACHE
 
-_OUTPUT_FILES = ("summary.json", "predictions.csv", "report.html")
+_SUMMARY_FILE = "summary.json"
+_PREDICTIONS_FILE = "predictions.csv"
+_REPORT_FILE = "report.html"
+_ACTIONS_FILE = "actions.csv"
 _AU_DETECTION_FOLDS = 5
 
 
@@ -103,51 +106,61 @@ def evaluate(
     manifest = Path(manifest).expanduser()
     if recipe == ACTIONS_RECIPE:
         return _evaluate_actions(manifest, folder, folds, jobs, progress)
-    kind = model_class(recipe)
+    recipe_class = model_class(recipe)
     if folder:
-        folder.require(_OUTPUT_FILES, folder.owner_for("evaluate", manifest))
-    corpus = open_corpus(manifest, folder.path / CACHE if folder else None, jobs, progress)
+        folder.require((_SUMMARY_FILE, _PREDICTIONS_FILE, _REPORT_FILE), folder.owner_for("evaluate", manifest))
+    cache = folder.path / CACHE if folder else None
+    corpus = open_corpus(manifest, cache, jobs, progress)
     clips = corpus.clips
-    described = kind.describe(clips, corpus.tracks, jobs)
-    judged = cross_validate(kind, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
-    summary, predictions = {"recipe": recipe} | _summary(corpus, judged), as_cut(judged)
+    described = recipe_class.describe(clips, corpus.tracks, jobs)
+    judged = cross_validate(recipe_class, clips, described, recut=corpus.tracks, folds=folds, jobs=jobs)
+    summary = {"recipe": recipe} | _summary(corpus, judged)
+    predictions = as_cut(judged)
     if within_person:
         standard = standardise_within_people(clips, described)
-        summary["within_person"] = summarise_predictions(cross_validate(kind, clips, standard, folds=folds, jobs=jobs))
+        judged_within_person = cross_validate(recipe_class, clips, standard, folds=folds, jobs=jobs)
+        summary["within_person"] = summarise_predictions(judged_within_person)
     if folder:
         with folder.staging() as stage:
-            # JSON has no NaN, so a figure that cannot be worked out is null.
-            plain = json.loads(
-                json.dumps(summary), parse_constant=lambda _: None, parse_float=lambda text: round(float(text), 4)
-            )
-            (stage / _OUTPUT_FILES[0]).write_text(json.dumps(plain, indent=1))
-            write_table(predictions, stage / _OUTPUT_FILES[1])
-            write_evaluation_report(stage / _OUTPUT_FILES[2], summary, predictions)
+            _write_summary(stage / _SUMMARY_FILE, summary)
+            write_table(predictions, stage / _PREDICTIONS_FILE)
+            write_evaluation_report(stage / _REPORT_FILE, summary, predictions)
             folder.publish(stage, folder.owner_for("evaluate", manifest))
         folder.report_left()
     return Evaluation(summary, predictions)
+
+
+def _write_summary(path: Path, summary: Mapping[str, Any]) -> None:
+    """Figures are rounded. JSON has no NaN, so one that cannot be worked out is null."""
+    # Parsing the text again reaches every number, however deep it lies.
+    exact = json.dumps(summary)
+    rounded = json.loads(exact, parse_constant=lambda _: None, parse_float=lambda text: round(float(text), 4))
+    path.write_text(json.dumps(rounded, indent=1))
 
 
 def _evaluate_actions(
     source: Path, folder: OutputFolder | None, folds: int | None, jobs: int, progress: bool
 ) -> Evaluation:
     if folder:
-        folder.require(("summary.json", "actions.csv"), folder.owner_for("evaluate actions", source))
-    learned = learn_from(source, folder.path / CACHE if folder else None, folds, jobs, progress)
+        folder.require((_SUMMARY_FILE, _ACTIONS_FILE), folder.owner_for("evaluate actions", source))
+    cache = folder.path / CACHE if folder else None
+    learned = learn_from(source, cache, folds, jobs, progress)
     summary = {"recipe": ACTIONS_RECIPE, "actions": learned.report, "failed": learned.failed}
     table = pd.DataFrame(learned.report, columns=REPORT_COLUMNS)
     if folder:
         with folder.staging() as stage:
-            write_json(stage / "summary.json", summary, indent=1)
-            write_table(table, stage / "actions.csv")
+            write_json(stage / _SUMMARY_FILE, summary, indent=1)
+            write_table(table, stage / _ACTIONS_FILE)
             folder.publish(stage, folder.owner_for("evaluate actions", source))
         folder.report_left()
     return Evaluation(summary, table)
 
 
 def _summary(corpus: Corpus, judged: pd.DataFrame) -> dict[str, Any]:
-    predictions, cuts = as_cut(judged), summarise_cuts(judged)
-    shortcuts, worst = shortcut_predictions(corpus.clips, corpus.tracks), worst_cut(cuts)
+    predictions = as_cut(judged)
+    cuts = summarise_cuts(judged)
+    worst = worst_cut(cuts)
+    shortcuts = shortcut_predictions(corpus.clips, corpus.tracks)
     return {
         "conclusion": "Under its worst cut " + conclusion(judged[judged["cut"] == worst], shortcuts),
         "label_follows_dataset": label_follows_dataset(corpus.clips),
@@ -168,30 +181,33 @@ def score_au_detection(corpus: Corpus) -> dict[str, dict[str, float]]:
     coded = coded_clips(corpus.clips, corpus.tracks)
     if not coded:
         return {}
-    clips, unphased = list(coded.values()), [_marked_without_phases(corpus, name) for name in coded]
-    fold = folds_by_person(pd.Series([clip.subject for clip in clips]), _AU_DETECTION_FOLDS)
-    trained = {
-        number: coded_detectors([clip for clip, clip_fold in zip(clips, fold, strict=True) if clip_fold != number])
-        for number in set(fold)
-    }
-    by_paper = [
-        detect_segments(trained[clip_fold], clip.times, clip.features)
-        for clip, clip_fold in zip(clips, fold, strict=True)
+    clips = list(coded.values())
+    unphased = [_marked_without_phases(corpus, name) for name in coded]
+    clip_folds = folds_by_person(pd.Series([clip.subject for clip in clips]), _AU_DETECTION_FOLDS)
+    detectors_by_fold = {}
+    for held_out in set(clip_folds):
+        training = [clip for clip, fold in zip(clips, clip_folds, strict=True) if fold != held_out]
+        detectors_by_fold[held_out] = coded_detectors(training)
+    found_by_paper = [
+        detect_segments(detectors_by_fold[fold], clip.times, clip.features)
+        for clip, fold in zip(clips, clip_folds, strict=True)
     ]
-    ours = [measure(corpus.tracks[name]).segments for name in coded]
-    trainable = [action for action in ACTIONS if all(action in detectors for detectors in trained.values())]
-    marked = [action for action in ACTIONS if any((clip.segments["action"] == action).any() for clip in clips)]
-    detectors = {"valstar2006, trained on these": (by_paper, trainable), "ours": (ours, marked)}
-    return {
-        f"{action}: {name}": _score_action(found, clips, action, unphased)
-        for name, (found, actions) in detectors.items()
-        for action in actions
-    }
+    found_by_ours = [measure(corpus.tracks[name]).segments for name in coded]
+
+    scores = {}
+    for action in ACTIONS:
+        if all(action in detectors for detectors in detectors_by_fold.values()):
+            scores[f"{action}: valstar2006, trained on these"] = _score_action(found_by_paper, clips, action, unphased)
+    for action in ACTIONS:
+        if any((clip.segments["action"] == action).any() for clip in clips):
+            scores[f"{action}: ours"] = _score_action(found_by_ours, clips, action, unphased)
+    return scores
 
 
 def _marked_without_phases(corpus: Corpus, name: str) -> set[str]:
     path = corpus.clips["annotations"][corpus.clips["recording"] == name].item()
-    return {mark.action for mark in read_annotations(Path(path), corpus.tracks[name], ACTIONS) if not mark.phases}
+    marks = read_annotations(Path(path), corpus.tracks[name], ACTIONS)
+    return {mark.action for mark in marks if not mark.phases}
 
 
 def _score_action(
@@ -202,14 +218,17 @@ def _score_action(
     phased = [number for number, actions in enumerate(unphased) if action not in actions]
     if not phased:
         return row | {"phase_accuracy": np.nan}
-    phased_scores = score_segments([found[number] for number in phased], [clips[number] for number in phased], [action])
+    phased_found = [found[number] for number in phased]
+    phased_clips = [clips[number] for number in phased]
+    phased_scores = score_segments(phased_found, phased_clips, [action])
     return row | {"phase_accuracy": phased_scores.loc[action, "phase_accuracy"]}
 
 
 def write_evaluation_report(path: Path, summary: Mapping[str, Any], predictions: pd.DataFrame) -> None:
-    draw_roc_and_calibration(figure := Figure(figsize=(9, 4), layout="constrained"), predictions)
-    figure.savefig(picture := io.BytesIO(), format="png", dpi=110, metadata={"Software": None})
+    figure = Figure(figsize=(9, 4), layout="constrained")
+    draw_roc_and_calibration(figure, predictions)
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", dpi=110, metadata={"Software": None})
+    curves = base64.b64encode(picture.getvalue()).decode()
     reasons = predictions["reason"][predictions["reason"] != ""].value_counts().to_dict()
-    write_page(
-        path, "evaluation.html", summary=summary, reasons=reasons, curves=base64.b64encode(picture.getvalue()).decode()
-    )
+    write_page(path, "evaluation.html", summary=summary, reasons=reasons, curves=curves)

@@ -19,9 +19,11 @@ def draw_roc_and_calibration(figure: Figure, predictions: pd.DataFrame) -> None:
         the calibration.
     """
     roc, curve = figure.subplots(1, 2)
-    colour, bins = LABEL_COLOURS["spontaneous"], calibration(predictions.dropna(subset="p_spontaneous"))
+    colour = LABEL_COLOURS["spontaneous"]
+    bins = calibration(predictions.dropna(subset="p_spontaneous"))
     probability = predictions["p_spontaneous"].fillna(0.5)
-    roc.plot(*roc_curve(predictions["label"] == "spontaneous", probability)[:2], color=colour)
+    false_positive_rate, true_positive_rate, _ = roc_curve(predictions["label"] == "spontaneous", probability)
+    roc.plot(false_positive_rate, true_positive_rate, color=colour)
     roc.set(title="ROC curve", xlabel="posed clips called spontaneous", ylabel="spontaneous clips called spontaneous")
     curve.plot(bins["predicted"], bins["observed"], color=colour)
     curve.scatter(bins["predicted"], bins["observed"], s=600 * bins["weight"], color=colour)

@@ -1,10 +1,10 @@
 """The recipe "actions": each action's calibration, fitted to a lab's own marks and tested on people left out."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,10 +40,21 @@ from brow_lib.tracking.keeping import cached_track
 
 FOLDS = 5
 REPORT_COLUMNS = (
-    *("action", "input", "people", "seconds", "marks", "f1_before", "f1_after", "gain_margin"),
-    *("frame_f1_before", "frame_f1_after", "calibration", "reason"),
+    "action",
+    "input",
+    "people",
+    "seconds",
+    "marks",
+    "f1_before",
+    "f1_after",
+    "gain_margin",
+    "frame_f1_before",
+    "frame_f1_after",
+    "calibration",
+    "reason",
 )
-_FEWEST_MARKS, _FEWEST_PEOPLE = 5, 2  # of an action, to learn from
+_MIN_MARKS = 5  # of an action, to learn from
+_MIN_PEOPLE = 2
 _MIN_GAIN = 0.02  # in the mean of the two F1s; a smaller one is no reason to leave the validated calibration
 _MARGIN = 4.0  # seconds around checked time that are kept, since an event's phases and its speech reach beyond it
 _WEIGHT_DOUBT = 1.0
@@ -72,6 +83,14 @@ class _Passage:
     checked: list[Span]  # where the program could see the action too
 
 
+class _Examples(NamedTuple):
+    """A row for each frame that is learned from."""
+
+    cues: np.ndarray
+    is_present: np.ndarray
+    weights: np.ndarray
+
+
 def learn_from(source: Path, cache: Path | None, folds: int | None, jobs: int, progress: bool) -> LearnedCalibrations:
     """From a study's checked time, or from a manifest's annotations."""
     if source.is_dir():
@@ -86,7 +105,7 @@ def learn_from(source: Path, cache: Path | None, folds: int | None, jobs: int, p
     found = run_each(_from_annotations, tasks, jobs, progress)
     failures = {name: result.cause for name, result in found.items() if isinstance(result, InputError)}
     if len(failures) == len(found):
-        raise BrowError("\n".join(map(str, found.values())))
+        raise BrowError("\n".join(str(error) for error in found.values()))
     faces = [result for result in found.values() if isinstance(result, CodedFace)]
     return replace(learn_calibrations(faces, folds), failed=failures)
 
@@ -95,19 +114,16 @@ def learn_calibrations(faces: Sequence[CodedFace], folds: int | None = None) -> 
     """An action keeps the shipped calibration unless the fitted one is better on people that it has not met."""
     if not faces:
         raise BrowError("no time has been checked. Press K in `brow review`, or use ELAN's `checked` tier")
-    if (people := len({face.person for face in faces})) < _FEWEST_PEOPLE:
-        raise BrowError(
-            f"the checked time is of {people} person. It takes {_FEWEST_PEOPLE}, so that one can be left out"
-        )
+    people = len({face.person for face in faces})
+    if people < _MIN_PEOPLE:
+        raise BrowError(f"the checked time is of {people} person. It takes {_MIN_PEOPLE}, so that one can be left out")
+    marked_actions = {mark.action for face in faces for mark in face.marks}
     calibrations: dict[str, dict[str, Calibration]] = {}
     report = []
-    for code in in_catalogue_order({mark.action for face in faces for mark in face.marks} & set(ACTIONS)):
-        by_kind: dict[str, list[_Passage]] = {}
-        for face in faces:
-            for passage in _passages(face, code):
-                by_kind.setdefault(kind_of_input(passage.stretch.activations[code], face.source), []).append(passage)
-        for kind, passages in by_kind.items():
-            report.append(row := {"action": code, "input": kind} | _tested(code, passages, folds or FOLDS))
+    for code in in_catalogue_order(marked_actions & set(ACTIONS)):
+        for kind, passages in _passages_by_input(faces, code).items():
+            row = {"action": code, "input": kind} | _cross_validate_action(code, passages, folds or FOLDS)
+            report.append(row)
             if row["calibration"] == "learned":
                 calibrations.setdefault(kind, {})[code] = _fit(code, passages)
     if not report:
@@ -117,107 +133,158 @@ def learn_calibrations(faces: Sequence[CodedFace], folds: int | None = None) -> 
 
 def _from_study(folder: Path) -> Iterator[CodedFace]:
     study = open_study(folder)
-    for face in (face for face in study.faces if face.corrections or study.is_edited(face)):
-        work = read_marks(study, face, None, scores := study.scores(face))
-        if work.checked:
-            is_as_shipped = scores.prepared is not None and not face.record.calibrations
-            stretches = scores.stretches if is_as_shipped else measure_face(face, study.track(face)).stretches
-            yield CodedFace(face.person, scores.findings.summary["source"], stretches, work.marks, work.checked)
+    for face in study.faces:
+        if not (face.corrections or study.is_edited(face)):
+            continue
+        scores = study.scores(face)
+        work = read_marks(study, face, None, scores)
+        if not work.checked:
+            continue
+        is_as_shipped = scores.prepared is not None and not face.record.calibrations
+        stretches = scores.stretches if is_as_shipped else measure_face(face, study.track(face)).stretches
+        yield CodedFace(face.person, scores.findings.summary["source"], stretches, work.marks, work.checked)
 
 
 def _from_annotations(
     path: Path, settings: TrackSettings, cache: Path | None, annotations: Path, person: str
 ) -> CodedFace:
     track = cached_track(path, settings, cache)
-    return CodedFace(
-        person, track.source, measure(track, marked=()).stretches, *read_coded_time(annotations, track, ACTIONS)
-    )
+    stretches = measure(track, marked=()).stretches
+    marks, checked = read_coded_time(annotations, track, ACTIONS)
+    return CodedFace(person, track.source, stretches, marks, checked)
+
+
+def _passages_by_input(faces: Sequence[CodedFace], code: str) -> dict[str, list[_Passage]]:
+    """The action's passages by their kind of input, since each kind has its own calibration."""
+    by_kind: dict[str, list[_Passage]] = {}
+    for face in faces:
+        for passage in _passages(face, code):
+            kind = kind_of_input(passage.stretch.activations[code], face.source)
+            by_kind.setdefault(kind, []).append(passage)
+    return by_kind
 
 
 def _passages(face: CodedFace, code: str) -> Iterator[_Passage]:
     checked = face.checked.of(code)
+    with_margins = joined_spans((start - _MARGIN, end + _MARGIN) for start, end in checked)
     marks = np.reshape([(mark.start, mark.end) for mark in face.marks if mark.action == code], (-1, 2))
-    for stretch in (stretch for stretch in face.stretches if code in stretch.activations):
-        around = joined_spans((start - _MARGIN, end + _MARGIN) for start, end in checked)
-        for start, end in common_spans(around, [(stretch.times[0], stretch.times[-1])]):
+    mark_starts, mark_ends = marks.T
+    for stretch in face.stretches:
+        if code not in stretch.activations:
+            continue
+        for start, end in common_spans(with_margins, [(stretch.times[0], stretch.times[-1])]):
             activations = {name: whole.between(start, end) for name, whole in stretch.activations.items()}
-            times, is_seen = activations[code].times, np.isfinite(activations[code].log_odds)
-            if seen := common_spans([(times[a], times[b - 1]) for a, b in runs(is_seen) if b - a > 1], checked):
-                near = marks[(marks[:, 1] > start) & (marks[:, 0] < end)]
-                yield _Passage(face.person, Stretch(times, activations, frame_step=stretch.frame_step), near, seen)
+            times = activations[code].times
+            is_seen = np.isfinite(activations[code].log_odds)
+            seen = [(times[first], times[stop - 1]) for first, stop in runs(is_seen) if stop - first > 1]
+            seen_and_checked = common_spans(seen, checked)
+            if seen_and_checked:
+                part = Stretch(times, activations, frame_step=stretch.frame_step)
+                overlapping = marks[(mark_ends > start) & (mark_starts < end)]
+                yield _Passage(face.person, part, overlapping, seen_and_checked)
 
 
-def _tested(code: str, passages: Sequence[_Passage], folds: int) -> dict[str, Any]:
+def _cross_validate_action(code: str, passages: Sequence[_Passage], folds: int) -> dict[str, Any]:
     """The action's row of the report. The figures are over all people, each scored by a fit to the others."""
-    before = pd.DataFrame(_counts(code, passage, None) for passage in passages)
     people = pd.Series([passage.person for passage in passages])
-    total = before.sum()
-    row = {"people": people.nunique(), "seconds": round(sum(seconds_in(one.checked) for one in passages), 1)}
-    row |= {"marks": int(total["events_a"]), "f1_before": _figure(event_f1(total))}
-    row["frame_f1_before"] = _figure(frame_f1(total))
-    if row["marks"] < _FEWEST_MARKS or people[before["events_a"] > 0].nunique() < _FEWEST_PEOPLE:
-        return row | {"calibration": "shipped", "reason": f"it takes {_FEWEST_MARKS} marks, of {_FEWEST_PEOPLE} people"}
-    fold = folds_by_person(people, folds)
-    fits = {
-        number: _fit(code, [one for one, its_fold in zip(passages, fold, strict=True) if its_fold != number])
-        for number in set(fold)
+    before = pd.DataFrame([_counts(code, passage, None) for passage in passages])
+    total_before = before.sum()
+    row = {
+        "people": people.nunique(),
+        "seconds": round(sum(seconds_in(passage.checked) for passage in passages), 1),
+        "marks": int(total_before["events_a"]),
+        "f1_before": _figure(event_f1(total_before)),
+        "frame_f1_before": _figure(frame_f1(total_before)),
     }
-    after = pd.DataFrame(_counts(code, one, fits[number]) for one, number in zip(passages, fold, strict=True))
-    row |= {"f1_after": _figure(event_f1(after.sum())), "frame_f1_after": _figure(frame_f1(after.sum()))}
-    gains = [event_f1(counts.sum() - counts.groupby(people).sum()).to_numpy() for counts in (after, before)]
-    row["gain_margin"] = _figure(jackknife_margin(gains[0] - gains[1], is_cross_validated=True))
-    if not _merit(after.sum()) >= _merit(total) + _MIN_GAIN or event_f1(after.sum()) < event_f1(total):
+    people_with_marks = people[before["events_a"] > 0].nunique()
+    if row["marks"] < _MIN_MARKS or people_with_marks < _MIN_PEOPLE:
+        return row | {"calibration": "shipped", "reason": f"it takes {_MIN_MARKS} marks, of {_MIN_PEOPLE} people"}
+
+    after = _held_out_counts(code, passages, folds_by_person(people, folds))
+    total_after = after.sum()
+    row["f1_after"] = _figure(event_f1(total_after))
+    row["frame_f1_after"] = _figure(frame_f1(total_after))
+    gains = _f1_without_each_person(after, people) - _f1_without_each_person(before, people)
+    row["gain_margin"] = _figure(jackknife_margin(gains, is_cross_validated=True))
+
+    has_gained = _mean_f1(total_after) >= _mean_f1(total_before) + _MIN_GAIN
+    if not has_gained or event_f1(total_after) < event_f1(total_before):
         return row | {"calibration": "shipped", "reason": "it did not gain"}
-    if event_f1(after.sum()) < LEAST_F1:
+    if event_f1(total_after) < LEAST_F1:
         return row | {"calibration": "shipped", "reason": f"its F1 is still under {LEAST_F1}"}
     return row | {"calibration": "learned", "reason": ""}
 
 
+def _held_out_counts(code: str, passages: Sequence[_Passage], passage_folds: np.ndarray) -> pd.DataFrame:
+    """A row of counts for each passage, under a calibration that was fitted to the other folds."""
+    with_folds = list(zip(passages, passage_folds, strict=True))
+    calibrations = {}
+    for held_out in set(passage_folds):
+        training = [passage for passage, fold in with_folds if fold != held_out]
+        calibrations[held_out] = _fit(code, training)
+    return pd.DataFrame([_counts(code, passage, calibrations[fold]) for passage, fold in with_folds])
+
+
+def _f1_without_each_person(counts: pd.DataFrame, people: pd.Series) -> np.ndarray:
+    of_the_others = counts.sum() - counts.groupby(people).sum()
+    return event_f1(of_the_others).to_numpy()
+
+
 def _fit(code: str, passages: Sequence[_Passage]) -> Calibration:
-    cues, present, worth = map(np.concatenate, zip(*(_examples(code, passage) for passage in passages), strict=True))
-    fitted = fit_calibration(cues, present, worth, AS_SHIPPED, _WEIGHT_DOUBT)
+    examples = [_examples(code, passage) for passage in passages]
+    cues = np.concatenate([part.cues for part in examples])
+    is_present = np.concatenate([part.is_present for part in examples])
+    weights = np.concatenate([part.weights for part in examples])
+    fitted = fit_calibration(cues, is_present, weights, AS_SHIPPED, _WEIGHT_DOUBT)
 
-    def merit(calibration: Calibration) -> float:
-        return _merit(_summed(_counts(code, passage, calibration) for passage in passages))
+    def mean_f1_under(calibration: Calibration) -> float:
+        total: Counter[str] = Counter()
+        for passage in passages:
+            total.update(_counts(code, passage, calibration))
+        return _mean_f1(total)
 
-    return max((replace(fitted, bias=round(fitted.bias + shift, 3)) for shift in _SHIFTS), key=merit)
+    shifted = [replace(fitted, bias=round(fitted.bias + shift, 3)) for shift in _SHIFTS]
+    return max(shifted, key=mean_f1_under)
 
 
-def _examples(code: str, passage: _Passage) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _examples(code: str, passage: _Passage) -> _Examples:
     """The cues of the checked frames, whether the action is present, and what each is worth.
 
     A mark takes in an onset and an offset that look like no action, so only its stronger half is an example of it.
     """
     activation = passage.stretch.activations[code]
-    cues, times = learning_cues(code, activation), activation.times
-    is_example, present = np.zeros((2, len(times)), bool)
+    cues = learning_cues(code, activation)
+    times = activation.times
+    is_example = np.zeros(len(times), bool)
     for first, stop in times.searchsorted(passage.checked):
         is_example[first:stop] = True
     is_example &= np.isfinite(cues).all(axis=1)
+    is_present = np.zeros(len(times), bool)
     for first, stop in times.searchsorted(passage.marks):
-        present[first:stop], strength = True, np.nan_to_num(cues[first:stop].sum(axis=1))
         if stop > first:
+            is_present[first:stop] = True
+            strength = np.nan_to_num(cues[first:stop].sum(axis=1))
             is_example[first:stop] &= strength >= np.median(strength)
-    worth = np.full(is_example.sum(), _EXAMPLES_A_SECOND * np.ptp(times) / len(times))
-    return cues[is_example], present[is_example], worth
+    weights = np.full(is_example.sum(), _EXAMPLES_A_SECOND * np.ptp(times) / len(times))
+    return _Examples(cues[is_example], is_present[is_example], weights)
 
 
 def _counts(code: str, passage: _Passage, calibration: Calibration | None) -> dict[str, int]:
     """Of the coder's marks against the events under this calibration, or under the shipped one."""
-    stretch, activation = passage.stretch, passage.stretch.activations[code]
+    stretch = passage.stretch
+    activation = stretch.activations[code]
     if calibration:
         activation = recalibrated(code, activation, calibration)
         stretch = replace(stretch, activations=stretch.activations | {code: activation})
     events = events_of(stretch, [code]) if activation.gives_events(ACTIONS[code]) else []
     spans = np.array([(event.start, event.end) for event in events])
-    return compare_marks(passage.marks, spans, passage.checked, np.ptp(stretch.times) / (len(stretch.times) - 1))[1]
+    step = np.ptp(stretch.times) / (len(stretch.times) - 1)
+    _, counts = compare_marks(passage.marks, spans, passage.checked, step)
+    return counts
 
 
-def _summed(counts: Iterable[dict[str, int]]) -> Counter[str]:
-    return sum(map(Counter, counts), Counter[str]())
-
-
-def _merit(counts: Any) -> float:
+def _mean_f1(counts: Any) -> float:
+    """The mean of the events' and the frames' F1, or 0 if either cannot be worked out."""
     return float(np.nan_to_num(event_f1(counts) + frame_f1(counts))) / 2
 
 

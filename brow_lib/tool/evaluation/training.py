@@ -53,17 +53,19 @@ def train(
         For `analyze`. Its `cards` hold its cross-validated accuracy under the worst of several ways of trimming
         the clips. Calibrations have a `report` of F1 before and after.
     """
-    kind = None if recipe == ACTIONS_RECIPE else model_class(recipe)
+    recipe_class = None if recipe == ACTIONS_RECIPE else model_class(recipe)
     target = Path(output).expanduser() if output else None
-    manifest, folder = Path(manifest).expanduser(), target and OutputFolder(target.parent)
+    manifest = Path(manifest).expanduser()
+    folder = OutputFolder(target.parent) if target else None
     if target and folder:
         if target.is_dir():
             raise InputError(target, "it is a folder. Name a file for the model, such as model.npz")
         folder.require([target.name], folder.owner_for("train", manifest))
     cache = folder.path / CACHE if folder else None
     model: Model | LearnedCalibrations
-    if kind:
-        model = fit_corpus(kind, open_corpus(manifest, cache, jobs, progress), folds, jobs)
+    if recipe_class:
+        corpus = open_corpus(manifest, cache, jobs, progress)
+        model = fit_corpus(recipe_class, corpus, folds, jobs)
     else:
         model = learn_from(manifest, cache, folds, jobs, progress)
     if target and folder:
@@ -77,7 +79,7 @@ def train(
     return model
 
 
-def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int) -> Model:
+def fit_corpus(recipe_class: type[Recipe], corpus: Corpus, folds: int | None, jobs: int) -> Model:
     """Fit to every tracked clip, and attach the cross-validated figures as the model's `cards`."""
     clips = corpus.clips[corpus.clips["recording"].isin(corpus.tracks)]
     about = {
@@ -86,21 +88,25 @@ def fit_corpus(kind: type[Recipe], corpus: Corpus, folds: int | None, jobs: int)
     }
 
     def card(name: str, described: Mapping[str, Any], recut: Mapping[str, Track] | None) -> dict[str, Any]:
-        judged = cross_validate(kind, clips, described, recut=recut, folds=folds, jobs=jobs)
+        judged = cross_validate(recipe_class, clips, described, recut=recut, folds=folds, jobs=jobs)
         cuts = summarise_cuts(judged)
-        audit: dict[str, Any] = {"worst_cut": worst_cut(cuts), "cuts": cuts}
-        audit |= {"contradicted": contradicted_share(judged)} if recut else {}
-        return about | {"name": name} | cuts[worst_cut(cuts)] | audit
+        worst = worst_cut(cuts)
+        entries = {**about, "name": name, **cuts[worst], "worst_cut": worst, "cuts": cuts}
+        if recut:
+            entries["contradicted"] = contradicted_share(judged)
+        return entries
 
-    if kind is not WholeFaceModel:
-        described = kind.describe(clips, corpus.tracks, jobs)
-        model = kind.fit(clips, described)
-        model.cards = {kind.recipe: card(kind.recipe, described, corpus.tracks)}
+    if recipe_class is not WholeFaceModel:
+        described = recipe_class.describe(clips, corpus.tracks, jobs)
+        model = recipe_class.fit(clips, described)
+        model.cards = {recipe_class.recipe: card(recipe_class.recipe, described, corpus.tracks)}
         return model
     ours = WholeFaceModel({})
-    for tier in shared_tiers(corpus.tracks.values()):
+    tiers = shared_tiers(corpus.tracks.values())
+    for tier in tiers:
         described = WholeFaceModel.describe(clips, corpus.tracks, jobs, tier)
         ours.heads |= WholeFaceModel.fit(clips, described).heads
         # Trimming the clips anew is most of the work, so it is done only for the tier that judges these recordings.
-        ours.cards[tier] = card(tier, described, None if ours.cards else corpus.tracks)
+        recut = corpus.tracks if tier == tiers[0] else None
+        ours.cards[tier] = card(tier, described, recut)
     return ours

@@ -49,7 +49,9 @@ UNITS = {name: unit for channels in PARTS.values() for name, unit in channels.it
 SIDEWAYS = (*PARTS["asymmetry"], "yaw", "gaze_x", "look_x")  # these change sign in a mirror
 # The parts whose motion makes a movement. A blink, a glance or a nod only goes with one.
 EXPRESSIVE = (*PARTS["brows"], *PARTS["cheeks and nose"], *PARTS["lip corners"], *PARTS["lips and jaw"])
-_GAZE_PER_DEGREE = (1 / 200, -1 / 300)  # eye distances that the iris moves as the head turns and the look stays
+# Eye distances that the iris moves for each degree that the head turns while the look stays.
+_GAZE_PER_YAW = 1 / 200
+_GAZE_PER_PITCH = -1 / 300
 _MIN_LOGIT = -4.0  # a soft floor: lower logits all mean that the action is absent
 _PIECE_SECONDS = 120.0  # measured at once
 _SMOOTHING_SECONDS = 0.2  # how far smoothing reads on either side
@@ -79,7 +81,7 @@ class Channels:
 
 
 @dataclass(frozen=True)
-class Face:
+class ChannelReader:
     """One stretch of a track, as one tier sees it. It is read a little at a time, so that memory stays flat."""
 
     track: Track
@@ -88,24 +90,28 @@ class Face:
 
     def course(self, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
         """The whole stretch's channels. Only changes count: each piece is shifted to start where the last ended."""
-        times, count = steady_times(self.track.times[self.rows], SIGNAL_RATE), round(_PIECE_SECONDS * SIGNAL_RATE)
-        pieces: list[np.ndarray] = []
-        for first in range(0, len(times), count):
-            piece = self.at(times[max(first - 1, 0) : first + count], wanted)
-            pieces.append(piece.values[1:] - piece.values[0] + pieces[-1][-1] if pieces else piece.values)
-        return Channels(piece.names, times, np.vstack(pieces))
+        times = steady_times(self.track.times[self.rows], SIGNAL_RATE)
+        piece_frames = round(_PIECE_SECONDS * SIGNAL_RATE)
+        piece = self.at(times[:piece_frames], wanted)
+        values = [piece.values]
+        for first in range(piece_frames, len(times), piece_frames):
+            piece = self.at(times[first - 1 : first + piece_frames], wanted)  # shares a frame with the last piece
+            change = piece.values[1:] - piece.values[0]
+            values.append(change + values[-1][-1])
+        return Channels(piece.names, times, np.vstack(values))
 
     def at(self, times: np.ndarray, wanted: tuple[str, ...] = tuple(UNITS)) -> Channels:
         """The channels that the tier has, measured on the frames at these times alone."""
-        part = as_tier(
-            _excerpt(self.track, self.rows, times[0] - _SMOOTHING_SECONDS, times[-1] + _SMOOTHING_SECONDS), self.tier
-        )
-        gaze = {name: values for name, values in part.signals.items() if name in PARTS["gaze"]}
-        table = pd.concat(face_signals(replace(part, signals=gaze)))  # at a low rate, its steps can pass for gaps
+        excerpt = _excerpt(self.track, self.rows, times[0] - _SMOOTHING_SECONDS, times[-1] + _SMOOTHING_SECONDS)
+        excerpt = as_tier(excerpt, self.tier)
+        gaze = {name: values for name, values in excerpt.signals.items() if name in PARTS["gaze"]}
+        table = pd.concat(face_signals(replace(excerpt, signals=gaze)))  # at a low rate, its steps can pass for gaps
         signals = interpolate(table.index.to_numpy(), table.to_numpy(), times)
         series = _derive_channels(dict(zip(table.columns, signals.T, strict=True)))
-        for code in (code for code in _APPEARANCE_AUS if code in wanted and f"{code}_appearance" in part.signals):
-            series[code] = np.logaddexp(_MIN_LOGIT, interpolate(part.times, part.signals[f"{code}_appearance"], times))
+        for code in _APPEARANCE_AUS:
+            if code in wanted and f"{code}_appearance" in excerpt.signals:
+                logits = interpolate(excerpt.times, excerpt.signals[f"{code}_appearance"], times)
+                series[code] = np.logaddexp(_MIN_LOGIT, logits)
         names = tuple(name for name in UNITS if name in series and name in wanted)
         values = np.column_stack([series[name] / UNITS[name] for name in names]).astype(np.float32)
         return Channels(names, times, np.nan_to_num(values, copy=False))
@@ -113,12 +119,22 @@ class Face:
 
 def tiers_of(track: Track, from_video: Iterable[str] = _WHOLE_FACE_SIGNALS) -> list[str]:
     """The tiers whose points the track has. The whole face also needs our own tracker, with these signals."""
-    pieces = (track[first : first + _TIER_CHECK_FRAMES] for first in range(0, len(track), _TIER_CHECK_FRAMES))
-    counts = [np.isfinite(piece.points[piece.tracked, :, 0]).sum(axis=0) for piece in pieces]
-    present = np.sum(counts, axis=0) > track.tracked.sum() / 2
-    names = {name for name, there in zip(track.names, present, strict=True) if there}
+    points = _points_mostly_present(track)
+    tiers = [tier for tier, needed in TIERS.items() if points >= set(needed)]
     is_ours = track.source is Source.FLOW and track.depth is not None and set(from_video) <= set(track.signals)
-    return [tier for tier, needed in TIERS.items() if names >= set(needed) and (is_ours or tier != WHOLE_FACE)]
+    if is_ours:
+        return tiers
+    return [tier for tier in tiers if tier != WHOLE_FACE]
+
+
+def _points_mostly_present(track: Track) -> set[str]:
+    """The names of the points that more than half of the tracked frames have."""
+    frames_with_point = np.zeros(len(track.names), int)
+    for first in range(0, len(track), _TIER_CHECK_FRAMES):
+        piece = track[first : first + _TIER_CHECK_FRAMES]
+        frames_with_point += np.isfinite(piece.points[piece.tracked, :, 0]).sum(axis=0)
+    half = track.tracked.sum() / 2
+    return {name for name, frames in zip(track.names, frames_with_point, strict=True) if frames > half}
 
 
 def shared_tiers(tracks: Iterable[Track]) -> list[str]:
@@ -131,18 +147,22 @@ def as_tier(track: Track, tier: str) -> Track:
     """The track as a tracker of that tier would give it."""
     if tier == WHOLE_FACE:
         return track
-    return track.only(TIERS[tier], Source.LANDMARKS_68 if tier == "68 landmarks" else Source.UNKNOWN)
+    source = Source.LANDMARKS_68 if tier == "68 landmarks" else Source.UNKNOWN
+    return track.only(TIERS[tier], source)
 
 
 def _excerpt(track: Track, rows: np.ndarray, start: float, end: float) -> Track:
     """The frames that cover this time, with the stretch's first and last repeated where it does not reach."""
-    first, last = np.searchsorted(rows, np.searchsorted(track.times, [start, end]))
-    rows = rows[max(min(first, len(rows)) - 1, 0) : last + 1]
+    bounding_rows = np.searchsorted(track.times, [start, end])
+    first, last = np.searchsorted(rows, bounding_rows)
+    first = max(first - 1, 0)  # the frame before the start is needed to cover it
+    rows = rows[first : last + 1]
     times = track.times[rows]
-    before = np.arange(times[0], start, -1 / SIGNAL_RATE)[:0:-1]
-    after = np.arange(times[-1], end, 1 / SIGNAL_RATE)[1:]
-    held = np.pad(rows - rows[0], (len(before), len(after)), "edge")
-    return replace(track[rows[0] : rows[-1] + 1][held], times=np.concatenate([before, times, after]))
+    times_before = np.arange(times[0], start, -1 / SIGNAL_RATE)[1:][::-1]
+    times_after = np.arange(times[-1], end, 1 / SIGNAL_RATE)[1:]
+    covering = track[rows[0] : rows[-1] + 1]
+    padded_rows = np.pad(rows - rows[0], (len(times_before), len(times_after)), "edge")
+    return replace(covering[padded_rows], times=np.concatenate([times_before, times, times_after]))
 
 
 def _derive_channels(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
@@ -150,16 +170,20 @@ def _derive_channels(signals: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     series = dict(signals)
     for name in UNITS:
         right, left = both(name.removesuffix("_asymmetry"))
-        if left in signals:
-            is_difference = name in PARTS["asymmetry"]
-            series[name] = signals[left] - signals[right] if is_difference else (signals[left] + signals[right]) / 2
+        if left not in signals:
+            continue
+        if name in PARTS["asymmetry"]:
+            series[name] = signals[left] - signals[right]
+        else:
+            series[name] = (signals[left] + signals[right]) / 2
     if "upper_lid_height" in series:
-        upper, lower = series["upper_lip_inner_height"], series["lower_lip_inner_height"]
+        upper = series["upper_lip_inner_height"]
+        lower = series["lower_lip_inner_height"]
         series["eye_opening"] = series["upper_lid_height"] - series["lower_lid_height"]
         series["mouth_opening"] = upper - lower
         series["lip_thickness"] = series["upper_lip_height"] - series["lower_lip_height"] - (upper - lower)
         series["lip_corner_curve"] = series["lip_corner_height"] - (upper + lower) / 2
     if "gaze_x" in series:
-        series["look_x"] = series["gaze_x"] + _GAZE_PER_DEGREE[0] * series["yaw"]
-        series["look_y"] = series["gaze_y"] + _GAZE_PER_DEGREE[1] * series["pitch"]
+        series["look_x"] = series["gaze_x"] + _GAZE_PER_YAW * series["yaw"]
+        series["look_y"] = series["gaze_y"] + _GAZE_PER_PITCH * series["pitch"]
     return series

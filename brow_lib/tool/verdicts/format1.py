@@ -7,7 +7,7 @@ on every number in the measures, so none may change.
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -20,14 +20,16 @@ from brow_lib.tool.actions.catalogue import CORE_ACTIONS
 from brow_lib.tool.actions.measuring import Measured
 from brow_lib.tool.actions.signals import SIGNAL_RATE, face_signals
 from brow_lib.tool.verdicts.channels import TIERS, WHOLE_FACE, as_tier, tiers_of
-from brow_lib.tool.verdicts.model import Model
+from brow_lib.tool.verdicts.model import Model, machine_arrays
 from brow_lib.tool.verdicts.wholeface import NO_ACTION, UNFAMILIAR
 
-_BEFORE_ONSET, _AFTER_ONSET = 0.5, 0.3  # seconds
+_BEFORE_ONSET = 0.5  # seconds
+_AFTER_ONSET = 0.3
 _WHOLE_FACE_SIGNALS = ("gaze_x", "gaze_y", "chin_shade")
 
 # The measures: each is one statistic of one channel, over the window around an onset.
 _SKIN_SUFFIXES = ("wrinkling", "shade")
+_SKIN_KINDS = ("posture", "amplitude")  # the only kinds of statistic that the skin's channels have
 _STATISTICS_BY_KIND = {
     "posture": ("mean", "first", "last"),
     "amplitude": ("rise", "fall", "net", "mean_change", "spread"),
@@ -35,9 +37,8 @@ _STATISTICS_BY_KIND = {
     "smoothness": ("acceleration", "directness"),
     "timing": ("when", "how_long", "held", "early_speed", "late_speed", "early_trend", "late_trend"),
 }
-_STATISTICS = [name for names in _STATISTICS_BY_KIND.values() for name in names]
 _ASYMMETRIC = ("brow_inner_height", "brow_outer_height", "lip_corner_height", "lip_corner_spread")
-# Roughly how much each channel varies within a PEDFE clip, by a word in its name. Other lengths vary by 0.018.
+# Roughly how much each channel varies within a PEDFE clip, by a word in its name. The first word that fits counts.
 _UNITS = {
     **dict.fromkeys(("yaw", "pitch"), 2.2),
     **dict.fromkeys(("wrinkling", "shade"), 0.04),
@@ -45,21 +46,28 @@ _UNITS = {
     **dict.fromkeys(("asymmetry", "lower_lid", "cheek", "nostril", "brow_inner_spread", "thickness"), 0.01),
     **dict.fromkeys(("lower_lip", "mouth", "chin"), 0.033),
 }
+_USUAL_UNIT = 0.018  # of every other length
 _EDGE_FRAMES = round(0.25 * SIGNAL_RATE)  # at each end of the window, for the early and late statistics
+
+
+class _Classifier(NamedTuple):
+    features: list[str]
+    reach: float  # the largest familiar squared distance
+    machine: KernelMachine
 
 
 @dataclass
 class Format1Model(Model):
     recipe = "wholeface"
     notes = ("the model is of version 0.1.0, so only its classifiers of single events are used; train it again",)
-    about: dict[str, dict[str, Any]]  # by classifier: `features`, and `reach`, the largest familiar squared distance
-    machines: dict[str, KernelMachine]
+    classifiers: dict[str, _Classifier]  # by their stored names
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
         """A recording gets the mean log-odds of its events."""
-        tier = next(tier for tier in tiers_of(track, _WHOLE_FACE_SIGNALS) if _classifier_for(tier, self.machines))
-        name, tables = _classifier_for(tier, self.machines), face_signals(as_tier(track, tier))
+        tier = next(tier for tier in tiers_of(track, _WHOLE_FACE_SIGNALS) if _classifier_for(tier, self.classifiers))
+        name = _classifier_for(tier, self.classifiers)
+        tables = face_signals(as_tier(track, tier))
         events = []
         for event in measured.events.itertuples():
             if event.action not in CORE_ACTIONS:
@@ -67,80 +75,91 @@ class Format1Model(Model):
             elif event.cut_off in ("start", "both"):
                 events.append(Verdict(np.nan, "its onset was not seen", name))
             else:
-                measures = describe_window(
-                    _onset_window(tables, event.start, event.apex_start), posture=tier == WHOLE_FACE
-                )
+                window = _onset_window(tables, event.start, event.apex_start)
+                measures = describe_window(window, posture=tier == WHOLE_FACE)
                 events.append(self._judge_window(name, measures))
         if not any(np.isfinite(event.p_spontaneous) for event in events):
             return Verdict(np.nan, NO_ACTION, name), events
         return pooled(events, np.ones(len(events))), events
 
     def _judge_window(self, name: str, measures: dict[str, float]) -> Verdict:
-        machine, features = self.machines[name], self.about[name]["features"]
-        if missing := [feature for feature in features if feature not in measures]:
-            raise MeasureError(f"it lacks {missing[0].split(':')[0]}, which the model needs")
-        row = np.nan_to_num(machine.standardise(np.array([[measures[feature] for feature in features]])))
-        distances = squared_distances(row, machine.vectors)
+        classifier = self.classifiers[name]
+        for feature in classifier.features:
+            if feature not in measures:
+                channel = feature.split(":")[0]
+                raise MeasureError(f"it lacks {channel}, which the model needs")
+        machine = classifier.machine
+        row = np.array([[measures[feature] for feature in classifier.features]])
+        standard_row = np.nan_to_num(machine.standardise(row))
+        distances = squared_distances(standard_row, machine.vectors)
         verdict = Verdict.from_log_odds(machine.score_distances(distances)[0], name)
-        return replace(verdict, reason=UNFAMILIAR) if distances.min() > self.about[name]["reach"] else verdict
+        if distances.min() > classifier.reach:
+            return replace(verdict, reason=UNFAMILIAR)
+        return verdict
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        arrays = {
-            key: value for name, machine in self.machines.items() for key, value in machine.to_arrays(name).items()
-        }
-        return {"heads": self.about}, arrays
+        stored = {}
+        machines = {}
+        for name, classifier in self.classifiers.items():
+            stored[name] = {"features": classifier.features, "reach": classifier.reach}
+            machines[name] = classifier.machine
+        return {"heads": stored}, machine_arrays(machines)
 
     @classmethod
     def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
         stored = header["heads"]
         if not _classifier_for("ten points", stored):
             raise ValueError("it has no classifier for the ten points")
-        about: dict[str, dict[str, Any]] = {
-            name: {"features": list(stored[name]["features"]), "reach": float(stored[name]["reach"])}
-            for tier in TIERS
-            if (name := _classifier_for(tier, stored))
-        }
-        return cls(
-            about, {name: KernelMachine.from_arrays(arrays, name, len(about[name]["features"])) for name in about}
-        )
+        classifiers = {}
+        for tier in TIERS:
+            name = _classifier_for(tier, stored)
+            if name:
+                features = list(stored[name]["features"])
+                machine = KernelMachine.from_arrays(arrays, name, len(features))
+                classifiers[name] = _Classifier(features, float(stored[name]["reach"]), machine)
+        return cls(classifiers)
 
 
 def describe_window(signals: pd.DataFrame, posture: bool = True) -> dict[str, float]:
     """`channel:statistic` values. Without `posture`, only changes count, and not where a tracker puts its points."""
     channels = _channels(signals)
     statistics = _statistics(np.column_stack(list(channels.values())))
-    return {
-        f"{channel}:{name}": value
-        for channel, column in zip(
-            channels, np.array([statistics[name] for name in _STATISTICS]).T.tolist(), strict=True
-        )
-        for name, value in zip(_STATISTICS, column, strict=True)
-        if (posture or name not in _STATISTICS_BY_KIND["posture"])
-        and (
-            not channel.endswith(_SKIN_SUFFIXES)
-            or name in _STATISTICS_BY_KIND["posture"] + _STATISTICS_BY_KIND["amplitude"]
-        )
-    }
+    measures = {}
+    for kind, names in _STATISTICS_BY_KIND.items():
+        if kind == "posture" and not posture:
+            continue
+        for name in names:
+            for channel, value in zip(channels, statistics[name].tolist(), strict=True):
+                if kind in _SKIN_KINDS or not channel.endswith(_SKIN_SUFFIXES):
+                    measures[f"{channel}:{name}"] = value
+    return measures
 
 
 def _classifier_for(tier: str, stored: Mapping[str, object]) -> str:
     """The name of the tier's classifier of events, or of clips where the corpus had too few events; or empty."""
-    return next((name for name in (f"{tier}, events", tier) if name in stored), "")
+    for name in (f"{tier}, events", tier):
+        if name in stored:
+            return name
+    return ""
 
 
 def _onset_window(tables: list[pd.DataFrame], start: float, apex_start: float) -> pd.DataFrame:
-    signals = max(tables, key=lambda table: min(apex_start, table.index[-1]) - max(start, table.index[0]))
+    def overlap_with_onset(table: pd.DataFrame) -> float:
+        return min(apex_start, table.index[-1]) - max(start, table.index[0])
+
+    signals = max(tables, key=overlap_with_onset)
     first, last = signals.index.searchsorted([start - _BEFORE_ONSET, apex_start + _AFTER_ONSET])
-    return signals.iloc[min(first, len(signals) - 1) : last + 1]
+    first = min(first, len(signals) - 1)
+    return signals.iloc[first : last + 1]
 
 
 def _channels(signals: pd.DataFrame) -> dict[str, np.ndarray]:
     """One window's signals with the sides averaged, each in units of an ordinary movement."""
     given = dict(zip(signals.columns, signals.to_numpy(float).T, strict=True))
     channels = {name.removeprefix("left_"): values for name, values in given.items() if not name.startswith("right_")}
-    channels |= {
-        name: (values + given[f"right_{name}"]) / 2 for name, values in channels.items() if f"right_{name}" in given
-    }
+    for name in channels:
+        if f"right_{name}" in given:
+            channels[name] = (channels[name] + given[f"right_{name}"]) / 2
     for name in _ASYMMETRIC:
         difference = given[f"left_{name}"] - given[f"right_{name}"]
         channels[f"{name}_asymmetry"] = np.abs(difference - difference[0])
@@ -157,24 +176,29 @@ def _channels(signals: pd.DataFrame) -> dict[str, np.ndarray]:
     channels["yaw"] = channels["yaw"] * away
     if "gaze_x" in channels:
         channels["gaze_x"] = channels["gaze_x"] * away
-        channels["look_x"], channels["look_y"] = (
-            channels["gaze_x"] + channels["yaw"] / 200,
-            channels["gaze_y"] - channels["pitch"] / 300,
-        )
+        channels["look_x"] = channels["gaze_x"] + channels["yaw"] / 200
+        channels["look_y"] = channels["gaze_y"] - channels["pitch"] / 300
     return {name: values / _unit(name) for name, values in channels.items()}
 
 
 @cache
 def _unit(channel: str) -> float:
-    return next((unit for word, unit in _UNITS.items() if word in channel), 0.018)
+    for word, unit in _UNITS.items():
+        if word in channel:
+            return unit
+    return _USUAL_UNIT
 
 
 def _statistics(level: np.ndarray) -> dict[str, np.ndarray]:
     """Each column's statistics. Logarithms and roots keep a few large movements from drowning the many small."""
-    level = level.repeat(3, axis=0) if len(level) < 3 else level
-    change, velocity = level - level[0], np.gradient(level, axis=0) * SIGNAL_RATE
-    speed, share = np.abs(velocity), np.linspace(0, 1, len(level))[:, None]
-    energy = (velocity**2 + 1e-3) / (velocity**2 + 1e-3).sum(axis=0)
+    if len(level) < 3:
+        level = level.repeat(3, axis=0)
+    change = level - level[0]
+    velocity = np.gradient(level, axis=0) * SIGNAL_RATE
+    speed = np.abs(velocity)
+    share = np.linspace(0, 1, len(level))[:, None]
+    energy = velocity**2 + 1e-3
+    energy = energy / energy.sum(axis=0)
     when = (energy * share).sum(axis=0)
     return {
         "mean": level.mean(axis=0),

@@ -9,6 +9,7 @@ import pandas as pd
 
 from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import Verdict
+from brow_lib.learn.kernels import KernelMachine
 from brow_lib.tool.actions.measuring import Measured
 
 
@@ -58,3 +59,11 @@ class Recipe(Model):
     @abstractmethod
     def judge_track(self, track: Track) -> Verdict:
         """The verdict on a recording that has not been described."""
+
+
+def machine_arrays(machines: Mapping[str, KernelMachine]) -> dict[str, np.ndarray]:
+    """The arrays of a model's file, with each machine's under its name."""
+    arrays: dict[str, np.ndarray] = {}
+    for name, machine in machines.items():
+        arrays |= machine.to_arrays(name)
+    return arrays

@@ -14,12 +14,14 @@ from brow_lib.tool.verdicts.model import Model, Recipe
 from brow_lib.tool.verdicts.wholeface import WholeFaceModel
 
 SHIPPED_MODEL = shipped_file("tool/models/wholeface.npz")
-_KIND, _VERSION = "brow model", 2
+_KIND = "brow model"
+_VERSION = 2
 
 
 def model_class(recipe: str) -> type[Recipe]:
     if recipe == WholeFaceModel.recipe:
         return WholeFaceModel
+    # The papers' code is slow to import, and seldom needed.
     from brow_lib.tool.verdicts.paper_models import CohnModel, ValstarModel
 
     if recipe not in RECIPES:
@@ -49,17 +51,19 @@ def load_model(path: str | os.PathLike[str] | None = None) -> Model:
     path = Path(path or SHIPPED_MODEL)
     if not path.is_file():
         raise InputError(path, "no such file")
-    return _load(path, path.stat().st_mtime_ns, path.stat().st_size)
+    status = path.stat()
+    return _load(path, status.st_mtime_ns, status.st_size)
 
 
 @lru_cache(maxsize=2)
-def _load(path: Path, *_when_unchanged: int) -> Model:
+def _load(path: Path, modified_ns: int, size: int) -> Model:
+    """The time and size are only part of the cache's key, so that a file that has changed is read again."""
     header, arrays = read_archive(path, _KIND, _VERSION)
     try:
         if header["recipe"] not in RECIPES:
             raise InputError(path, f"its recipe, {header['recipe']!r}, is newer than this release. Upgrade brow-lib")
-        kind = Format1Model if "heads" in header else model_class(header["recipe"])
-        model = kind.from_contents(header, arrays)
+        model_type = Format1Model if "heads" in header else model_class(header["recipe"])
+        model = model_type.from_contents(header, arrays)
         model.cards = {name: dict(card) for name, card in header["training_data"].items()}
     except (KeyError, IndexError, ValueError, TypeError, AttributeError) as error:
         raise InputError(path, "a damaged model file. Copy or train it again") from error

@@ -25,7 +25,8 @@ _SMOOTHING = 0.08 * SIGNAL_RATE
 _MIN_SPEED = 0.3  # distances a second; a slower face is still
 _MIN_SPEED_SHARE = 0.15  # the share of the top speed nearby below which the face counts as still
 _NEARBY_FRAMES = _frames(3.0)
-_LEAD_FRAMES, _TAIL_FRAMES = _frames(0.17), _frames(0.27)  # kept before the face moves and after it stops
+_LEAD_FRAMES = _frames(0.17)  # kept before the face moves
+_TAIL_FRAMES = _frames(0.27)  # kept after it stops
 _MAX_PAUSE_FRAMES = _frames(2.0)  # a longer stillness ends a bout
 _MAX_BOUT_FRAMES = _frames(8.0)
 _RETURNED_SHARE = 0.3  # the share of its furthest distance at which the face is back where it began
@@ -49,7 +50,9 @@ _EYELIDS = ("AU5", "AU7")  # a kind only by themselves
 _CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
 _SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
 _TALKING_SHARE = 0.1  # of a movement's time
-_MIN_VISIBLE_SHARE, _MIN_CONFIDENCE = 0.7, 0.4  # a share of its time, and the tracker's median
+_MIN_VISIBLE_SHARE = 0.7  # of a movement's time
+_MIN_CONFIDENCE = 0.4  # the tracker's median
+_REGION_ACTIONS = ("AU1", "AU5", "AU12")  # their scores tell whether the brows, the eyes and the mouth are seen
 _SURROUNDINGS = 1.0  # seconds on either side in which the face must be tracked too
 
 
@@ -77,59 +80,72 @@ class BoutFinder:
         face = np.pad(face, ((_PADDING_FRAMES, _PADDING_FRAMES), (0, 0)), "edge")
         self._face = gaussian_filter1d(face, _SMOOTHING, axis=0, mode="nearest")
         speed = np.linalg.norm(np.gradient(self._face, axis=0), axis=1) * SIGNAL_RATE
-        self._still = np.maximum(_MIN_SPEED, _MIN_SPEED_SHARE * maximum_filter1d(speed, 2 * _NEARBY_FRAMES + 1))
-        self._moving = np.flatnonzero(speed > self._still)
+        top_speed_nearby = maximum_filter1d(speed, 2 * _NEARBY_FRAMES + 1)
+        self._still_speed = np.maximum(_MIN_SPEED, _MIN_SPEED_SHARE * top_speed_nearby)
+        self._moving_frames = np.flatnonzero(speed > self._still_speed)
         self._start_shape: np.ndarray | None = None  # where a face that holds an expression came from
         self._held_size = 0.0  # how far it went from there
 
     def __iter__(self) -> Iterator[Bout]:
+        last_moving = self._moving_frames.max(initial=-1)
         earliest = 0
-        while earliest <= self._moving.max(initial=-1):
+        while earliest <= last_moving:
             first, last = self._next_span(earliest)
-            if released := self._release(first, last):
-                earliest = first + released
+            released_frames = self._release(first, last)
+            if released_frames:
+                earliest = first + released_frames
                 continue
             distance = np.linalg.norm(self._face[first : last + 1] - self._face[first], axis=1)
-            distance = distance[
-                : _frames_to_trough(distance, _RETURNED_SHARE * np.maximum.accumulate(distance)) or None
-            ]
-            earliest = first + len(distance)
+            frames_to_return = _frames_to_trough(distance, _RETURNED_SHARE * np.maximum.accumulate(distance))
+            if frames_to_return:
+                distance = distance[:frames_to_return]
+            stop = first + len(distance)
             if distance.max() >= _MIN_BOUT_SIZE:
-                start, end = self._first_time + np.array([first, earliest - 1]) / SIGNAL_RATE
-                yield Bout(self._stretch, start, end, float(distance.max()), self._advance(first, earliest))
+                yield Bout(
+                    stretch=self._stretch,
+                    start=self._first_time + first / SIGNAL_RATE,
+                    end=self._first_time + (stop - 1) / SIGNAL_RATE,
+                    size=float(distance.max()),
+                    frames=self._advance(first, stop),
+                )
+            earliest = stop
 
     def hold(self, bout: Bout) -> None:
         if self._start_shape is None:
-            self._start_shape, self._held_size = self._face[_frames(bout.start - self._first_time)], bout.size
+            self._start_shape = self._face[_frames(bout.start - self._first_time)]
+            self._held_size = bout.size
 
     def _next_span(self, earliest: int) -> tuple[int, int]:
         """The first and last frame of the next motion without a long pause."""
-        moving = self._moving[self._moving.searchsorted(earliest) :][:_MAX_BOUT_FRAMES]
+        passed = self._moving_frames.searchsorted(earliest)
+        moving = self._moving_frames[passed : passed + _MAX_BOUT_FRAMES]
         first = max(earliest, moving[0] - _LEAD_FRAMES)
         moving = moving[moving < first + _MAX_BOUT_FRAMES]
         pauses = np.flatnonzero(np.diff(moving) > _MAX_PAUSE_FRAMES)
-        return first, min(moving[pauses[0] if len(pauses) else -1] + _TAIL_FRAMES, len(self._face) - 1)
+        last_moving = moving[pauses[0]] if len(pauses) else moving[-1]
+        last = min(last_moving + _TAIL_FRAMES, len(self._face) - 1)
+        return first, last
 
     def _release(self, first: int, last: int) -> int:
         """For how many frames the face is only letting go of what it held."""
         if self._start_shape is None:
             return 0
         distance = np.linalg.norm(self._face[first : last + 1] - self._start_shape, axis=1)
-        frames = (
-            _frames_to_trough(distance, _RELEASED_SHARE * distance[0])
-            if distance[0] > _RETURNED_SHARE * self._held_size
-            else 0
-        )
-        if distance[max(frames - 1, 0)] <= _RETURNED_SHARE * self._held_size or not frames:
+        returned_distance = _RETURNED_SHARE * self._held_size
+        frames = 0
+        if distance[0] > returned_distance:
+            frames = _frames_to_trough(distance, _RELEASED_SHARE * distance[0])
+        if frames == 0 or distance[frames - 1] <= returned_distance:
             self._start_shape = None
         return frames
 
     def _advance(self, first: int, stop: int) -> int:
         """For how many frames the face goes further than it has been."""
         face = self._face[first:stop]
-        reach = np.maximum.accumulate(face) - np.minimum.accumulate(face)
-        speed = np.linalg.norm(np.gradient(reach, axis=0), axis=1) * SIGNAL_RATE
-        last = np.flatnonzero(speed >= np.minimum(self._still[first:stop], speed.max()))[-1]
+        covered = np.maximum.accumulate(face) - np.minimum.accumulate(face)
+        speed = np.linalg.norm(np.gradient(covered, axis=0), axis=1) * SIGNAL_RATE
+        still_speed = np.minimum(self._still_speed[first:stop], speed.max())  # so the fastest frame always counts
+        last = np.flatnonzero(speed >= still_speed)[-1]
         return int(min(last + _TAIL_FRAMES + 1, stop - first))
 
 
@@ -151,18 +167,25 @@ class Movement:
 
 def kind_of(actions: Collection[str]) -> str:
     kinds = [kind for kind, codes in _KINDS.items() if any(code in actions for code in codes)]
-    return " + ".join(kinds) or ("eyelids" if any(code in actions for code in _EYELIDS) else "")
+    if kinds:
+        return " + ".join(kinds)
+    if any(code in actions for code in _EYELIDS):
+        return "eyelids"
+    return ""
 
 
 def find_bouts(stretches: list[Channels], measured: Measured) -> list[Bout]:
     """Every bout in order of time, but for those in which the face only relaxes from an expression."""
-    onsets, found = _onset_times(measured), []
-    ends = measured.events["end"][measured.events["offset_duration"].notna() & _is_judged(measured)].to_numpy(float)
+    onsets = _onset_times(measured)
+    has_offset = measured.events["offset_duration"].notna() & _is_judged(measured)
+    ends = measured.events["end"][has_offset].to_numpy(float)
+    found = []
     for number, channels in enumerate(stretches):
         finder = BoutFinder(channels, number)
         for bout in finder:
             found.append(bout)
-            if _during(bout, onsets).any() or (bout.size > _CLEAR_BOUT_SIZE and not _during(bout, ends).any()):
+            has_onset = _during(bout, onsets).any()
+            if has_onset or (bout.size > _CLEAR_BOUT_SIZE and not _during(bout, ends).any()):
                 finder.hold(bout)
     return found
 
@@ -173,7 +196,11 @@ def bouts_with_actions(bouts: list[Bout], measured: Measured) -> dict[Bout, tupl
     Where no action sets in at all, the largest bout stands in, if it is more than a resting face's.
     """
     onsets = _onset_times(measured)
-    found = {bout: rows for bout in bouts if (rows := tuple(np.flatnonzero(_during(bout, onsets)).tolist()))}
+    found = {}
+    for bout in bouts:
+        rows = np.flatnonzero(_during(bout, onsets)).tolist()
+        if rows:
+            found[bout] = tuple(rows)
     if found or not bouts:
         return found
     largest = max(bouts, key=lambda bout: bout.size)
@@ -183,7 +210,8 @@ def bouts_with_actions(bouts: list[Bout], measured: Measured) -> dict[Bout, tupl
 def movement_in(bout: Bout, track: Track, measured: Measured) -> Movement:
     """The movement without its events, which a correction may change."""
     start, end = bout.times[[0, -1]]
-    return Movement(bout, (), _doubt(track, measured, start, end), _is_talking(measured, start, end))
+    doubt = _doubt(track, measured, start, end)
+    return Movement(bout, events=(), doubt=doubt, is_talking=_is_talking(measured, start, end))
 
 
 def _during(bout: Bout, times: np.ndarray) -> np.ndarray:
@@ -202,7 +230,8 @@ def why_not_judged(measured: Measured) -> list[str]:
 
 def _onset_times(measured: Measured) -> np.ndarray:
     """NaN for an event that has no onset, or whose action is not judged."""
-    start, apex = (measured.events[name].to_numpy(float) for name in ("start", "apex_start"))
+    start = measured.events["start"].to_numpy(float)
+    apex = measured.events["apex_start"].to_numpy(float)
     return np.where(_is_judged(measured) & (apex > start), (start + apex) / 2, np.nan)
 
 
@@ -217,8 +246,12 @@ def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
     if around.tracked.mean() < _MIN_VISIBLE_SHARE or np.median(around.confidence[around.tracked]) < _MIN_CONFIDENCE:
         return POOR_TRACKING
     activations = stretch_at(measured.stretches, start, end).activations
-    regions = (activations[code].between(start, end) for code in ("AU1", "AU5", "AU12") if code in activations)
-    return HIDDEN if any(np.isfinite(region.log_odds).mean() < _MIN_VISIBLE_SHARE for region in regions) else ""
+    for code in _REGION_ACTIONS:
+        if code in activations:
+            is_seen = np.isfinite(activations[code].between(start, end).log_odds)
+            if is_seen.mean() < _MIN_VISIBLE_SHARE:
+                return HIDDEN
+    return ""
 
 
 def _is_talking(measured: Measured, start: float, end: float) -> bool:

@@ -29,7 +29,7 @@ from brow_lib.papers.valstar2006.training import train_detector, train_on_simula
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.measuring import Measured, measure
 from brow_lib.tool.formats.marks import read_annotations
-from brow_lib.tool.verdicts.model import Recipe
+from brow_lib.tool.verdicts.model import Recipe, machine_arrays
 
 _REST_MARGIN_SECONDS = 0.5  # kept around an event, since both papers measure from the first frame
 _MIN_CODED_PEOPLE = 3  # one for each of the folds that set the adaptive threshold
@@ -41,13 +41,15 @@ class _ClipModel(Recipe):
     actions: tuple[str, ...]
 
     def judge(self, track: Track, measured: Measured) -> tuple[Verdict, list[Verdict]]:
-        def judged(action: str, start: float, end: float) -> Verdict:
+        whole = self.judge_track(track)
+        events = []
+        for action, start, end in measured.events[["action", "start", "end"]].to_numpy():
             clip = track.between(start - _REST_MARGIN_SECONDS, end + _REST_MARGIN_SECONDS)
-            if action not in self.actions or not clip.tracked.any():
-                return Verdict(np.nan, f"{self.recipe} does not judge this {action}", self.recipe)
-            return self.judge_track(clip)
-
-        return self.judge_track(track), [judged(*row) for row in measured.events[["action", "start", "end"]].to_numpy()]
+            if action in self.actions and clip.tracked.any():
+                events.append(self.judge_track(clip))
+            else:
+                events.append(Verdict(np.nan, f"{self.recipe} does not judge this {action}", self.recipe))
+        return whole, events
 
 
 def coded_clips(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> dict[str, CodedClip]:
@@ -55,19 +57,20 @@ def coded_clips(clips: pd.DataFrame, tracks: Mapping[str, Track]) -> dict[str, C
     coded = {}
     for name, subject, path in clips[["recording", "subject", "annotations"]].to_numpy():
         if path and name in tracks:
-            segments = measure(tracks[name], marked=read_annotations(Path(path), tracks[name], ACTIONS)).segments
-            coded[name] = coded_clip(subject, tracks[name], segments)
+            track = tracks[name]
+            marks = read_annotations(Path(path), track, ACTIONS)
+            coded[name] = coded_clip(subject, track, measure(track, marked=marks).segments)
     return coded
 
 
 def coded_detectors(coded: list[CodedClip]) -> Detectors:
     """A detector for each AU that enough people show."""
-    showing = {
-        action: {clip.subject for clip in coded if (clip.segments["action"] == action).any()} for action in BROW_ACTIONS
-    }
-    return {
-        action: train_detector(coded, action) for action in BROW_ACTIONS if len(showing[action]) >= _MIN_CODED_PEOPLE
-    }
+    detectors = {}
+    for action in BROW_ACTIONS:
+        people = {clip.subject for clip in coded if (clip.segments["action"] == action).any()}
+        if len(people) >= _MIN_CODED_PEOPLE:
+            detectors[action] = train_detector(coded, action)
+    return detectors
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,8 @@ class _BrowClip:
 
 @dataclass
 class ValstarModel(_ClipModel):
-    recipe, actions = "valstar2006", BROW_ACTIONS
+    recipe = "valstar2006"
+    actions = BROW_ACTIONS
     detectors: Detectors
     segment_models: SegmentModels
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
@@ -98,7 +102,10 @@ class ValstarModel(_ClipModel):
     def fit(cls, clips: pd.DataFrame, described: Mapping[str, _BrowClip]) -> Self:
         brow_clips = [described[name] for name in clips["recording"]]
         trained = coded_detectors([clip.coded for clip in brow_clips if clip.coded])
-        model = cls(brow_clips[0].simulated | trained if trained else brow_clips[0].simulated, {})
+        detectors = brow_clips[0].simulated
+        if trained:  # otherwise it stays the same object, by which `_segments` knows that it can reuse a clip's
+            detectors = detectors | trained
+        model = cls(detectors, segment_models={})
         segments = [
             model._segments(clip).assign(label=label) for clip, label in zip(brow_clips, clips["label"], strict=True)
         ]
@@ -116,52 +123,52 @@ class ValstarModel(_ClipModel):
     def _verdict(self, segments: pd.DataFrame) -> Verdict:
         """Equation 16 gives a score. The logistic puts it between 0 and 1, but does not calibrate it."""
         gamma = weighted_sum(judge_segments(self.segment_models, segments))
-        return Verdict(float(expit(gamma)), "" if gamma else "no brow action decides it", self.recipe)
+        reason = "no brow action decides it" if gamma == 0 else ""
+        return Verdict(float(expit(gamma)), reason, self.recipe)
 
     def contents(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        machines = {" ".join(kind): machine for kind, machine in self.segment_models.items()}
+        machines = {f"{action} {phase}": machine for (action, phase), machine in self.segment_models.items()}
+        stored_detectors = {}
         for action, detector in self.detectors.items():
             machines[action] = detector.presence
-            machines |= {f"{action} {one} {other}": machine for (one, other), machine in detector.phase_pairs.items()}
+            for (one, other), machine in detector.phase_pairs.items():
+                machines[f"{action} {one} {other}"] = machine
+            stored_detectors[action] = {
+                "threshold": detector.threshold,
+                "pairs": list(detector.phase_pairs),
+                "vote_frames": detector.vote_frames,
+            }
         header = {
             "features": {"frames": FEATURE_NAMES, "segments": PARAMETER_NAMES},
             "segment_models": list(self.segment_models),
-            "detectors": {
-                action: {
-                    "threshold": detector.threshold,
-                    "pairs": list(detector.phase_pairs),
-                    "vote_frames": detector.vote_frames,
-                }
-                for action, detector in self.detectors.items()
-            },
+            "detectors": stored_detectors,
         }
-        return header, {
-            key: value for name, machine in machines.items() for key, value in machine.to_arrays(name).items()
-        }
+        return header, machine_arrays(machines)
 
     @classmethod
     def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        def machine(features: tuple[str, ...], *name: object) -> KernelMachine:
-            return KernelMachine.from_arrays(arrays, " ".join(map(str, name)), len(features))
+        def machine(name: str, features: tuple[str, ...]) -> KernelMachine:
+            return KernelMachine.from_arrays(arrays, name, len(features))
 
-        detectors = {
-            action: ActionDetector(
-                machine(FEATURE_NAMES, action),
-                float(detector["threshold"]),
-                {(one, other): machine(FEATURE_NAMES, action, one, other) for one, other in detector["pairs"]},
-                int(detector.get("vote_frames", 1)),  # files of version 0.1.0 vote frame by frame
+        detectors = {}
+        for action, stored in header["detectors"].items():
+            pairs = {(one, other): machine(f"{action} {one} {other}", FEATURE_NAMES) for one, other in stored["pairs"]}
+            detectors[action] = ActionDetector(
+                presence=machine(action, FEATURE_NAMES),
+                threshold=float(stored["threshold"]),
+                phase_pairs=pairs,
+                vote_frames=int(stored.get("vote_frames", 1)),  # files of version 0.1.0 vote frame by frame
             )
-            for action, detector in header["detectors"].items()
-        }
-        return cls(
-            detectors,
-            {(action, phase): machine(PARAMETER_NAMES, action, phase) for action, phase in header["segment_models"]},
-        )
+        segment_models = {}
+        for action, phase in header["segment_models"]:
+            segment_models[action, phase] = machine(f"{action} {phase}", PARAMETER_NAMES)
+        return cls(detectors, segment_models)
 
 
 @dataclass
 class CohnModel(_ClipModel):
-    recipe, actions = "cohn2004", ("AU12",)
+    recipe = "cohn2004"
+    actions = ("AU12",)
     discriminant: np.ndarray
     cards: dict[str, dict[str, Any]] = field(default_factory=dict)
 
@@ -175,7 +182,8 @@ class CohnModel(_ClipModel):
         smiling = np.isfinite(features).all(axis=1)
         if smiling.sum() < 3 or clips["label"][smiling].nunique() < 2:
             raise BrowError("too few recordings of each class show a lip corner rising, which cohn2004 needs")
-        return cls(fit_discriminant(features[smiling], (clips["label"] == "spontaneous").to_numpy()[smiling]))
+        is_spontaneous = (clips["label"] == "spontaneous").to_numpy()
+        return cls(fit_discriminant(features[smiling], is_spontaneous[smiling]))
 
     def judge_described(self, described: np.ndarray) -> Verdict:
         if np.isnan(described).any():
@@ -190,7 +198,8 @@ class CohnModel(_ClipModel):
 
     @classmethod
     def from_contents(cls, header: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Self:
-        return cls(np.asarray_chkfinite(arrays["discriminant"], float).reshape(len(MEASURES) + 1))
+        discriminant = np.asarray_chkfinite(arrays["discriminant"], float)
+        return cls(discriminant.reshape(len(MEASURES) + 1))  # both calls raise ValueError for a damaged file
 
 
 def _smile_measures(track: Track) -> np.ndarray:
