@@ -1,7 +1,6 @@
 """Listing a known corpus from its folder as it is distributed."""
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +18,14 @@ from brow_lib.io.xml_files import read_xml
 
 FrameSpan = tuple[str, str, int, int]  # an action, its phase or "", and its first and last frame, counted from 0
 
-_CK_RATE, _DISFA_RATE = 30, 20  # frames a second
+_CK_RATE = 30  # frames a second
+_DISFA_RATE = 20  # frames a second
 _DISFA_ACTIONS = ("AU1", "AU2", "AU4", "AU12")  # those that the two papers study
 _DISFA_MARGIN_FRAMES = 10  # of rest on either side of an episode
+_PAST_THE_END = 10**6  # a frame that no MMI clip reaches
+_UVA_NEMO_NAME = re.compile(r"(?P<subject>\d+)_(?P<kind>deliberate|spontaneous)_smile_\d+")
 
-_PEDFE_NAME = re.compile(r"(\d+)_([fsrtpd])([gs])_\d+")
+_PEDFE_NAME = re.compile(r"(?P<subject>\d+)_(?P<emotion>[fsrtpd])(?P<kind>[gs])_\d+")
 _PEDFE_EMOTIONS = {
     "f": "happiness",
     "s": "surprise",
@@ -38,13 +40,15 @@ def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
     """A corpus's manifest rows. Its annotations and landmarks are converted into the folder `extras`."""
     if not folder.is_dir():
         raise InputError(folder, "no such folder")
-    readers: dict[str, Callable[[Path, Path], pd.DataFrame]] = {"mmi": mmi, "ck": ck, "disfa": disfa}
+    readers = {
+        "pedfe": lambda: pedfe(folder),
+        "mmi": lambda: mmi(folder, extras),
+        "ck": lambda: ck(folder, extras),
+        "disfa": lambda: disfa(folder, extras),
+        "uva-nemo": lambda: uva_nemo(folder),
+    }
     try:
-        rows = (
-            readers[corpus](folder, extras)
-            if corpus in readers
-            else {"pedfe": pedfe, "uva-nemo": uva_nemo}[corpus](folder)
-        )
+        rows = readers[corpus]()
     except (ValueError, KeyError, IndexError) as error:
         raise InputError(folder, f"a label file is not laid out as {corpus} lays them out ({error})") from error
     if rows.empty:
@@ -54,11 +58,12 @@ def list_corpus(corpus: str, folder: Path, extras: Path) -> pd.DataFrame:
 
 def pedfe(folder: Path) -> pd.DataFrame:
     """In a name such as 10_fs_1, f is the emotion, and s (simulated) or g (genuine) the kind."""
-    rows = [
-        (path, name[1], "posed" if name[3] == "s" else "spontaneous", "pedfe", _PEDFE_EMOTIONS[name[2]])
-        for path in _videos(folder)
-        if (name := _PEDFE_NAME.fullmatch(path.stem.strip().lower()))
-    ]
+    rows = []
+    for video in _videos(folder):
+        name = _PEDFE_NAME.fullmatch(video.stem.strip().lower())
+        if name:
+            label = "posed" if name["kind"] == "s" else "spontaneous"
+            rows.append((video, name["subject"], label, "pedfe", _PEDFE_EMOTIONS[name["emotion"]]))
     return pd.DataFrame(rows, columns=["path", "subject", "label", "dataset", "emotion"])
 
 
@@ -66,22 +71,19 @@ def mmi(folder: Path, extras: Path) -> pd.DataFrame:
     """Every session is taken as posed. `view` is passed on, so that profile views can be removed."""
     rows = []
     for video in _videos(folder):
-        if not (session := video.with_name("session.xml")).is_file():
+        session = video.with_name("session.xml")
+        if not session.is_file():
             continue
-        root, coding = read_xml(session), video.with_name(f"{video.stem}-oao_aucs.xml")
-        subjects = [element.get("id") for element in root.iter("subject")]
+        root = read_xml(session)
+        subjects = [element.get("id") for element in root.iter("subject") if element.get("id")]
+        subject = subjects[0] if subjects else video.stem.partition("-")[0]
         views = [element.get("view", "") for element in root.iter("track")]
-        rows.append(
-            {
-                "path": video,
-                "subject": next(filter(None, subjects), video.stem.partition("-")[0]),
-                "label": "posed",
-                "annotations": _save_marks(_mmi_marks(coding), extras / f"{video.parent.name}_{video.stem}.csv")
-                if coding.is_file()
-                else "",
-                "view": next(iter(views), ""),
-            }
-        )
+        view = views[0] if views else ""
+        coding = video.with_name(f"{video.stem}-oao_aucs.xml")
+        annotations: Path | str = ""
+        if coding.is_file():
+            annotations = _save_marks(_mmi_marks(coding), extras / f"{video.parent.name}_{video.stem}.csv")
+        rows.append({"path": video, "subject": subject, "label": "posed", "annotations": annotations, "view": view})
     return pd.DataFrame(rows)
 
 
@@ -100,16 +102,11 @@ def ck(folder: Path, extras: Path) -> pd.DataFrame:
                 frames[0].parent,
                 f"it holds other pictures besides those of {sequence}. Give each sequence its own folder",
             )
-        path = frames[0].parent if frames else extras / f"{sequence}{POINTS_SUFFIX}"
-        if not frames:
-            numbered = np.array([np.loadtxt(file).reshape(68, 2) for file in landmarks])
-            named = np.stack([numbered[:, list(group)].mean(axis=1) for group in LANDMARKS_68.values()], axis=1)
-            write_points(
-                Track.from_points(
-                    (np.arange(len(named)) / _CK_RATE).round(6), named, LANDMARKS_68, Source.LANDMARKS_68
-                ),
-                path,
-            )
+        if frames:
+            path = frames[0].parent
+        else:
+            path = extras / f"{sequence}{POINTS_SUFFIX}"
+            write_points(_ck_track(landmarks), path)
         row = {
             "path": path,
             "subject": sequence.partition("_")[0],
@@ -117,9 +114,11 @@ def ck(folder: Path, extras: Path) -> pd.DataFrame:
             "fps": _CK_RATE,
             "annotations": "",
         }
-        for coding in (file for file in sequence_files if file.name.endswith("_facs.txt")):
+        codings = [file for file in sequence_files if file.name.endswith("_facs.txt")]
+        last_frame = len(frames or landmarks) - 1
+        for coding in codings:
             numbers = coding.read_text().split()[::2]  # an intensity of 0 means present but ungraded
-            marks = [(f"AU{float(number):.0f}", "", 0, len(frames or landmarks) - 1) for number in numbers]
+            marks = [(f"AU{float(number):.0f}", "", 0, last_frame) for number in numbers]
             row["annotations"] = _save_marks(marks, extras / f"{sequence}.csv")
         rows.append(row)
     return pd.DataFrame(rows)
@@ -129,25 +128,22 @@ def disfa(folder: Path, extras: Path) -> pd.DataFrame:
     """A row for each episode of brow action or smiling, since both papers need short clips that start at rest."""
     rows = []
     videos = sorted(_videos(folder), key=lambda video: "left" not in video.name.lower())
-    for subject in sorted({file.name.partition("_")[0] for file in folder.rglob("SN*_au*.txt")}):
+    subjects = {file.name.partition("_")[0] for file in folder.rglob("SN*_au*.txt")}
+    for subject in sorted(subjects):
         video = next((video for video in videos if subject in video.name), None)
         if video is None:
             raise InputError(folder, f"it has labels for {subject} but no video with {subject} in its name")
         marks: list[FrameSpan] = []
         for action in _DISFA_ACTIONS:
             for file in folder.rglob(f"{subject}_{action.lower()}.txt"):
-                frame, intensity = np.loadtxt(file, delimiter=",", dtype=int, ndmin=2).T
-                active = frame[intensity > 0] - 1
-                marks += [
-                    (action, "", run[0], run[-1])
-                    for run in np.split(active, np.flatnonzero(np.diff(active) > 1) + 1)
-                    if len(run)
-                ]
+                marks += _disfa_marks(file, action)
         row = {"path": video, "subject": subject, "label": "spontaneous", "fps": _DISFA_RATE}
         row["annotations"] = _save_marks(marks, extras / f"{subject}.csv")
-        rows += [
-            row | {"start": first / _DISFA_RATE, "end": last / _DISFA_RATE} for first, last in _episodes(marks)
-        ] or [row]
+        episodes = _episodes(marks)
+        if episodes:
+            rows += [row | {"start": first / _DISFA_RATE, "end": last / _DISFA_RATE} for first, last in episodes]
+        else:
+            rows.append(row)
     return pd.DataFrame(rows)
 
 
@@ -155,18 +151,34 @@ def uva_nemo(folder: Path) -> pd.DataFrame:
     """The name gives the person and the kind; the details file, where it is found, adds gender and age."""
     details: dict[str, dict[str, str]] = {}
     for file in folder.rglob("*File_Details.txt"):
-        lines = (line.split() for line in file.read_text(encoding="latin-1").splitlines()[5:])
-        details |= {
-            Path(cells[0]).stem: {"subject": cells[1], "gender": cells[2], "age": cells[3]}
-            for cells in lines
-            if len(cells) >= 5
-        }
-    return pd.DataFrame(
-        {"path": video, "subject": name[1], "label": "posed" if name[2] == "deliberate" else "spontaneous"}
-        | details.get(video.stem, {})
-        for video in _videos(folder)
-        if (name := re.fullmatch(r"(\d+)_(deliberate|spontaneous)_smile_\d+", video.stem))
-    )
+        lines = file.read_text(encoding="latin-1").splitlines()
+        for line in lines[5:]:
+            cells = line.split()
+            if len(cells) >= 5:
+                details[Path(cells[0]).stem] = {"subject": cells[1], "gender": cells[2], "age": cells[3]}
+    rows = []
+    for video in _videos(folder):
+        name = _UVA_NEMO_NAME.fullmatch(video.stem)
+        if name:
+            label = "posed" if name["kind"] == "deliberate" else "spontaneous"
+            row = {"path": video, "subject": name["subject"], "label": label}
+            rows.append(row | details.get(video.stem, {}))
+    return pd.DataFrame(rows)
+
+
+def _ck_track(landmark_files: list[Path]) -> Track:
+    numbered = np.array([np.loadtxt(file).reshape(68, 2) for file in landmark_files])
+    named = np.stack([numbered[:, list(group)].mean(axis=1) for group in LANDMARKS_68.values()], axis=1)
+    times = (np.arange(len(named)) / _CK_RATE).round(6)
+    return Track.from_points(times, named, LANDMARKS_68, Source.LANDMARKS_68)
+
+
+def _disfa_marks(coding: Path, action: str) -> list[FrameSpan]:
+    """A mark for each run of frames whose intensity is above 0. DISFA counts frames from 1."""
+    frame, intensity = np.loadtxt(coding, delimiter=",", dtype=int, ndmin=2).T
+    active = frame[intensity > 0] - 1
+    run_starts = np.flatnonzero(np.diff(active) > 1) + 1
+    return [(action, "", run[0], run[-1]) for run in np.split(active, run_starts) if len(run)]
 
 
 def _mmi_marks(coding: Path) -> list[FrameSpan]:
@@ -179,12 +191,10 @@ def _mmi_marks(coding: Path) -> list[FrameSpan]:
         markers = sorted(
             (int(marker.attrib["Frame"]) - 1, int(marker.attrib["Type"])) for marker in unit.iter("Marker")
         )
-        stops = [frame for frame, _ in markers[1:]] + [10**6]
-        marks += [
-            (action, PHASES[kind], first, stop - 1)
-            for (first, kind), stop in zip(markers, stops, strict=False)
-            if kind and stop > first
-        ]
+        stops = [frame for frame, _ in markers[1:]] + [_PAST_THE_END]
+        for (first, kind), stop in zip(markers, stops, strict=False):
+            if kind != 0 and stop > first:  # 0 is neutral
+                marks.append((action, PHASES[kind], first, stop - 1))
     return marks
 
 
@@ -195,7 +205,8 @@ def _episodes(marks: list[FrameSpan]) -> list[tuple[int, int]]:
 
 
 def _videos(folder: Path) -> list[Path]:
-    return sorted((p for p in folder.rglob("[!.]*") if p.suffix.lower() in VIDEO_SUFFIXES), key=natural_order)
+    videos = [path for path in folder.rglob("[!.]*") if path.suffix.lower() in VIDEO_SUFFIXES]
+    return sorted(videos, key=natural_order)
 
 
 def _save_marks(marks: list[FrameSpan], path: Path) -> Path:

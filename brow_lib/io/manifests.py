@@ -13,11 +13,10 @@ from brow_lib.core.settings import TrackSettings
 from brow_lib.io.names import unique_names
 from brow_lib.io.tables import Table, as_typed, open_table, to_numbers, write_table
 
-_REQUIRED = ("path", "subject", "label")
 _NUMBERS = ("fps", "start", "end")
-_LABELS = dict.fromkeys(("posed", "deliberate", "volitional", "simulated", "acted"), "posed") | dict.fromkeys(
-    ("spontaneous", "genuine", "felt"), "spontaneous"
-)
+_POSED_WORDS = ("posed", "deliberate", "volitional", "simulated", "acted")
+_SPONTANEOUS_WORDS = ("spontaneous", "genuine", "felt")
+_LABELS = dict.fromkeys(_POSED_WORDS, "posed") | dict.fromkeys(_SPONTANEOUS_WORDS, "spontaneous")
 _MOST_FAULTS = 20  # that a message lists
 FEWEST_PEOPLE = 4  # leaving one out must leave enough for folds inside the training set
 
@@ -27,14 +26,19 @@ def read_manifest(path: str | os.PathLike[str], target: str = "label") -> pd.Dat
 
     `target` is the column that is learned from: "label" or "annotations".
     """
-    path, required = Path(path), ("path", "subject", target)
-    cells = open_rows(path, required, required, f"the columns path, subject and {target}")[1]
+    path = Path(path)
+    required_columns = ("path", "subject", target)
+    _, cells = open_rows(path, required_columns, required_columns, f"the columns path, subject and {target}")
     rows = resolved(cells if target == "label" else cells.assign(label=""), path)
-    required_cells = required if target == "label" else required[:2]
+    required_cells = required_columns if target == "label" else ("path", "subject")
     rows["dataset"] = rows["dataset"].replace("", "unnamed") if "dataset" in rows else "unnamed"
-    faults = [f"line {line}: {fault}" for line, row in rows.iterrows() for fault in row_faults(row, required_cells)]
-    passages = rows[rows["path"] != ""].reset_index().groupby(["path", "start", "end"], dropna=False)["index"]
-    faults += [f"lines {', '.join(map(str, lines))} name the same recording" for _, lines in passages if len(lines) > 1]
+    faults = []
+    for line, row in rows.iterrows():
+        faults += [f"line {line}: {fault}" for fault in row_faults(row, required_cells)]
+    with_path = rows[rows["path"] != ""].reset_index()
+    for _, lines in with_path.groupby(["path", "start", "end"], dropna=False)["index"]:
+        if len(lines) > 1:
+            faults.append(f"lines {', '.join(map(str, lines))} name the same recording")
     refuse_faults(path, faults)
     rows["subject"] = one_spelling(rows["subject"])
     rows["recording"] = unique_names([Path(cell) for cell in rows["path"]])
@@ -48,8 +52,9 @@ def open_rows(
     if not path.is_file():
         raise InputError(path, "no such file")
     table = open_table(path, known, expected, least)
-    if absent := [name for name in required if name not in table.columns]:
-        raise InputError(path, f"it has no {absent[0]} column")
+    for name in required:
+        if name not in table.columns:
+            raise InputError(path, f"it has no {name} column")
     rows = table.text().map(as_typed)
     if rows.empty:
         raise InputError(path, "it has a header but no rows")
@@ -72,9 +77,14 @@ def one_spelling(subjects: pd.Series) -> pd.Series:
 
 
 def refuse_faults(path: Path, faults: Sequence[str]) -> None:
-    if faults:
-        listed = [f"{len(faults)} to correct:", *faults[:_MOST_FAULTS], *["..."] * (len(faults) > _MOST_FAULTS)]
-        raise InputError(path, "\n  ".join(listed) if faults[1:] else faults[0])
+    if not faults:
+        return
+    if len(faults) == 1:
+        raise InputError(path, faults[0])
+    listed = [f"{len(faults)} to correct:", *faults[:_MOST_FAULTS]]
+    if len(faults) > _MOST_FAULTS:
+        listed.append("...")
+    raise InputError(path, "\n  ".join(listed))
 
 
 def check_trainable(clips: pd.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -101,9 +111,13 @@ def with_portable_paths(rows: pd.DataFrame, *homes: Path) -> pd.DataFrame:
     """Files below the first of `homes` that holds them are named from there, so that they can move with a manifest."""
 
     def portable(cell: str | Path) -> str:
+        if not cell:
+            return ""
         file = Path(cell).absolute()
-        inside = (file.relative_to(home) for home in homes if file.is_relative_to(home))
-        return next(inside, file).as_posix() if cell else ""
+        for home in homes:
+            if file.is_relative_to(home):
+                return file.relative_to(home).as_posix()
+        return file.as_posix()
 
     return rows.assign(**{name: rows[name].map(portable) for name in ("path", "annotations") if name in rows})
 
@@ -120,9 +134,9 @@ def locate_cell(cell: str, folder: Path) -> str:
 
 def row_faults(row: pd.Series, required: Collection[str]) -> list[str]:
     faults = [f"no {name}" for name in required if not row[name]]
-    faults += [
-        f"{row[name]} does not exist" for name in ("path", "annotations") if row[name] and not Path(row[name]).exists()
-    ]
+    for name in ("path", "annotations"):
+        if row[name] and not Path(row[name]).exists():
+            faults.append(f"{row[name]} does not exist")
     if row["label"] and row["label"].lower() not in _LABELS:
         faults.append(f"the label {row['label']!r} is neither posed nor spontaneous")
     try:

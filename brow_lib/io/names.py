@@ -23,25 +23,24 @@ VIDEO_SUFFIXES = frozenset(
 def unique_names(paths: list[Path]) -> list[str]:
     """Each file's stem, with as many of its folders, or its extension, as it takes to tell it from the others."""
     paths = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100  (resolve would rename links)
-    names = [stem_of(path) for path in paths]
-    siblings = Counter((path.parent, name.casefold()) for path, name in zip(paths, names, strict=True))
-    names = [p.name if siblings[p.parent, n.casefold()] > 1 else n for p, n in zip(paths, names, strict=True)]
-    for level in range(max((len(path.parents) - 1 for path in paths), default=0)):
+    stems = [stem_of(path) for path in paths]
+    siblings = Counter((path.parent, stem.casefold()) for path, stem in zip(paths, stems, strict=True))
+    names = []
+    for path, stem in zip(paths, stems, strict=True):
+        needs_extension = siblings[path.parent, stem.casefold()] > 1
+        names.append(path.name if needs_extension else stem)
+    deepest = max((len(path.parents) - 1 for path in paths), default=0)
+    for level in range(deepest):
         folders: dict[str, set[Path]] = {}
         for path, name in zip(paths, names, strict=True):
             folders.setdefault(name.casefold(), set()).add(path.parent)
-        names = [
-            f"{path.parents[level].name}_{name}"
-            if len(folders[name.casefold()]) > 1 and level < len(path.parents) - 1
-            else name
-            for path, name in zip(paths, names, strict=True)
-        ]
+        for index, path in enumerate(paths):
+            if len(folders[names[index].casefold()]) > 1 and level < len(path.parents) - 1:
+                names[index] = f"{path.parents[level].name}_{names[index]}"
     names = [name if name.isprintable() else _readable(name) for name in names]
     taken: set[str] = set()
     for index, name in enumerate(names):  # what is left differs only in case, or is one file listed twice
-        copy = 1
-        while names[index].casefold() in taken:
-            names[index] = f"{name}_{(copy := copy + 1)}"
+        names[index] = next(free for free in names_for(name, None) if free.casefold() not in taken)
         taken.add(names[index].casefold())
     return names
 
@@ -49,7 +48,8 @@ def unique_names(paths: list[Path]) -> list[str]:
 def names_for(name: str, path: Path | None) -> Iterator[str]:
     """A name, and then others for when it is taken: with its folder, and with numbers."""
     yield name
-    if path is not None and (folder := path.parent.name) and folder.isprintable() and not name.startswith(f"{folder}_"):
+    folder = "" if path is None else path.parent.name
+    if folder and folder.isprintable() and not name.startswith(f"{folder}_"):
         yield f"{folder}_{name}"
     yield from (f"{name}_{copy}" for copy in count(2))
 

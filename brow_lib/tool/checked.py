@@ -10,7 +10,7 @@ from typing import Self
 
 from brow_lib.core.errors import BrowError
 from brow_lib.core.spans import Span, common_spans, joined_spans, spans_without
-from brow_lib.tool.events import Event, action_named
+from brow_lib.tool.events import Event, action_named, split_parts
 
 CHECKED = "checked"  # the name of its ELAN tier, and its `action` in a table of marks
 EVERY_ACTION = ""
@@ -46,13 +46,19 @@ class Checked:
 
     def of(self, action: str) -> list[Span]:
         """The times that were checked for this action, alone or with all others."""
-        return joined_spans((start, end) for name in {action, EVERY_ACTION} for start, end in self.spans.get(name, ()))
+        spans: list[Span] = []
+        for name in {action, EVERY_ACTION}:
+            spans += [(start, end) for start, end in self.spans.get(name, ())]
+        return joined_spans(spans)
 
     def holds(self, event: Event) -> bool:
         """Whether the event's middle lies in time that was checked for its action."""
         middle = (event.start + event.end) / 2
         for spans in (self.spans.get(event.action), self.spans.get(EVERY_ACTION)):
-            if spans and (begun := bisect_right(spans, middle, key=itemgetter(0))) and middle <= spans[begun - 1][1]:
+            if not spans:
+                continue
+            begun = bisect_right(spans, middle, key=itemgetter(0))
+            if begun > 0 and middle <= spans[begun - 1][1]:
                 return True
         return False
 
@@ -74,13 +80,20 @@ class Checked:
     def pieces(self) -> list[tuple[float, float, tuple[str, ...]]]:
         """The same time in pieces that do not overlap, each with its actions, or with none if it is for all."""
         pieces: list[tuple[float, float, tuple[str, ...]]] = []
-        for start, end in pairwise(sorted({time for _, *span in self.passages for time in span})):
+        boundaries = set()
+        for _, start, end in self.passages:
+            boundaries |= {start, end}
+        for start, end in pairwise(sorted(boundaries)):
             actions = tuple(action for action in sorted(self.spans) if self.holds(Event(action, start, end)))
             if not actions:
                 continue
-            actions = () if EVERY_ACTION in actions else actions
-            if pieces and pieces[-1][1:] == (start, actions):
-                start = pieces.pop()[0]
+            if EVERY_ACTION in actions:
+                actions = ()
+            if pieces:
+                last_start, last_end, last_actions = pieces[-1]
+                if last_end == start and last_actions == actions:
+                    pieces[-1] = (last_start, end, actions)
+                    continue
             pieces.append((start, end, actions))
         return pieces
 
@@ -89,10 +102,16 @@ def actions_in(text: str, codes: Collection[str]) -> list[str] | None:
     """The actions that a checked passage's text names, as in "AU1, AU2" or "1+2". None if a name is not known."""
     if text.strip().casefold() in ("", "all"):
         return [EVERY_ACTION]
-    actions: list[str | None] = []
-    for part in filter(None, map(str.strip, re.split("[,;+]", text))):
-        actions += [code] if (code := action_named(part, codes)) else [action_named(w, codes) for w in part.split()]
-    return None if None in actions else list(map(str, actions))
+    actions = []
+    for part in split_parts(text, "[,;+]"):
+        # A code may hold spaces. Where the whole part is none, each of its words must be one.
+        names = [part] if action_named(part, codes) else part.split()
+        for name in names:
+            action = action_named(name, codes)
+            if action is None:
+                return None
+            actions.append(action)
+    return actions
 
 
 def own_code(name: str, known: Collection[str]) -> str:
@@ -109,5 +128,6 @@ def own_code(name: str, known: Collection[str]) -> str:
 
 def own_codes(names: str | Iterable[str], known: Collection[str]) -> list[str]:
     """From names that may be joined by commas."""
-    parts = ",".join([names] if isinstance(names, str) else names).split(",")
-    return list(dict.fromkeys(own_code(part.strip(), known) for part in parts if part.strip()))
+    text = names if isinstance(names, str) else ",".join(names)
+    codes = [own_code(part, known) for part in split_parts(text, ",")]
+    return list(dict.fromkeys(codes))

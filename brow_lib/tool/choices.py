@@ -1,6 +1,6 @@
 """The words that the commands' options take."""
 
-RECIPES = ("wholeface", "valstar2006", "cohn2004")  # the first of each list is the default
+RECIPES = ("wholeface", "valstar2006", "cohn2004")  # the first is the default
 ACTIONS_RECIPE = "actions"  # it learns the actions' calibrations, where the others learn a verdict
 CORPORA = ("pedfe", "mmi", "ck", "disfa", "uva-nemo")
 EVERYONE = "all"  # in place of a face's number

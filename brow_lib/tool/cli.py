@@ -19,9 +19,14 @@ from brow_lib.core.settings import DETECTORS, TRACKERS, TrackSettings
 from brow_lib.tool.choices import ACTIONS_RECIPE, AUTOMATIC_NEUTRAL, CORPORA, EVERYONE, RECIPES
 
 _HELP_ALL = "--help-all"
-_CODES, _JOBS = "your own codes, such as 'gaze away'", "cores to use (default: all)"
-_FPS = "the frame rate of inputs that hold no times"
+_CODES_HELP = "your own codes, such as 'gaze away'"
+_JOBS_HELP = "cores to use (default: all)"
+_FPS_HELP = "the frame rate of inputs that hold no times"
+_STUDY_HELP = "the folder that analyze wrote"
 _MOST_REPEATS = 3  # of a note on recordings; one that comes more often is printed once
+
+
+Command = Callable[[argparse.Namespace], bool]  # it returns whether some input failed
 
 # Each command imports what it needs itself, so that --help and mistakes are answered at once.
 
@@ -33,17 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     logging.basicConfig(format="brow: %(message)s", force=True)
     try:
         if "inputs" in arguments:
-            given = {field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
-            arguments.options = given
-            if arguments.face == EVERYONE:
-                given = given | {"face": None}
-            arguments.settings = TrackSettings(**{name: value for name, value in given.items() if value is not None})
-            if arguments.inputs and getattr(arguments, "manifest", None):
-                raise BrowError("give either recordings or --manifest, not both")
-        if getattr(arguments, "within_person", False) and arguments.recipe != RECIPES[0]:
-            raise BrowError(f"--within-person is for the {RECIPES[0]} recipe only")
-        if len(getattr(arguments, "pairs", ())) % 2:
-            raise BrowError("give each recording and then its EMG file")
+            arguments.settings = _track_settings(arguments)
+        _check_usage(arguments)
     except BrowError as error:
         parser.error(str(error))
     try:
@@ -57,120 +53,219 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
+def _track_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Each setting of tracking as it was given, or None."""
+    return {field.name: getattr(arguments, field.name) for field in fields(TrackSettings)}
+
+
+def _track_settings(arguments: argparse.Namespace) -> TrackSettings:
+    given = {name: value for name, value in _track_options(arguments).items() if value is not None}
+    if arguments.face == EVERYONE:
+        del given["face"]
+    return TrackSettings(**given)
+
+
+def _check_usage(arguments: argparse.Namespace) -> None:
+    """Refuse the mistakes that argparse cannot see."""
+    if arguments.command is _analyze and arguments.inputs and arguments.manifest:
+        raise BrowError("give either recordings or --manifest, not both")
+    if arguments.command is _evaluate and arguments.within_person and arguments.recipe != RECIPES[0]:
+        raise BrowError(f"--within-person is for the {RECIPES[0]} recipe only")
+    if arguments.command is _emg and len(arguments.pairs) % 2 != 0:
+        raise BrowError("give each recording and then its EMG file")
+
+
 def _parser(shows_all: bool) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="brow", description="The timing of facial movement.")
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def add(command: Callable[[argparse.Namespace], bool], output: str, summary: str) -> argparse.ArgumentParser:
-        subparser = commands.add_parser(command.__name__.removeprefix("_"), help=summary, description=summary)
-        subparser.add_argument(
-            "-o", "--output", required=True, type=Path, metavar=output, help="where the results are written"
-        )
+    def add(name: str, command: Command, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
         subparser.set_defaults(command=command)
         return subparser
 
-    analyze = add(_analyze, "DIR", "find events, phases and verdicts, and write tables, ELAN files and a report")
-    analyze.epilog = (
-        "Without inputs, the tables are brought up to date with the corrections. A recording keeps its settings, but "
-        "for --start and --end, until others are given."
+    analyze = add("analyze", _analyze, "find events, phases and verdicts, and write tables, ELAN files and a report")
+    review = add("review", _review, "see each event on the face, and correct it, in the browser")
+    compare = add("compare", _compare, "test whether two conditions or groups differ in timing, with figures")
+    agree = add("agree", _agree, "compare two coders, or a coder and the program")
+    remove = add("remove", _remove, "take recordings out of the folder that analyze wrote")
+    track = add("track", _track, "write each recording's points to <recording>.points.csv")
+    manifest = add("manifest", _manifest, "list a known corpus in a manifest")
+    evaluate = add(
+        "evaluate", _evaluate, "measure how well verdicts or calibrations can be learned, leaving people out"
     )
-    reviewing = "see each event on the face, and correct it, in the browser"
-    review = commands.add_parser("review", help=reviewing, description=reviewing)
-    review.set_defaults(command=_review)
-    compare = add(_compare, "DIR", "test whether two conditions or groups differ in timing, with figures")
-    agree = add(_agree, "DIR", "compare two coders, or a coder and the program")
-    remove = add(_remove, "DIR", "take recordings out of the folder that analyze wrote")
-    track = add(_track, "DIR", "write each recording's points to <recording>.points.csv")
-    manifest = add(_manifest, "FILE", "list a known corpus in a manifest")
-    evaluate = add(_evaluate, "DIR", "measure how well verdicts or calibrations can be learned, leaving people out")
-    train = add(_train, "FILE", "learn verdicts from a corpus, or calibrations from checked time")
-    emg = add(_emg, "DIR", "compare smiles' visible onsets with their EMG onsets")
+    train = add("train", _train, "learn verdicts from a corpus, or calibrations from checked time")
+    emg = add("emg", _emg, "compare smiles' visible onsets with their EMG onsets")
 
-    for subparser in (analyze, track):
-        _add_recording_options(subparser, is_analysis=subparser is analyze, shows_all=shows_all)
-    for subparser in (evaluate, train):
-        subparser.add_argument(
-            "manifest", type=Path, metavar="MANIFEST", help="for --recipe actions, also a study's folder"
-        )
-        subparser.add_argument(
-            "--recipe",
-            choices=(*RECIPES, ACTIONS_RECIPE),
-            default=RECIPES[0],
-            help="what is learned (default: %(default)s)",
-        )
-        subparser.add_argument(
-            "--folds", type=_at_least(2), metavar="N", help="groups of people, each left out in turn"
-        )
-        subparser.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help=_JOBS)
-    remove.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
-    remove.add_argument("--face", type=int, metavar="N", help="only this face")
-    review.add_argument("output", type=Path, metavar="DIR", help="the folder that analyze wrote")
-    review.add_argument("--coder", metavar="NAME", help="code apart, without seeing scores or anyone else's marks")
-    review.add_argument("--no-browser", action="store_true", help="only print the page's address")
-    evaluate.add_argument("--within-person", action="store_true", help="also report with each person standardised")
-    manifest.add_argument("corpus", choices=CORPORA)
-    manifest.add_argument("folder", type=Path, metavar="FOLDER")
-    manifest.add_argument("--append", action="store_true", help="add to the manifest, to join corpora")
-    compare.add_argument("study", type=Path, metavar="DIR", help="the folder that analyze wrote")
-    compare.add_argument("--by", required=True, metavar="COLUMN", help="of the study sheet, or of the trials")
-    compare.add_argument("--only", nargs="+", default=(), metavar="ACTION", help="such as AU12 (default: all)")
-    agree.add_argument("a", type=Path, metavar="A", help="the reference: an output folder, an ELAN file or a table")
-    agree.add_argument("b", type=Path, metavar="B", help="what is compared with it")
-    agree.add_argument("--fps", type=float, help="the rate at which kappa is counted (default: the recording's, or 30)")
-    agree.add_argument("--duration", type=float, metavar="SECONDS", help="of recordings whose length neither tells")
-    agree.add_argument("--codes", nargs="+", action="extend", metavar="NAME", help=_CODES)
-    emg.add_argument("pairs", nargs="+", type=Path, metavar="RECORDING EMG_CSV")
-    emg.add_argument("--fps", type=float, help=_FPS)
+    _add_analyze_arguments(analyze, shows_all)
+    _add_review_arguments(review)
+    _add_compare_arguments(compare)
+    _add_agree_arguments(agree)
+    _add_remove_arguments(remove)
+    _add_track_arguments(track, shows_all)
+    _add_manifest_arguments(manifest)
+    _add_evaluate_arguments(evaluate)
+    _add_train_arguments(train)
+    _add_emg_arguments(emg)
     return parser
 
 
-def _add_recording_options(parser: argparse.ArgumentParser, is_analysis: bool, shows_all: bool) -> None:
-    """The options of `analyze` or `track`. Those that few need are listed only by --help-all."""
+class _UnusualOptions:
+    """The options that few need, which are listed only by --help-all."""
 
-    def face(text: str) -> int | str:
-        return EVERYONE if text.lower() == EVERYONE else int(text)
+    def __init__(self, parser: argparse.ArgumentParser, shows_all: bool) -> None:
+        self._group = parser.add_argument_group("less usual options")
+        self._shows_all = shows_all
 
-    def neutral(text: str) -> float | str:
-        return AUTOMATIC_NEUTRAL if text.lower() == AUTOMATIC_NEUTRAL else float(text)
+    def add_argument(self, name: str, *, help: str, **how: Any) -> None:
+        self._group.add_argument(name, help=help if self._shows_all else argparse.SUPPRESS, **how)
 
-    everyday, others = parser.add_argument, parser.add_argument_group("less usual options")
 
-    def unusual(name: str, help: str, **how: Any) -> None:
-        others.add_argument(name, help=help if shows_all else argparse.SUPPRESS, **how)
-
-    everyday(
-        "inputs", nargs="*" if is_analysis else "+", type=Path, metavar="INPUT", help="a video, picture, CSV or folder"
+def _add_analyze_arguments(parser: argparse.ArgumentParser, shows_all: bool) -> None:
+    parser.epilog = (
+        "Without inputs, the tables are brought up to date with the corrections. A recording keeps its settings, but "
+        "for --start and --end, until others are given."
     )
-    if is_analysis:
-        everyday("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
-        everyday("--trials", type=Path, metavar="FILE", help="trials' times: a table, TextGrid, ELAN, SRT or WebVTT")
-        everyday("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is neutral")
-        unusual("--tier", "the tier that holds the trials", metavar="NAME")
-        unusual("--window", "the duration of every trial", type=float, metavar="SECONDS")
-        unusual("--codes", _CODES, nargs="+", action="extend", metavar="NAME")
-        unusual("--overlay", "also write each video with points and phases drawn on", action="store_true")
-        unusual("--actions", "calibrations from `brow train --recipe actions`", metavar="FILE|shipped")
-        unusual("--model", "a model of verdicts from `brow train`, or ours", metavar="FILE|shipped")
-    everyday("--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)")
-    everyday("--start", type=float, metavar="SECONDS", help="begin here")
-    everyday("--end", type=float, metavar="SECONDS", help="stop here")
-    everyday("--mirrored", action=argparse.BooleanOptionalAction, help="the picture is a mirror image, as in a selfie")
-    everyday("--fps", type=float, help=_FPS)
-    everyday(_HELP_ALL, action="help", help="also list the less usual options")
-    unusual("--slow-motion", "8 if filmed at 240 fps and played at 30", type=float, metavar="FACTOR")
-    unusual("--tracker", f"what follows the points (default: {TRACKERS[0]})", choices=TRACKERS)
-    unusual("--detector", f"what places the first points (default: {DETECTORS[0]})", choices=DETECTORS)
-    unusual("--init", "first-frame points, in place of the detector's", type=Path, metavar="POINTS_CSV")
-    unusual("--jobs", _JOBS, type=_at_least(1, -1), default=-1, metavar="N")
-    unusual("--scheduler", "run on this Dask cluster", metavar="ADDRESS")
+    _add_output(parser, "DIR")
+    _add_inputs(parser, nargs="*")
+    parser.add_argument("--manifest", type=Path, metavar="FILE", help="a study sheet, in place of the inputs")
+    parser.add_argument(
+        "--trials", type=Path, metavar="FILE", help="trials' times: a table, TextGrid, ELAN, SRT or WebVTT"
+    )
+    parser.add_argument("--neutral", type=neutral, metavar="SECONDS|auto", help="a time at which the face is neutral")
+    unusual = _UnusualOptions(parser, shows_all)
+    unusual.add_argument("--tier", metavar="NAME", help="the tier that holds the trials")
+    unusual.add_argument("--window", type=float, metavar="SECONDS", help="the duration of every trial")
+    unusual.add_argument("--codes", nargs="+", action="extend", metavar="NAME", help=_CODES_HELP)
+    unusual.add_argument("--overlay", action="store_true", help="also write each video with points and phases drawn on")
+    unusual.add_argument("--actions", metavar="FILE|shipped", help="calibrations from `brow train --recipe actions`")
+    unusual.add_argument("--model", metavar="FILE|shipped", help="a model of verdicts from `brow train`, or ours")
+    _add_tracking_options(parser, unusual)
+
+
+def _add_review_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("output", type=Path, metavar="DIR", help=_STUDY_HELP)
+    parser.add_argument("--coder", metavar="NAME", help="code apart, without seeing scores or anyone else's marks")
+    parser.add_argument("--no-browser", action="store_true", help="only print the page's address")
+
+
+def _add_compare_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "DIR")
+    parser.add_argument("study", type=Path, metavar="DIR", help=_STUDY_HELP)
+    parser.add_argument("--by", required=True, metavar="COLUMN", help="of the study sheet, or of the trials")
+    parser.add_argument("--only", nargs="+", default=(), metavar="ACTION", help="such as AU12 (default: all)")
+
+
+def _add_agree_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "DIR")
+    parser.add_argument("a", type=Path, metavar="A", help="the reference: an output folder, an ELAN file or a table")
+    parser.add_argument("b", type=Path, metavar="B", help="what is compared with it")
+    parser.add_argument(
+        "--fps", type=float, help="the rate at which kappa is counted (default: the recording's, or 30)"
+    )
+    parser.add_argument("--duration", type=float, metavar="SECONDS", help="of recordings whose length neither tells")
+    parser.add_argument("--codes", nargs="+", action="extend", metavar="NAME", help=_CODES_HELP)
+
+
+def _add_remove_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "DIR")
+    parser.add_argument("recordings", nargs="+", metavar="NAME", help="as in recordings.csv")
+    parser.add_argument("--face", type=int, metavar="N", help="only this face")
+
+
+def _add_track_arguments(parser: argparse.ArgumentParser, shows_all: bool) -> None:
+    _add_output(parser, "DIR")
+    _add_inputs(parser, nargs="+")
+    _add_tracking_options(parser, _UnusualOptions(parser, shows_all))
+
+
+def _add_manifest_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "FILE")
+    parser.add_argument("corpus", choices=CORPORA)
+    parser.add_argument("folder", type=Path, metavar="FOLDER")
+    parser.add_argument("--append", action="store_true", help="add to the manifest, to join corpora")
+
+
+def _add_evaluate_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "DIR")
+    _add_learning_arguments(parser)
+    parser.add_argument("--within-person", action="store_true", help="also report with each person standardised")
+
+
+def _add_train_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "FILE")
+    _add_learning_arguments(parser)
+
+
+def _add_emg_arguments(parser: argparse.ArgumentParser) -> None:
+    _add_output(parser, "DIR")
+    parser.add_argument("pairs", nargs="+", type=Path, metavar="RECORDING EMG_CSV")
+    parser.add_argument("--fps", type=float, help=_FPS_HELP)
+
+
+def _add_output(parser: argparse.ArgumentParser, metavar: str) -> None:
+    parser.add_argument(
+        "-o", "--output", required=True, type=Path, metavar=metavar, help="where the results are written"
+    )
+
+
+def _add_inputs(parser: argparse.ArgumentParser, nargs: str) -> None:
+    parser.add_argument("inputs", nargs=nargs, type=Path, metavar="INPUT", help="a video, picture, CSV or folder")
+
+
+def _add_tracking_options(parser: argparse.ArgumentParser, unusual: _UnusualOptions) -> None:
+    """What `analyze` and `track` share."""
+    parser.add_argument(
+        "--face", type=face, metavar="N|all", help="from the picture's left, or everyone (default: the largest)"
+    )
+    parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
+    parser.add_argument("--end", type=float, metavar="SECONDS", help="stop here")
+    parser.add_argument(
+        "--mirrored", action=argparse.BooleanOptionalAction, help="the picture is a mirror image, as in a selfie"
+    )
+    parser.add_argument("--fps", type=float, help=_FPS_HELP)
+    parser.add_argument(_HELP_ALL, action="help", help="also list the less usual options")
+    unusual.add_argument("--slow-motion", type=float, metavar="FACTOR", help="8 if filmed at 240 fps and played at 30")
+    unusual.add_argument("--tracker", choices=TRACKERS, help=f"what follows the points (default: {TRACKERS[0]})")
+    unusual.add_argument(
+        "--detector", choices=DETECTORS, help=f"what places the first points (default: {DETECTORS[0]})"
+    )
+    unusual.add_argument(
+        "--init", type=Path, metavar="POINTS_CSV", help="first-frame points, in place of the detector's"
+    )
+    unusual.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help=_JOBS_HELP)
+    unusual.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+
+
+def _add_learning_arguments(parser: argparse.ArgumentParser) -> None:
+    """What `evaluate` and `train` share."""
+    parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="for --recipe actions, also a study's folder")
+    parser.add_argument(
+        "--recipe",
+        choices=(*RECIPES, ACTIONS_RECIPE),
+        default=RECIPES[0],
+        help="what is learned (default: %(default)s)",
+    )
+    parser.add_argument("--folds", type=_at_least(2), metavar="N", help="groups of people, each left out in turn")
+    parser.add_argument("--jobs", type=_at_least(1, -1), default=-1, metavar="N", help=_JOBS_HELP)
+
+
+# argparse shows the names of `face`, `neutral` and `count` to the user, as in "invalid face value".
+def face(text: str) -> int | str:
+    return EVERYONE if text.lower() == EVERYONE else int(text)
+
+
+def neutral(text: str) -> float | str:
+    return AUTOMATIC_NEUTRAL if text.lower() == AUTOMATIC_NEUTRAL else float(text)
 
 
 def _at_least(least: int, *also: int) -> Callable[[str], int]:
     def count(text: str) -> int:
-        if int(text) < least and int(text) not in also:
+        number = int(text)
+        if number < least and number not in also:
             raise argparse.ArgumentTypeError(f"must be at least {least}")
-        return int(text)
+        return number
 
     return count
 
@@ -182,21 +277,23 @@ def _warn(line: str) -> None:
 def _analyze(arguments: argparse.Namespace) -> bool:
     from brow_lib.tool.study.commands import analyze
 
-    names = (
-        "manifest",
-        "trials",
-        "tier",
-        "window",
-        "codes",
-        "actions",
-        "model",
-        "neutral",
-        "overlay",
-        "jobs",
-        "scheduler",
+    result = analyze(
+        arguments.inputs,
+        arguments.output,
+        manifest=arguments.manifest,
+        trials=arguments.trials,
+        tier=arguments.tier,
+        window=arguments.window,
+        codes=arguments.codes,
+        actions=arguments.actions,
+        model=arguments.model,
+        neutral=arguments.neutral,
+        overlay=arguments.overlay,
+        jobs=arguments.jobs,
+        scheduler=arguments.scheduler,
+        progress=True,
+        **_track_options(arguments),
     )
-    options = arguments.options | {name: getattr(arguments, name) for name in names}
-    result = analyze(arguments.inputs, arguments.output, progress=True, **options)
     has_inputs = bool(arguments.inputs or arguments.manifest)
     faces = Counter(row["recording"] for row in result.rows)
     if has_inputs:
@@ -216,8 +313,8 @@ def _print_messages(rows: Sequence[Mapping[str, Any]], faces: Mapping[str, int])
     common = {message: count for message, count in noted.items() if count > _MOST_REPEATS}
     for row in rows:
         if row["message"] and row["message"] not in common:
-            face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
-            _warn(f"{row['path'] or row['recording']}{face}: {row['message']}")
+            which_face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
+            _warn(f"{row['path'] or row['recording']}{which_face}: {row['message']}")
     for message, count in common.items():
         _warn(f"{count} rows of recordings.csv: {message}")
 
@@ -230,8 +327,10 @@ def _track(arguments: argparse.Namespace) -> bool:
         arguments.inputs, arguments.output, arguments.settings, everyone, arguments.jobs, arguments.scheduler
     )
     for path, result in results.items():
-        if result:
-            _warn(f"{path}: {result.about(path) if isinstance(result, InputError) else '; '.join(result)}")
+        if isinstance(result, InputError):
+            _warn(f"{path}: {result.about(path)}")
+        elif result:
+            _warn(f"{path}: {'; '.join(result)}")
     return bool(left) or any(isinstance(result, InputError) for result in results.values())
 
 
@@ -270,8 +369,16 @@ def _manifest(arguments: argparse.Namespace) -> bool:
 def _evaluate(arguments: argparse.Namespace) -> bool:
     from brow_lib.tool.evaluation.evaluating import evaluate
 
-    options = {name: getattr(arguments, name) for name in ("recipe", "folds", "within_person", "jobs")}
-    summary = evaluate(arguments.manifest, arguments.output, progress=True, **options).summary
+    evaluation = evaluate(
+        arguments.manifest,
+        arguments.output,
+        recipe=arguments.recipe,
+        folds=arguments.folds,
+        within_person=arguments.within_person,
+        jobs=arguments.jobs,
+        progress=True,
+    )
+    summary = evaluation.summary
     if arguments.recipe == ACTIONS_RECIPE:
         return _report_calibrations(summary["actions"], summary["failed"])
     if summary["label_follows_dataset"]:
@@ -286,8 +393,14 @@ def _train(arguments: argparse.Namespace) -> bool:
     from brow_lib.tool.actions.calibrating import LearnedCalibrations
     from brow_lib.tool.evaluation.training import train
 
-    options = {name: getattr(arguments, name) for name in ("recipe", "folds", "jobs")}
-    model = train(arguments.manifest, arguments.output, progress=True, **options)
+    model = train(
+        arguments.manifest,
+        arguments.output,
+        recipe=arguments.recipe,
+        folds=arguments.folds,
+        jobs=arguments.jobs,
+        progress=True,
+    )
     if isinstance(model, LearnedCalibrations):
         if all(row["reason"] for row in model.report):
             _warn(f"nothing was learned, so {arguments.output} will change no result")
@@ -306,10 +419,15 @@ def _report_calibrations(report: Sequence[Mapping[str, Any]], failed: Mapping[st
         _warn(f"{name}: {cause}")
     print("F1 of events on people left out:")
     for row in report:
-        before, after = ("none" if row.get(name) is None else f"{row[name]:.2f}" for name in ("f1_before", "f1_after"))
+        before = _f1_text(row.get("f1_before"))
+        after = _f1_text(row.get("f1_after"))
         outcome = f"the shipped calibration stays, since {row['reason']}" if row["reason"] else "learned"
         print(f"{row['action']} from {row['input']}, {row['marks']} marks: {before} before, {after} after; {outcome}")
     return bool(failed)
+
+
+def _f1_text(f1: float | None) -> str:
+    return "none" if f1 is None else f"{f1:.2f}"
 
 
 def _compare(arguments: argparse.Namespace) -> bool:

@@ -22,11 +22,12 @@ def read_emg(path: Path) -> tuple[np.ndarray, np.ndarray]:
     """From a CSV of `time` and `value`: seconds on the video's clock, and EMG in any unit, raw or rectified."""
     if not path.is_file():
         raise InputError(path, "no such file")
-    rows = open_table(path, ("time", "value"), "the columns time (in seconds) and value").numbers(["time", "value"])
-    rows = rows.dropna().sort_values("time", kind="stable")
+    table = open_table(path, ("time", "value"), "the columns time (in seconds) and value")
+    rows = table.numbers(["time", "value"]).dropna().sort_values("time", kind="stable")
     if len(rows) < 20:
         raise InputError(path, "fewer than 20 rows have both a time and a value")
-    if not 0 < (step := rows["time"].diff().median()) <= 0.1:
+    step = rows["time"].diff().median()
+    if not 0 < step <= 0.1:
         raise InputError(path, f"its samples are {step:g} apart. Give times in seconds, unrounded, at 10 Hz or more")
     return rows["time"].to_numpy(), rows["value"].to_numpy()
 
@@ -35,10 +36,11 @@ def check_against_emg(pairs: Sequence[tuple[Path, Path]], output: Path, fps: flo
     """Compare each (recording, EMG file) pair's onsets. Writes onsets.csv, summary.json and fig3.png."""
     folder = OutputFolder(output)
     signals = [read_emg(emg) for _, emg in pairs]
-    names = unique_names([recording for recording, _ in pairs])
-    owner = folder.owner_for("emg", *sorted(recording for recording, _ in pairs))
+    recordings = [recording for recording, _ in pairs]
+    names = unique_names(recordings)
+    owner = folder.owner_for("emg", *sorted(recordings))
     folder.require(("onsets.csv", "summary.json", "fig3.png"), owner)
-    tracks = [read_track(recording, TrackSettings(fps)) for recording, _ in pairs]
+    tracks = [read_track(recording, TrackSettings(fps)) for recording in recordings]
     envelopes = [(times, emg_envelope(times, values)) for times, values in signals]
     onsets = pd.DataFrame(
         {
@@ -49,13 +51,14 @@ def check_against_emg(pairs: Sequence[tuple[Path, Path]], output: Path, fps: flo
     )
     onsets["lag"] = onsets["visible_onset"] - onsets["emg_onset"]
     summary = compare_onsets(onsets)
-    shown = int(onsets["lag"].notna().argmax())
+    stored_summary = {name: None if np.isnan(value) else value for name, value in summary.items()}
+    shown = int(onsets["lag"].notna().argmax())  # the first pair that has both onsets
     figure = Figure(figsize=(8, 3.5), layout="constrained")
     draw_emg(figure.subplots(), envelopes[shown], radius_of(tracks[shown]), onsets.iloc[shown])
     figure.suptitle(onsets["recording"][shown], parse_math=False)
     with folder.staging() as stage:
         figure.savefig(stage / "fig3.png", dpi=130)
-        write_json(stage / "summary.json", {name: None if np.isnan(n) else n for name, n in summary.items()}, indent=1)
+        write_json(stage / "summary.json", stored_summary, indent=1)
         write_table(onsets.round(3), stage / "onsets.csv")
         folder.publish(stage, owner)
     folder.report_left()

@@ -5,10 +5,15 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-# Where an event came from: the program, unchecked or accepted; the program, but changed by a coder; or a coder.
-AUTOMATIC, ACCEPTED, CHANGED, ADDED = ORIGINS = ("automatic", "accepted", "changed", "added")
+# Where an event came from.
+AUTOMATIC = "automatic"  # the program, and nobody has checked it
+ACCEPTED = "accepted"  # the program, and a coder has accepted it
+CHANGED = "changed"  # the program, but a coder has changed it
+ADDED = "added"  # a coder
+ORIGINS = (AUTOMATIC, ACCEPTED, CHANGED, ADDED)
+
 GRADES = "ABCDE"  # FACS's letters for the intensities from 1 to 5
 
 Phase = tuple[str, float, float]  # its name, start and end in seconds
@@ -45,27 +50,49 @@ class Event:
         return cls(action, start, end, tuple(map(tuple, phases)), side, *more)
 
 
+class MarkMeaning(NamedTuple):
+    side: str | None
+    intensity: float | None
+    remarks: list[str]  # the text's other parts between commas
+
+
 def grade_of(intensity: float) -> str:
     """FACS's letter for an intensity. Any action that is there at all is at least a trace."""
-    return GRADES[min(max(int(intensity + 0.5), 1), len(GRADES)) - 1]
+    nearest = int(intensity + 0.5)
+    grade = min(max(nearest, 1), len(GRADES))
+    return GRADES[grade - 1]
 
 
-def side_and_intensity(text: str) -> tuple[str | None, float | None, list[str]]:
-    """What a coder means by a text such as "left", "L", "D", "left D" or "L12D", and its other parts between commas."""
-    side, intensity, others = None, None, []
-    for part in filter(None, map(str.strip, re.split("[,;]", " ".join(text.split())))):
-        if not (found := _SIDE_AND_GRADE.fullmatch(part)):
-            others.append(part)
+def side_and_intensity(text: str) -> MarkMeaning:
+    """What a coder means by a text such as "left", "L", "D", "left D" or "L12D"."""
+    side = None
+    intensity = None
+    remarks = []
+    for part in split_parts(" ".join(text.split()), "[,;]"):
+        found = _SIDE_AND_GRADE.fullmatch(part)
+        if not found:
+            remarks.append(part)
             continue
-        if word := found["side"] or found["late_side"]:
+        word = found["side"] or found["late_side"]
+        if word:
             side = next(name for name in _SIDES if name.startswith(word.lower()))
-        if letter := found["grade"]:
-            intensity = GRADES.index(letter.upper()) + 1.0
-    return side, intensity, others
+        if found["grade"]:
+            intensity = GRADES.index(found["grade"].upper()) + 1.0
+    return MarkMeaning(side, intensity, remarks)
+
+
+def split_parts(text: str, separator: str) -> list[str]:
+    """The parts between matches of the pattern `separator`, stripped, and without the empty ones."""
+    return [part.strip() for part in re.split(separator, text) if part.strip()]
 
 
 def mark_text(event: Event) -> str:
-    return " ".join(filter(None, [event.side, grade_of(event.intensity) if event.intensity else ""]))
+    words = []
+    if event.side:
+        words.append(event.side)
+    if event.intensity:
+        words.append(grade_of(event.intensity))
+    return " ".join(words)
 
 
 def in_order(events: Iterable[Event]) -> list[Event]:
@@ -82,12 +109,20 @@ def action_named(text: str, codes: Iterable[str]) -> str | None:
 def join_phases(action: str, phases: Sequence[Phase]) -> list[Event]:
     """Join phases that touch into events. The phases must be in order of time."""
     groups: list[list[Phase]] = []
+    previous_end = 0.0
     for phase in phases:
-        if groups and phase[1] - groups[-1][-1][2] < _TOUCHING:
+        _, start, end = phase
+        if groups and start - previous_end < _TOUCHING:
             groups[-1].append(phase)
         else:
             groups.append([phase])
-    return [Event(action, group[0][1], group[-1][2], tuple(group)) for group in groups]
+        previous_end = end
+    events = []
+    for group in groups:
+        _, start, _ = group[0]
+        _, _, end = group[-1]
+        events.append(Event(action, start, end, tuple(group)))
+    return events
 
 
 def fill_phases(event: Event) -> Event:
@@ -102,13 +137,22 @@ def fill_phases(event: Event) -> Event:
     ]
     if not inside:
         return replace(event, phases=())
-    if inside[0][0] == "apex" and inside[0][1] - event.start > _TOUCHING:
-        inside.insert(0, ("onset", event.start, inside[0][1]))
-    if inside[-1][0] != "offset" and event.end - inside[-1][2] > _TOUCHING:
-        inside.append(("offset", inside[-1][2], event.end))
-    turns = [before[2] if before[0] == "apex" else after[1] for before, after in pairwise(inside)]
-    bounds = pairwise([event.start, *turns, event.end])
-    return replace(event, phases=tuple((name, *span) for (name, _, _), span in zip(inside, bounds, strict=True)))
+    first_name, first_start, _ = inside[0]
+    if first_name == "apex" and first_start - event.start > _TOUCHING:
+        inside.insert(0, ("onset", event.start, first_start))
+    last_name, _, last_end = inside[-1]
+    if last_name != "offset" and event.end - last_end > _TOUCHING:
+        inside.append(("offset", last_end, event.end))
+
+    phases = []
+    start = event.start
+    for (name, _, marked_end), (_, next_start, _) in pairwise(inside):
+        end = marked_end if name == "apex" else next_start
+        phases.append((name, start, end))
+        start = end
+    closing_name, _, _ = inside[-1]
+    phases.append((closing_name, start, event.end))
+    return replace(event, phases=tuple(phases))
 
 
 def overlap_test(events: Iterable[Event]) -> Callable[[Event], bool]:

@@ -18,7 +18,8 @@ def clock(seconds: float, places: int = 1) -> str:
     """A time as text: "4.5 s" under a minute, and then "1:05", which has decimals only if `places` is above 1."""
     if round(seconds, places) < 60:
         return f"{round(seconds, places):g} s"
-    minutes, rest = divmod(round(seconds, places if places > 1 else 0), 60)
+    shown_places = places if places > 1 else 0
+    minutes, rest = divmod(round(seconds, shown_places), 60)
     hours, minutes = divmod(int(minutes), 60)
     whole_minutes = f"{hours}:{minutes:02}" if hours else str(minutes)
     leading_zero = "0" if rest < 10 else ""
@@ -27,7 +28,8 @@ def clock(seconds: float, places: int = 1) -> str:
 
 def write_page(path: Path, template: str, **values: Any) -> None:
     with replacing(path) as draft, draft.open("wb") as file:
-        _templates().get_template(template).stream(values).dump(file, "utf-8", "replace")
+        stream = _templates().get_template(template).stream(values)
+        stream.dump(file, encoding="utf-8", errors="replace")
 
 
 @cache

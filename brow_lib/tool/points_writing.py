@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.limits import check_name
@@ -16,6 +17,11 @@ from brow_lib.tool.formats.outputs import OutputFolder
 from brow_lib.tracking.keeping import CACHE, tracks_through_cache
 
 
+class _Drafted(NamedTuple):
+    content: str  # the recording's digest
+    notes_by_face: dict[int, tuple[str, ...]]
+
+
 def write_tracks(
     inputs: Iterable[Path],
     output: Path,
@@ -28,26 +34,31 @@ def write_tracks(
     folder = OutputFolder(output)
     recordings = find_recordings(inputs, folder.path)
     targets = [folder.path / (name + POINTS_SUFFIX) for name in recordings]
-    refuse_overwriting([*recordings.values(), *filter(None, [settings.init])], targets)
+    sources = list(recordings.values())
+    if settings.init:
+        sources.append(settings.init)
+    refuse_overwriting(sources, targets)
     is_alone = len(recordings) == 1
     results: dict[Path, tuple[str, ...] | InputError] = {}
     with folder.staging() as stage:
+        drafts = {name: stage / str(place) for place, name in enumerate(recordings)}
         tasks = {
-            name: (path.absolute(), settings, stage / str(place), folder.path / CACHE, everyone, is_alone)
-            for place, (name, path) in enumerate(recordings.items())
+            name: (path.absolute(), settings, drafts[name], folder.path / CACHE, everyone, is_alone)
+            for name, path in recordings.items()
         }
         labels: dict[str, str] = {}
-        (ready := stage / "ready").mkdir()
-        for name, outcome in run_each(_draft_points, tasks, jobs, True, scheduler).items():
+        ready = stage / "ready"
+        ready.mkdir()
+        outcomes = run_each(_draft_points, tasks, jobs, progress=True, scheduler=scheduler)
+        for name, outcome in outcomes.items():
             if isinstance(outcome, InputError):
                 results[recordings[name]] = outcome
                 continue
-            content, notes_by_face = outcome
             notes = []
-            for face, face_notes in notes_by_face.items():
-                file = _points_file_for(name, recordings[name], content, face, folder, labels)
-                labels[file] = f"{content} {face}"
-                (tasks[name][2] / str(face)).replace(ready / file)
+            for face, face_notes in outcome.notes_by_face.items():
+                file = _points_file_for(name, recordings[name], outcome.content, face, folder, labels)
+                labels[file] = _label(outcome.content, face)
+                (drafts[name] / str(face)).replace(ready / file)
                 if file != name + POINTS_SUFFIX:
                     notes.append(f"face {face} is in {file}")
                 notes += face_notes
@@ -58,14 +69,19 @@ def write_tracks(
 
 def _draft_points(
     path: Path, settings: TrackSettings, drafts: Path, cache: Path, everyone: bool, progress: bool
-) -> tuple[str, dict[int, tuple[str, ...]]]:
-    """Write each face's points under its number. Gives the input's digest, and each face's notes."""
+) -> _Drafted:
+    """Write each face's points in `drafts`, under its number."""
     check_name(stem_of(path), path)
     notes = {}
     for track in tracks_through_cache(path, settings, cache, everyone, progress):
-        write_points(track, drafts / str(track.face or 1))
-        notes[track.face or 1] = (*track.notes, *gaps_note(track))
-    return content_digest(path), notes
+        face = track.face or 1
+        write_points(track, drafts / str(face))
+        notes[face] = (*track.notes, *gaps_note(track))
+    return _Drafted(content_digest(path), notes)
+
+
+def _label(content: str, face: int) -> str:
+    return f"{content} {face}"
 
 
 def _points_file_for(
@@ -74,10 +90,12 @@ def _points_file_for(
     """The first name that holds neither another recording's points nor another face's."""
     for stem in names_for(name, path.absolute()):
         for file in (f"{stem}{POINTS_SUFFIX}", f"{stem}.face{face}{POINTS_SUFFIX}"):
-            holders = folder.labels(file) if (folder.path / file).exists() else set()
-            holders = {taken[file]} if file in taken else holders
-            if file not in taken and (not holders or f"{content} {face}" in holders):
-                return file
+            if file in taken:
+                holders = {taken[file]}
+            else:
+                holders = folder.labels(file) if (folder.path / file).exists() else set()
+                if not holders or _label(content, face) in holders:
+                    return file
             if not any(holder.startswith(content) for holder in holders):
-                break
+                break  # the stem is another recording's
     raise AssertionError("the names never end")

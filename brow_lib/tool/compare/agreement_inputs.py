@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
+import pandas as pd
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.spans import Span
@@ -49,22 +50,30 @@ def read_coded(path: Path, codes: Sequence[str]) -> list[Coded]:
     side = _read(path, [*ACTIONS, *codes])
     if all(coded.checked is None for coded in side):
         return side
-    with_tiers = {action for coded in side for action in coded.actions or ()}
-    return [
-        replace(coded, checked=coded.checked or Checked(), actions=None if coded.actions is None else with_tiers)
-        for coded in side
-    ]
+    with_tiers: set[str] = set()
+    for coded in side:
+        with_tiers.update(coded.actions or ())
+    by_coder = []
+    for coded in side:
+        actions = None if coded.actions is None else with_tiers
+        by_coder.append(replace(coded, checked=coded.checked or Checked(), actions=actions))
+    return by_coder
 
 
 def codes_of_study(path: Path) -> list[str]:
     """The own codes of the study that this path is, or lies in."""
-    study = next(filter(None, map(_study_at, [path, *path.parents[:2]])), None)
-    return study.codes if study else []
+    for folder in [path, *path.parents[:2]]:
+        study = _study_at(folder)
+        if study:
+            return study.codes
+    return []
 
 
 def _read(path: Path, codes: Sequence[str]) -> list[Coded]:
     if path.name in ("events.csv", "automatic.csv") and path.with_name("recordings.csv").is_file():
-        return _read(path.parent, codes) if path.stem == "events" else _from_results(path.parent, "automatic", codes)
+        if path.stem == "events":
+            return _read(path.parent, codes)
+        return _from_results(path.parent, "automatic", codes)
     if not path.exists():
         raise InputError(path, "no such file or folder")
     if path.suffix.lower() == ".eaf":
@@ -72,12 +81,14 @@ def _read(path: Path, codes: Sequence[str]) -> list[Coded]:
     if path.is_file():
         exported = [_from_elan(file, codes) for file in read_elan_text(path)]
         return exported or _from_table(path, codes)
-    if path.parent.name == CODERS and (study := _study_at(path.parents[1])):
+    study = _study_at(path.parents[1]) if path.parent.name == CODERS else None
+    if study:
         begun = [face for face in study.faces if version_of(study, face, path.name)]
         return [_by_coder(study, face, path.name) for face in begun]
     if (path / "events.csv").is_file():
         return _from_results(path, "events", codes)
-    if not (files := sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() == ".eaf")):
+    files = sorted(file for file in path.rglob("[!.]*") if file.suffix.lower() == ".eaf")
+    if not files:
         raise InputError(path, "it holds neither the events.csv of `brow analyze` nor ELAN files")
     return [_from_elan(read_elan(file), codes) for file in files]
 
@@ -100,27 +111,34 @@ def _study_at(folder: Path) -> Study | None:
 
 def _from_results(folder: Path, table: str, codes: Sequence[str]) -> list[Coded]:
     """`table` is "events", which stands for the corrections as they are now saved, or "automatic"."""
-    if not (study := _study_at(folder)):
+    study = _study_at(folder)
+    if not study:
         return _from_bare_tables(folder, table, codes)
-    corrected = [face for face in study.faces if table == "events" and (face.corrections or study.is_edited(face))]
+    if table == "automatic":
+        return [_measured(study, face, table) for face in study.faces]
+    corrected = [face for face in study.faces if face.corrections or study.is_edited(face)]
     by_coder = {face: _by_coder(study, face, None) for face in corrected}
-    if with_checked_time := [coded for coded in by_coder.values() if coded.checked]:
+    with_checked_time = [coded for coded in by_coder.values() if coded.checked]
+    if with_checked_time:
         return with_checked_time
-    return [
-        replace(by_coder[face], checked=None, actions=_measured(study, face, table).actions)
-        if face in by_coder and study.is_edited(face)
-        else _measured(study, face, table)
-        for face in study.faces
-    ]
+    side = []
+    for face in study.faces:
+        coded = _measured(study, face, table)
+        if face in by_coder and study.is_edited(face):  # the tables do not have its last corrections yet
+            coded = replace(by_coder[face], checked=None, actions=coded.actions)
+        side.append(coded)
+    return side
 
 
 def _by_coder(study: Study, face: Face, coder: str | None) -> Coded:
-    work = read_marks(study, face, coder, scores := study.scores(face))
+    scores = study.scores(face)
+    work = read_marks(study, face, coder, scores)
     return _of_face(face, work.marks, work.checked, None, scores.span, scores.step)
 
 
 def _measured(study: Study, face: Face, table: str) -> Coded:
-    if not (results := study.results(face)):
+    results = study.results(face)
+    if not results:
         raise InputError(study.home, "its tables are not up to date. Run `brow analyze -o` on it")
     rows = results.table(table)
     intensities = rows["intensity"].astype(object).where(rows["intensity"].notna(), None)
@@ -132,14 +150,25 @@ def _measured(study: Study, face: Face, table: str) -> Coded:
 def _of_face(
     face: Face, events: list[Event], checked: Checked | None, actions: set[str] | None, span: Span, step: float
 ) -> Coded:
-    record, aliases = face.record, frozenset({stem_of_name(face.record.path)})
-    return Coded(*face.id, events, checked, actions, span, step or None, aliases, record.content or None, face.person)
+    return Coded(
+        name=face.record.name,
+        face=face.number,
+        events=events,
+        checked=checked,
+        actions=actions,
+        span=span,
+        step=step or None,
+        aliases=frozenset({stem_of_name(face.record.path)}),
+        content=face.record.content or None,
+        person=face.person,
+    )
 
 
 def _from_bare_tables(folder: Path, table: str, codes: Sequence[str]) -> list[Coded]:
     """A folder of release 0.1.0, or a copy of a study's or a coder's tables."""
     marked = _from_table(folder / f"{table}.csv", codes)
-    if not (listing := folder / "recordings.csv").is_file():
+    listing = folder / "recordings.csv"
+    if not listing.is_file():
         return marked
     events = {(coded.name, coded.face or 1): coded.events for coded in marked}
     rows = open_table(listing, ("recording", "status", "duration"), "recording, status and duration").text()
@@ -152,7 +181,12 @@ def _from_bare_tables(folder: Path, table: str, codes: Sequence[str]) -> list[Co
         of_face = events.get((name, face), [])
         # Such a folder does not say where the analysis started, but events past its duration show that it was later.
         starts_at_0 = all(event.end <= duration + 0.1 for event in of_face)
-        checked = (None if is_program else THROUGHOUT) if passages is None else passages.get((name, face))
+        if passages is not None:
+            checked = passages.get((name, face))
+        elif is_program:
+            checked = None
+        else:
+            checked = THROUGHOUT
         coded.append(Coded(name, face, of_face, checked, span=(0.0, duration if starts_at_0 else np.inf)))
     return coded
 
@@ -160,10 +194,10 @@ def _from_bare_tables(folder: Path, table: str, codes: Sequence[str]) -> list[Co
 def _checked_table(path: Path) -> dict[tuple[str, int], Checked] | None:
     if not path.is_file():
         return None
-    rows = (
-        open_table(path, ("recording", "start", "end"), "recording, face, action, start and end").text().map(as_typed)
-    )
-    rows = rows.assign(**{name: to_numbers(path, rows[name]) for name in ("face", "start", "end")})
+    table = open_table(path, ("recording", "start", "end"), "recording, face, action, start and end")
+    rows = table.text().map(as_typed)
+    for column in ("face", "start", "end"):
+        rows[column] = to_numbers(path, rows[column])
     return {
         (name, int(face)): Checked.of_passages(of_face[["action", "start", "end"]].itertuples(index=False))
         for (name, face), of_face in rows.groupby(["recording", "face"])
@@ -171,7 +205,8 @@ def _checked_table(path: Path) -> dict[tuple[str, int], Checked] | None:
 
 
 def _from_elan(file: ElanFile, known: Sequence[str]) -> Coded:
-    codes, settings = file.codes(known), settings_in(file)
+    codes = file.codes(known)
+    settings = settings_in(file)
     file.events(codes)  # refuses a file that leaves in doubt which tier to read
     is_blind = file.notes.get("offered") == [] and file.path.absolute().parents[1].name == CODERS
     coding = read_coding(file, codes, (), is_blind)
@@ -181,47 +216,67 @@ def _from_elan(file: ElanFile, known: Sequence[str]) -> Coded:
         return float((seconds + shift) / settings.slow_motion)  # the file's clock is the player's
 
     start, end = settings.span
-    for video in (place for place in file.media if place.is_file()):
-        with suppress(InputError, OSError):
-            from brow_lib.io.video import Video  # tables need no video libraries
-
-            end = min(end, (Video(video).duration or np.inf) / settings.slow_motion)
-    checked, actions = coding.checked.on_clock(true_time) or None, None
+    for duration in _video_durations(file):
+        end = min(end, duration / settings.slow_motion)
+    checked = coding.checked.on_clock(true_time) or None
+    actions = None
     if is_anothers(file):
-        checked, actions = file.checked(codes).on_clock(true_time) or THROUGHOUT, set(coding.open)
+        checked = file.checked(codes).on_clock(true_time) or THROUGHOUT
+        actions = set(coding.open)
     elif is_blind:
         checked = checked or Checked()
     elif not checked:
         actions = set(coding.open)
+    events = [
+        Event(mark.action, true_time(mark.start), true_time(mark.end), intensity=mark.intensity)
+        for mark in coding.marks
+    ]
+    places = [*file.media, *file.notes.get("source", ())]
     return Coded(
-        re.sub(r"\.face\d+$", "", file.path.stem),
-        file.notes.get("face"),
-        [Event(one.action, true_time(one.start), true_time(one.end), intensity=one.intensity) for one in coding.marks],
-        checked,
-        actions,
-        (max(start, true_time(0)), end),
-        file.notes.get("step", 0) / settings.slow_motion or None,
-        frozenset(stem_of_name(str(place)) for place in [*file.media, *file.notes.get("source", ())]),
-        file.notes.get("content"),
+        name=re.sub(r"\.face\d+$", "", file.path.stem),
+        face=file.notes.get("face"),
+        events=events,
+        checked=checked,
+        actions=actions,
+        span=(max(start, true_time(0)), end),
+        step=file.notes.get("step", 0) / settings.slow_motion or None,
+        aliases=frozenset(stem_of_name(str(place)) for place in places),
+        content=file.notes.get("content"),
         is_named=False,
     )
 
 
+def _video_durations(file: ElanFile) -> list[float]:
+    """Seconds on the player's clock, of each linked video that can be opened."""
+    durations = []
+    for place in file.media:
+        if place.is_file():
+            with suppress(InputError, OSError):
+                from brow_lib.io.video import Video  # slow to import, and tables do not need it
+
+                durations.append(Video(place).duration or np.inf)
+    return durations
+
+
 def _from_table(path: Path, codes: Sequence[str]) -> list[Coded]:
-    names = {action.name: code for code, action in ACTIONS.items()}
-    rows = read_marked_rows(path, lambda text: action_named(text, codes) or names.get(text.casefold()))
+    code_by_name = {action.name: code for code, action in ACTIONS.items()}
+    rows = read_marked_rows(path, lambda text: action_named(text, codes) or code_by_name.get(text.casefold()))
     spelling = rows.groupby(rows["recording"].map(plain_name))["recording"].transform("first")
-    whole = None if checked_in(rows) else THROUGHOUT
+    checked_by_default = None if checked_in(rows) else THROUGHOUT
     return [
         Coded(
-            str(name),
-            int(number) or None,
-            events_in(of_face),
-            checked_in(of_face) or whole,
-            span=(
-                min(0.0, of_face["start"].min()),
-                float(np.nan_to_num(of_face["length"].max(), nan=np.inf, posinf=np.inf)),
-            ),
+            name=str(name),
+            face=int(number) or None,
+            events=events_in(of_face),
+            checked=checked_in(of_face) or checked_by_default,
+            span=_span_of(of_face),
         )
         for (name, number), of_face in rows.groupby([spelling, "face"])
     ]
+
+
+def _span_of(rows: pd.DataFrame) -> Span:
+    """From 0 or an earlier mark, to the recording's length if the table tells it."""
+    start = min(0.0, rows["start"].min())
+    end = np.nan_to_num(rows["length"].max(), nan=np.inf, posinf=np.inf)
+    return start, float(end)

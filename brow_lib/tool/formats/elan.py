@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
@@ -17,9 +17,10 @@ from brow_lib.core.errors import InputError
 from brow_lib.core.phases import PHASES
 from brow_lib.io.xml_files import read_xml
 from brow_lib.tool.checked import CHECKED, Checked, actions_in
-from brow_lib.tool.events import Event, fill_phases, join_phases, side_and_intensity
+from brow_lib.tool.events import Event, Phase, fill_phases, join_phases, side_and_intensity
 
 Annotation = tuple[int, int, str]  # start and end in milliseconds, and text
+Interval = tuple[float, float, str]  # the same in seconds
 Tiers = dict[str, list[Annotation]]
 Role = tuple[str, bool]  # a tier's action, and whether it holds that action's phases
 NOTES_PROPERTY = "brow_lib"
@@ -28,6 +29,13 @@ _PARTICIPANT = re.compile(r"@\S*")  # ELAN's convention, as in AU1@P01
 _PLAIN_AU = re.compile(r"^AU ?0*(?=\d)", re.IGNORECASE)
 _ANY_AU = re.compile(r"AU[1-9]\d?")
 _PHASE_NAMES = {phase: phase for phase in PHASES[1:]} | {"peak": "apex"}
+# What stands before the path in file:./a.mp4, file:///C:/a.mp4 and file:///home/a.mp4.
+_FILE_SCHEME = re.compile(r"^file:(/*(?=\.\.?/)|/+(?=[A-Za-z]:)|//(?=/))?")
+
+
+class _TierName(NamedTuple):
+    code: str
+    of_phases: bool
 
 
 @dataclass(frozen=True)
@@ -41,9 +49,11 @@ class ElanFile:
 
     def codes(self, known: Iterable[str]) -> list[str]:
         """The `known` actions, then the coder's own codes that the file lists, and any other AU that has a tier."""
-        numbered = (name for tier in self.tiers if _ANY_AU.fullmatch(name := _split_name(tier)[0]))
+        own_codes = [str(code) for code in self.notes.get("codes", ())]
+        tier_codes = [_split_name(tier).code for tier in self.tiers]
+        numbered = [code for code in tier_codes if _ANY_AU.fullmatch(code)]
         spellings: dict[str, str] = {}
-        for code in (*known, *map(str, self.notes.get("codes", ())), *numbered):
+        for code in (*known, *own_codes, *numbered):
             spellings.setdefault(code.casefold(), code)
         return list(spellings.values())
 
@@ -53,14 +63,16 @@ class ElanFile:
 
     def checked(self, actions: Collection[str]) -> Checked:
         passages = []
-        for start, end, text in (annotation for name in self.checked_tiers for annotation in self.tiers[name]):
-            if (named := actions_in(text, actions)) is None:
-                raise InputError(
-                    self.path,
-                    f"the checked time at {start / 1000:.2f} s says {text!r}. Name actions, as in 'AU1, AU2', or "
-                    "leave it empty for all",
-                )
-            passages += [(action, start / 1000, end / 1000) for action in named]
+        for tier in self.checked_tiers:
+            for start, end, text in self.tiers[tier]:
+                named = actions_in(text, actions)
+                if named is None:
+                    raise InputError(
+                        self.path,
+                        f"the checked time at {start / 1000:.2f} s says {text!r}. Name actions, as in 'AU1, AU2', or "
+                        "leave it empty for all",
+                    )
+                passages += [(action, start / 1000, end / 1000) for action in named]
         return Checked.of_passages(passages)
 
     def roles(self, actions: Collection[str]) -> dict[Role, str]:
@@ -69,9 +81,13 @@ class ElanFile:
         for name in self.tiers:
             if role := _role_of(name, actions):
                 rivals.setdefault(role, []).append(name)
-        return {
-            role: name for role, names in rivals.items() for name in names if len(names) == 1 or name == tier_name(role)
-        }
+        chosen = {}
+        for role, names in rivals.items():
+            if len(names) == 1:
+                chosen[role] = names[0]
+            elif tier_name(role) in names:
+                chosen[role] = tier_name(role)
+        return chosen
 
     def unused_tiers(self, actions: Collection[str]) -> list[str]:
         used = [*self.roles(actions).values(), *self.checked_tiers]
@@ -79,42 +95,40 @@ class ElanFile:
 
     def events(self, actions: Collection[str]) -> list[Event]:
         """Every event, with phases that fill it. A file that leaves in doubt which tier to read is refused."""
-        if rivals := [name for name in self.unused_tiers(actions) if _role_of(name, actions)]:
+        rivals = [name for name in self.unused_tiers(actions) if _role_of(name, actions)]
+        if rivals:
             raise InputError(self.path, f"the tier {rivals[0]!r} marks the same action as another. Keep one")
         if not self.roles(actions):
             raise InputError(self.path, "it has no tier named after an action, like 'AU1' or, for phases, 'AU1 phases'")
         return [fill_phases(event) for event in self.as_marked(actions)]
 
     def as_marked(self, actions: Collection[str]) -> list[Event]:
-        spans = {
-            role: [(start / 1000, end / 1000, text.strip()) for start, end, text in self.tiers[name]]
-            for role, name in self.roles(actions).items()
-        }
-        return [
-            event
-            for action in actions
-            for event in self._events(action, spans.get((action, False)), spans.get((action, True), []))
-        ]
+        """Every event, with its phases as they stand in the file."""
+        intervals = {role: self.intervals(tier) for role, tier in self.roles(actions).items()}
+        events = []
+        for action in actions:
+            phases = self._phases_in(action, intervals.get((action, True), []))
+            marks = intervals.get((action, False))
+            if marks is None:
+                events += join_phases(action, phases)
+            else:
+                events += _events_of(action, marks, phases)
+        return events
 
-    def _events(
-        self, action: str, whole: list[tuple[float, float, str]] | None, parts: list[tuple[float, float, str]]
-    ) -> list[Event]:
-        parts = [(start, end, text.lower()) for start, end, text in parts]
-        for start, _, text in parts:
-            if text not in (*_PHASE_NAMES, "neutral"):
+    def intervals(self, tier: str) -> list[Interval]:
+        return [(start / 1000, end / 1000, text.strip()) for start, end, text in self.tiers[tier]]
+
+    def _phases_in(self, action: str, intervals: list[Interval]) -> list[Phase]:
+        phases = []
+        for start, end, typed in intervals:
+            text = typed.lower()
+            if text in _PHASE_NAMES:
+                phases.append((_PHASE_NAMES[text], start, end))
+            elif text != "neutral":
                 raise InputError(
                     self.path, f"the {action} phase at {start:.2f} s is {text!r}; use onset, apex or offset"
                 )
-        phases = [(_PHASE_NAMES[text], start, end) for start, end, text in parts if text != "neutral"]
-        if whole is None:
-            return join_phases(action, phases)
-        starts, ends = [phase[1] for phase in phases], [phase[2] for phase in phases]
-        meanings = {text: side_and_intensity(text) for text in {text for _, _, text in whole}}
-        events = []
-        for start, end, text in whole:
-            within, (side, intensity, _) = phases[bisect_right(ends, start) : bisect_left(starts, end)], meanings[text]
-            events.append(Event(action, start, end, tuple(within), side, intensity=intensity))
-        return events
+        return phases
 
     def dependants(self, tier: str, actions: Collection[str]) -> list[str]:
         """The tiers on which people have hung notes of their own on this one's annotations."""
@@ -132,7 +146,8 @@ class ElanFile:
 
 
 def tier_name(role: Role) -> str:
-    return role[0] + " phases" * role[1]
+    action, of_phases = role
+    return f"{action} phases" if of_phases else action
 
 
 def read_elan(path: Path) -> ElanFile:
@@ -143,18 +158,12 @@ def read_elan(path: Path) -> ElanFile:
         mark.attrib.setdefault("ANNOTATION_ID", f"unnamed{number}")  # as in files that scripts have written
     try:
         times = _annotation_times(root)
-        tiers = {
-            tier.attrib["TIER_ID"]: sorted(
-                (*times[mark.attrib["ANNOTATION_ID"]], mark.findtext("ANNOTATION_VALUE") or "")
-                for annotation in tier
-                for mark in annotation
-            )
-            for tier in root.findall("TIER")
-        }
+        tiers = {tier.attrib["TIER_ID"]: _annotations_on(tier, times) for tier in root.findall("TIER")}
         notes = dict(json.loads(root.findtext(f"HEADER/PROPERTY[@NAME='{NOTES_PROPERTY}']") or "{}"))
     except (KeyError, ValueError, TypeError) as error:
         raise InputError(path, "a damaged ELAN file. Open it in ELAN and save it again") from error
-    return ElanFile(path, tiers, [path.parent / place for place in _linked_places(root)], notes, root, times)
+    media = [path.parent / place for place in _linked_places(root)]
+    return ElanFile(path, tiers, media, notes, root, times)
 
 
 def video_medium(root: Element) -> Element | None:
@@ -169,12 +178,38 @@ def time_origin(root: Element) -> int:
     return 0 if medium is None else int(medium.get("TIME_ORIGIN", 0))
 
 
+def _events_of(action: str, marks: list[Interval], phases: list[Phase]) -> list[Event]:
+    """An event for each mark, with the phases that overlap it."""
+    phase_starts = [start for _, start, _ in phases]
+    phase_ends = [end for _, _, end in phases]
+    texts = {text for _, _, text in marks}  # thousands of marks share a few
+    meanings = {text: side_and_intensity(text) for text in texts}
+    events = []
+    for start, end, text in marks:
+        within = phases[bisect_right(phase_ends, start) : bisect_left(phase_starts, end)]
+        meaning = meanings[text]
+        events.append(Event(action, start, end, tuple(within), meaning.side, intensity=meaning.intensity))
+    return events
+
+
+def _annotations_on(tier: Element, times: Mapping[str, tuple[int, int]]) -> list[Annotation]:
+    annotations = []
+    for annotation in tier:
+        for mark in annotation:
+            start, end = times[mark.attrib["ANNOTATION_ID"]]
+            annotations.append((start, end, mark.findtext("ANNOTATION_VALUE") or ""))
+    return sorted(annotations)
+
+
 def _linked_places(root: Element) -> list[str]:
     """ELAN writes a path after "file:" as it is, with its spaces and any #. Other programs escape those."""
     medium = video_medium(root)
-    links = [] if medium is None else filter(None, map(medium.get, ("RELATIVE_MEDIA_URL", "MEDIA_URL")))
-    places = [re.sub(r"^file:(/*(?=\.\.?/)|/+(?=[A-Za-z]:)|//(?=/))?", "", link) for link in links]
-    return list(dict.fromkeys([*places, *(unquote(place, errors="surrogateescape") for place in places)]))
+    if medium is None:
+        return []
+    links = [medium.get("RELATIVE_MEDIA_URL"), medium.get("MEDIA_URL")]
+    places = [_FILE_SCHEME.sub("", link) for link in links if link]
+    unescaped = [unquote(place, errors="surrogateescape") for place in places]
+    return list(dict.fromkeys(places + unescaped))
 
 
 def _annotation_times(root: Element) -> dict[str, tuple[int, int]]:
@@ -196,7 +231,7 @@ def _annotation_times(root: Element) -> dict[str, tuple[int, int]]:
             by_parent.setdefault(mark.attrib["ANNOTATION_REF"], []).append(mark)
         for parent, children in by_parent.items():
             referring.setdefault(parent, []).append(children)
-    while timed_parents := referring.keys() & times.keys():
+    while timed_parents := referring.keys() & times.keys():  # a child that gets its time may be a parent in turn
         for parent in timed_parents:
             for children in referring.pop(parent):
                 times |= _share_out(times[parent], children)
@@ -206,28 +241,37 @@ def _annotation_times(root: Element) -> dict[str, tuple[int, int]]:
 def _space_unaligned(bounds: list[tuple[str, str]], times: dict[str, float]) -> None:
     """A boundary that was never aligned has no time. Like ELAN, we space those evenly between their neighbours."""
     following = dict(bounds)
-    for chain in [[first, last] for first, last in bounds if first in times and last not in times]:
+    chains = [[first, last] for first, last in bounds if first in times and last not in times]
+    for chain in chains:
         while chain[-1] not in times and len(chain) <= len(bounds):
             chain.append(following[chain[-1]])
-        times |= dict(zip(chain, np.linspace(times[chain[0]], times[chain[-1]], len(chain)), strict=True))
+        spaced = np.linspace(times[chain[0]], times[chain[-1]], len(chain))
+        times.update(zip(chain, spaced, strict=True))
 
 
 def _share_out(span: tuple[int, int], children: list[Element]) -> dict[str, tuple[int, int]]:
     """Annotations that only refer to a parent divide its time evenly, each after the one that it names."""
     after = {child.get("PREVIOUS_ANNOTATION"): child.attrib["ANNOTATION_ID"] for child in children}
-    times, name = {}, None
-    for bounds in pairwise(np.linspace(*span, len(children) + 1).round().astype(int).tolist()):
-        times[name := after[name]] = bounds
+    boundaries = np.linspace(*span, len(children) + 1).round().astype(int).tolist()
+    times = {}
+    previous = None
+    for bounds in pairwise(boundaries):
+        child_id = after[previous]
+        times[child_id] = bounds
+        previous = child_id
     return times
 
 
-def _split_name(tier: str) -> tuple[str, bool]:
+def _split_name(tier: str) -> _TierName:
     """A tier's name without its participant, and whether it ends in "phases"."""
     parts = _TIER_NAME.fullmatch(_PARTICIPANT.sub("", tier).strip())
     assert parts
-    return _PLAIN_AU.sub("AU", parts[1]), bool(parts[2])
+    return _TierName(code=_PLAIN_AU.sub("AU", parts[1]), of_phases=bool(parts[2]))
 
 
 def _role_of(tier: str, actions: Collection[str]) -> Role | None:
-    name, of_phases = _split_name(tier)
-    return next(((action, of_phases) for action in actions if action.casefold() == name.casefold()), None)
+    name = _split_name(tier)
+    for action in actions:
+        if action.casefold() == name.code.casefold():
+            return action, name.of_phases
+    return None

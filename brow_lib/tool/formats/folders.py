@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from pathlib import Path
 
 from brow_lib.core.errors import InputError
@@ -42,7 +41,10 @@ def find_recordings(inputs: Iterable[str | os.PathLike[str]], skip: Path | None 
     found: dict[Path, Path] = {}
     for given in inputs:
         path = Path(os.path.expanduser(given))  # noqa: PTH111  (pathlib raises for a file named ~1.mp4)
-        for recording in (list(_search(path, skip and _real(skip))) or [path]) if is_folder(path) else [path]:
+        recordings = []
+        if is_folder(path):
+            recordings = list(_search(path, _real(skip) if skip else None))
+        for recording in recordings or [path]:
             found.setdefault(_real(recording), recording)
     paths = list(found.values())
     return dict(zip(unique_names(paths), paths, strict=True))
@@ -65,20 +67,34 @@ def _search(folder: Path, skip: Path | None, above: tuple[Path, ...] = ()) -> It
     above = (*above, _real(folder), *_real(folder).parents)
     folders = [entry for entry in entries if is_folder(entry) and _real(entry) not in (skip, *above)]
     files = [entry for entry in entries if not is_folder(entry) and _is_recording(entry)]
-    pictures = len(pictures_in(folder))
-    if pictures > 1 and not any(file.suffix.lower() in VIDEO_SUFFIXES for file in files):
-        faces = [file for file in files if holds_faces(file)]
-        if not faces or pictures >= max(_FEWEST_FRAMES, len(faces) + 1):
-            files = [folder, *faces]
+    files = _with_picture_sequence(folder, files)
     # OpenFace leaves its face crops in <name>_aligned, beside <name>.csv.
     crops = {file.with_name(f"{file.stem}_aligned") for file in files if file.suffix == ".csv"}
     files = [file for file in files if not _is_drawn_by_openface(file)]
-    below = [recording for inner in folders if inner not in crops for recording in _search(inner, skip, above)]
+    below: list[Path] = []
+    for inner in folders:
+        if inner not in crops:
+            below += _search(inner, skip, above)
     # Footage and the points file that was made from it are one recording.
-    footage = [*files, *set(below) & set(folders)]
-    tracked = {name + POINTS_SUFFIX for path in footage if suffix_of(path) != ".csv" for name in (path.stem, path.name)}
-    yield from (file for file in files if unzipped(file).name not in tracked)
+    picture_sequences = set(below) & set(folders)
+    points_files = set()
+    for path in [*files, *picture_sequences]:
+        if suffix_of(path) != ".csv":
+            points_files |= {path.stem + POINTS_SUFFIX, path.name + POINTS_SUFFIX}
+    yield from (file for file in files if unzipped(file).name not in points_files)
     yield from below
+
+
+def _with_picture_sequence(folder: Path, files: list[Path]) -> list[Path]:
+    """The folder's recordings: its `files` or, if its pictures are frames, the folder itself and any faces' tables."""
+    pictures = len(pictures_in(folder))
+    has_video = any(file.suffix.lower() in VIDEO_SUFFIXES for file in files)
+    if pictures <= 1 or has_video:
+        return files
+    face_tables = [file for file in files if holds_faces(file)]
+    if face_tables and pictures < max(_FEWEST_FRAMES, len(face_tables) + 1):
+        return files
+    return [folder, *face_tables]
 
 
 def _is_recording(path: Path) -> bool:
@@ -91,9 +107,12 @@ def _is_recording(path: Path) -> bool:
 
 def _is_drawn_by_openface(path: Path) -> bool:
     """Beside its table, OpenFace leaves a video of the same name, with its points drawn on the face."""
-    with suppress(InputError, OSError):
-        return path.suffix == ".avi" and "success" in open_face_table(path.with_suffix(".csv")).columns
-    return False
+    if path.suffix != ".avi":
+        return False
+    try:
+        return "success" in open_face_table(path.with_suffix(".csv")).columns
+    except (InputError, OSError):
+        return False
 
 
 def _describes_recordings(path: Path) -> bool:

@@ -11,29 +11,34 @@ from brow_lib.core.errors import InputError
 from brow_lib.io.corpora import list_corpus
 from brow_lib.io.files import present_digest, replacing, write_json
 from brow_lib.io.manifests import locate_cell, with_portable_paths
-from brow_lib.io.tables import as_typed, open_table, write_table
+from brow_lib.io.tables import Table, as_typed, open_table, write_table
 from brow_lib.tool.formats.outputs import OutputFolder
 
 
 def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool = False) -> pd.DataFrame:
     """Return the rows that were written. Converted annotations and landmarks go in a folder beside the manifest."""
-    home, folder = OutputFolder(output.parent), folder.expanduser()
-    output, owner = home.path / output.name, home.owner_for(f"manifest {corpus}", folder)
+    home = OutputFolder(output.parent)
+    folder = folder.expanduser()
+    output = home.path / output.name
+    owner = home.owner_for(f"manifest {corpus}", folder)
     appends = append and output.exists()
     if not appends and not home.may_replace(output.name, owner):
         raise InputError(output, "it holds other work, and is kept. Add to it with --append, or choose another name")
     with home.staging() as stage:
         rows = list_corpus(corpus, folder, stage / f"{output.stem}_files" / corpus)
         rows = with_portable_paths(rows, stage, home.path)
-        listed_file, listed = home.records / "listed" / f"{output.name}.json", set(rows["path"])
-        earlier = set(json.loads(listed_file.read_bytes())) if appends and listed_file.exists() else set()
+        listed = set(rows["path"])
+        listed_file = home.records / "listed" / f"{output.name}.json"
+        listed_before = set()
+        if appends and listed_file.exists():
+            listed_before = set(json.loads(listed_file.read_bytes()))
         if appends:
             home.publish(stage, owner, beside=False)
-            rows = _append(rows, earlier, output)
+            rows = _append(rows, listed_before, output)
         else:
             write_table(rows, stage / output.name)
             home.publish(stage, owner)
-        write_json(listed_file, sorted(listed | earlier))
+        write_json(listed_file, sorted(listed | listed_before))
     home.report_left()
     return rows
 
@@ -51,20 +56,29 @@ def _append(rows: pd.DataFrame, listed_before: set[str], path: Path) -> pd.DataF
     rows = rows[~is_present & ~rows["path"].isin(listed_before)]
     if rows.empty:
         return rows
-    lines = io.StringIO(path.read_bytes().decode(table.encoding), newline="").readlines()
-    header = lines[table.header_line - 1]
-    ending = header[len(header.rstrip("\r\n")) :] or "\n"
-    extra = [name for name in rows if name not in table.columns]
-    lines[table.header_line - 1] = table.delimiter.join([header.rstrip("\r\n"), *extra]) + ending
-    lines[-1] = lines[-1].rstrip("\r\n") + ending
-    added = io.StringIO()
-    cells = rows.reindex(columns=[*table.columns, *extra]).astype(object).fillna("").itertuples(index=False)
-    csv.writer(added, delimiter=table.delimiter, lineterminator=ending).writerows(cells)
+    text = _text_with_rows(path.read_bytes().decode(table.encoding), table, rows)
     with replacing(path) as draft:
         try:
-            draft.write_bytes("".join([*lines, added.getvalue()]).encode(table.encoding))
+            draft.write_bytes(text.encode(table.encoding))
         except UnicodeError as error:
             raise InputError(path, "its encoding cannot hold the new names. Save it as CSV (UTF-8)") from error
         if present_digest(path) != version:
             raise InputError(path, "it was saved just now, and is kept. Run this again")
     return rows
+
+
+def _text_with_rows(text: str, table: Table, rows: pd.DataFrame) -> str:
+    """The table's text, then the rows with its delimiter and line ending. The header gains any columns it lacks."""
+    lines = io.StringIO(text, newline="").readlines()
+    header_line = lines[table.header_line - 1]
+    header = header_line.rstrip("\r\n")
+    ending = header_line.removeprefix(header) or "\n"
+    new_columns = [name for name in rows if name not in table.columns]
+    lines[table.header_line - 1] = table.delimiter.join([header, *new_columns]) + ending
+    lines[-1] = lines[-1].rstrip("\r\n") + ending
+
+    cells = rows.reindex(columns=[*table.columns, *new_columns]).astype(object).fillna("")
+    added = io.StringIO()
+    writer = csv.writer(added, delimiter=table.delimiter, lineterminator=ending)
+    writer.writerows(cells.itertuples(index=False))
+    return "".join(lines) + added.getvalue()

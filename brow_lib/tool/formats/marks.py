@@ -14,14 +14,23 @@ from brow_lib.tool.checked import CHECKED, EVERY_ACTION, Checked
 from brow_lib.tool.events import GRADES, Event, action_named, join_phases, side_and_intensity
 from brow_lib.tool.formats.elan import read_elan
 
-_TIMES, _FRAMES = ("start", "end"), ("first_frame", "last_frame")
-_BORIS_NAMES = {"observation_id": "recording", "behavior": "action", "stop": "end", "time": "time"}
-_BORIS_NAMES |= dict.fromkeys(("total_duration", "total_length"), "length")
+_TIMES = ("start", "end")
+_FRAMES = ("first_frame", "last_frame")
+_BORIS_NAMES = {
+    "observation_id": "recording",
+    "behavior": "action",
+    "stop": "end",
+    "time": "time",
+    "total_duration": "length",
+    "total_length": "length",
+}
+_GRADE_NUMBERS = {letter: str(GRADES.index(letter.upper()) + 1) for letter in GRADES + GRADES.lower()}
 
 
 def read_annotations(path: Path, track: Track, actions: Collection[str]) -> list[Event]:
     """The events of `actions` that overlap the track, from an ELAN file or a table of one recording."""
-    return read_coded_time(path, track, actions)[0]
+    events, _ = read_coded_time(path, track, actions)
+    return events
 
 
 def read_coded_time(path: Path, track: Track, actions: Collection[str]) -> tuple[list[Event], Checked]:
@@ -29,19 +38,26 @@ def read_coded_time(path: Path, track: Track, actions: Collection[str]) -> tuple
 
     An ELAN file is taken to cover the actions that have a tier, and a table all.
     """
-    whole = (float(track.times[0]), float(track.times[-1] + track.step))
+    start = float(track.times[0])
+    end = float(track.times[-1] + track.step)
     if path.suffix.lower() == ".eaf":
         file = read_elan(path)
-        events, coded = file.events(actions), [action for action, _ in file.roles(actions)]
+        events = file.events(actions)
+        coded_actions = [action for action, _ in file.roles(actions)]
         checked = file.checked(file.codes(actions))
     else:
         rows = read_marked_rows(path, lambda text: action_named(text, actions), track)
         if rows["recording"].nunique() > 1:
             raise InputError(path, "it marks several recordings. Give each its own file")
-        events = [event for action in actions for event in events_in(rows[rows["action"] == action])]
-        coded, checked = list(actions), checked_in(rows)
-    checked = (checked or Checked({EVERY_ACTION: [whole]})).only_for(coded).within(whole)
-    return [event for event in events if event.end > whole[0] and event.start < track.times[-1]], checked
+        events = []
+        for action in actions:
+            events += events_in(rows[rows["action"] == action])
+        coded_actions = list(actions)
+        checked = checked_in(rows)
+    if not checked:
+        checked = Checked({EVERY_ACTION: [(start, end)]})
+    overlapping = [event for event in events if event.end > start and event.start < track.times[-1]]
+    return overlapping, checked.only_for(coded_actions).within((start, end))
 
 
 def read_marked_rows(path: Path, code_of: Callable[[str], str | None], track: Track | None = None) -> pd.DataFrame:
@@ -51,8 +67,48 @@ def read_marked_rows(path: Path, code_of: Callable[[str], str | None], track: Tr
     count in frames, and need not name the recording. A row with only a recording says that it has no events, and a
     face of 0 that none is named. `length` is the recording's, where the table tells.
     """
+    cells, bounds = _read_cells(path, track)
+    start, end = (to_numbers(path, cells[name]) for name in bounds)
+    face = to_numbers(path, cells["face"])
+    intensity = to_numbers(path, cells["intensity"].replace(_GRADE_NUMBERS))
+    length = to_numbers(path, cells["length"])
+    if track is not None and bounds == _FRAMES:
+        start = _times_of(start, track)
+        end = _times_of(end + 1, track)
+
+    def action_of(text: str) -> str:
+        if text.lower() == CHECKED:
+            return CHECKED
+        return code_of(text) or ""
+
+    def refuse(is_bad: pd.Series, fault: str) -> None:
+        if is_bad.any():
+            line = is_bad.idxmax()
+            raise InputError(path, f"line {line}: {fault.format(action=cells['action'][line])}")
+
+    action = cells["action"].map(action_of)
+    phase = cells["phase"].str.lower()
+    is_mark = (cells["action"] != "") | start.notna() | end.notna()
     if track is None:
-        required, expected = ["recording", "action"], "the columns recording, action, start and end"
+        refuse(cells["recording"] == "", "it names no recording")
+    refuse(is_mark & (action == ""), "{action!r} is not an action such as AU12, nor one of your own --codes")
+    refuse(is_mark & ~(end >= start), "it needs a start and then an end")
+    refuse(~phase.isin([*PHASES, ""]), "a phase is onset, apex, offset or empty")
+    refuse(face.notna() & ((face < 1) | (face % 1 > 0)), "faces are numbered from 1")
+    refuse((intensity < 0) | (intensity > len(GRADES)), "an intensity is a letter from A to E, or from 0 to 5")
+
+    intensity = intensity.fillna(cells["action"].map(_intensity_in).astype(float))  # as in AU12D
+    rows = cells[["recording"]].assign(
+        face=face.fillna(0), action=action, phase=phase, start=start, end=end, intensity=intensity, length=length
+    )
+    return rows.sort_values(["start", "end"], kind="stable")
+
+
+def _read_cells(path: Path, track: Track | None) -> tuple[pd.DataFrame, tuple[str, str]]:
+    """The table's text under our names, empty where it lacks a column, and the two columns that bound a mark."""
+    if track is None:
+        required = ["recording", "action"]
+        expected = "the columns recording, action, start and end"
     else:
         required = ["action"]
         expected = "action, optionally phase, and start and end in seconds or first_frame and last_frame"
@@ -65,29 +121,11 @@ def read_marked_rows(path: Path, code_of: Callable[[str], str | None], track: Tr
     columns = ["recording", "face", "action", "phase", "intensity", "length", *bounds]
     if cells is None:
         cells = table.text([name for name in columns if name in given and name != "length"]).map(as_typed)
-    cells = cells.reindex(columns=columns, fill_value="")
-    letters = {text: str(GRADES.index(text.upper()) + 1) for text in (*GRADES, *GRADES.lower())}
-    cells["intensity"] = cells["intensity"].replace(letters)
-    numbers = (to_numbers(path, cells[name]) for name in (*bounds, "face", "intensity", "length"))
-    start, end, face, intensity, length = numbers
-    if track is not None and bounds == _FRAMES:
-        start, end = _times_of(start, track), _times_of(end + 1, track)
-    action = cells["action"].map(lambda text: CHECKED if text.lower() == CHECKED else code_of(text) or "")
-    phase, is_mark = cells["phase"].str.lower(), (cells["action"] != "") | start.notna() | end.notna()
-    for is_bad, fault in (
-        ((cells["recording"] == "") & (track is None), "it names no recording"),
-        (is_mark & (action == ""), "{action!r} is not an action such as AU12, nor one of your own --codes"),
-        (is_mark & ~(end >= start), "it needs a start and then an end"),
-        (~phase.isin([*PHASES, ""]), "a phase is onset, apex, offset or empty"),
-        (face.notna() & ((face < 1) | (face % 1 > 0)), "faces are numbered from 1"),
-        ((intensity < 0) | (intensity > len(GRADES)), "an intensity is a letter from A to E, or from 0 to 5"),
-    ):
-        if is_bad.any():
-            line = is_bad.idxmax()
-            raise InputError(path, f"line {line}: {fault.format(action=cells['action'][line])}")
-    intensity = intensity.fillna(cells["action"].map(lambda text: side_and_intensity(text)[1] or np.nan).astype(float))
-    rows = cells[["recording"]].assign(face=face.fillna(0), action=action, phase=phase, start=start, end=end)
-    return rows.assign(intensity=intensity, length=length).sort_values(["start", "end"], kind="stable")
+    return cells.reindex(columns=columns, fill_value=""), bounds
+
+
+def _intensity_in(text: str) -> float:
+    return side_and_intensity(text).intensity or np.nan
 
 
 def _from_boris(table: Table) -> pd.DataFrame:
@@ -97,26 +135,37 @@ def _from_boris(table: Table) -> pd.DataFrame:
     if "recording" not in cells:
         cells["recording"] = table.path.stem
     subjects = cells.get("subject", cells["recording"]).str.casefold()
-    if (several := subjects.groupby(cells["recording"]).nunique() > 1).any():
-        raise InputError(table.path, f"{several.idxmax()!r} has several subjects. Export one subject at a time")
-    grades = cells.filter(like="modifier").map(lambda text: side_and_intensity(text)[1] or np.nan).astype(float)
+    has_several = subjects.groupby(cells["recording"]).nunique() > 1
+    if has_several.any():
+        raise InputError(table.path, f"{has_several.idxmax()!r} has several subjects. Export one subject at a time")
+    grades = cells.filter(like="modifier").map(_intensity_in).astype(float)
     cells["intensity"] = grades.max(axis=1).map("{:g}".format)
     if "time" not in cells or "start" in cells:
         return cells
-    kinds = cells.get("status", cells.get("behavior_type", pd.Series("POINT", cells.index))).str.upper()
+    return _join_starts_and_stops(cells, table.path)
+
+
+def _join_starts_and_stops(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """A row for each of BORIS's tabular events. A POINT ends where it starts."""
+    if "status" in cells:
+        kinds = cells["status"].str.upper()
+    elif "behavior_type" in cells:
+        kinds = cells["behavior_type"].str.upper()
+    else:
+        kinds = pd.Series("POINT", cells.index)
     following = cells.assign(kind=kinds).groupby(["recording", "action"])[["kind", "time"]].shift(-1)
-    if (is_open := (kinds == "START") & (following["kind"] != "STOP")).any():
-        raise InputError(table.path, f"line {is_open.idxmax()}: this START has no STOP")
-    return cells.assign(start=cells["time"], end=following["time"].where(kinds == "START", cells["time"]))[
-        kinds != "STOP"
-    ]
+    is_open = (kinds == "START") & (following["kind"] != "STOP")
+    if is_open.any():
+        raise InputError(path, f"line {is_open.idxmax()}: this START has no STOP")
+    ends = following["time"].where(kinds == "START", cells["time"])
+    events = cells.assign(start=cells["time"], end=ends)
+    return events[kinds != "STOP"]
 
 
 def checked_in(rows: pd.DataFrame) -> Checked:
     """A row whose action is `checked` says that its time was looked through, for all actions."""
-    return Checked.of_passages(
-        (EVERY_ACTION, row.start, row.end) for row in rows[rows["action"] == CHECKED].itertuples()
-    )
+    checked_rows = rows[rows["action"] == CHECKED]
+    return Checked.of_passages((EVERY_ACTION, row.start, row.end) for row in checked_rows.itertuples())
 
 
 def events_in(rows: pd.DataFrame) -> list[Event]:
@@ -126,8 +175,10 @@ def events_in(rows: pd.DataFrame) -> list[Event]:
         Event(row.action, row.start, row.end, intensity=None if np.isnan(row.intensity) else row.intensity)
         for row in whole.itertuples()
     ]
-    for action, phases in rows[rows["phase"].isin(PHASES[1:])].groupby("action"):
-        events += join_phases(str(action), list(phases[["phase", "start", "end"]].itertuples(index=False, name=None)))
+    phase_rows = rows[rows["phase"].isin(PHASES[1:])]
+    for action, of_action in phase_rows.groupby("action"):
+        phases = list(of_action[["phase", "start", "end"]].itertuples(index=False, name=None))
+        events += join_phases(str(action), phases)
     return events
 
 

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -19,6 +20,13 @@ STUDY_RECORDS = "brow-records"  # the folder in which a study keeps all that it 
 COMMAND_RECORDS = ".brow"
 _SPARE_SUFFIX = re.compile(r"\.new\d*(?=(\.[^./]*)?$)")  # as in events.new.csv and events.new2.csv
 _log = logging.getLogger(__name__)
+
+
+class _Claim(NamedTuple):
+    """What the ledger says of a content that we give a file."""
+
+    digest: str
+    label: str
 
 
 class OutputFolder:
@@ -120,11 +128,15 @@ class OutputFolder:
         drafts = {file.relative_to(stage).as_posix(): file for file in sorted(stage.rglob("*")) if file.is_file()}
         if not drafts:
             return
-        claims = {name: (present_digest(file), (labels or {}).get(name, label)) for name, file in drafts.items()}
+        labels = labels or {}
+        claims = {name: _Claim(present_digest(file), labels.get(name, label)) for name, file in drafts.items()}
+        groups = [[name] for name in drafts if name not in together]
+        groups.append([name for name in drafts if name in together])
         with self.lock("files"):
             self._record(claims)  # first, so that a killed run's files are still known as ours
-            groups = [[name] for name in drafts if name not in together] + [[n for n in drafts if n in together]]
-            placed = {name for group in groups for name in self._move_all_or_none(group, drafts, claims)}
+            placed: set[str] = set()
+            for group in groups:
+                placed.update(self._move_all_or_none(group, drafts, claims))
             self._delete_spares(placed, claims)
             for name in drafts:
                 if beside and name not in placed:
@@ -134,7 +146,7 @@ class OutputFolder:
     def delete_all_but(self, needed: Collection[str]) -> None:
         """Delete the files that we wrote and no longer need. One that someone has changed stays."""
         with self.lock("files"):
-            unneeded = [n for n in self._written if n not in needed and _SPARE_SUFFIX.sub("", n) not in needed]
+            unneeded = [name for name in self._written if name not in needed and _place_of(name) not in needed]
             for name in unneeded:
                 self._delete(name)
             if unneeded:
@@ -148,21 +160,23 @@ class OutputFolder:
 
     def report_left(self) -> tuple[str, ...]:
         """Warn of each file that was left, and give the warnings."""
-        left, self.left = tuple(dict.fromkeys(self.left)), []
+        left = tuple(dict.fromkeys(self.left))
+        self.left = []
         for line in left:
             _log.warning("%s", line)
         return left
 
     def _move_all_or_none(
-        self, names: list[str], drafts: Mapping[str, Path], claims: Mapping[str, tuple[str, str]]
+        self, names: list[str], drafts: Mapping[str, Path], claims: Mapping[str, _Claim]
     ) -> list[str]:
         """Give the names that now hold their drafts' content. Files that are someone's work are passed over."""
-        free = [name for name in names if self.may_replace(name, claims[name][1])]
+        free = [name for name in names if self.may_replace(name, claims[name].label)]
         backups: dict[str, Path] = {}
         try:
             for name in free:
-                target, backup = self.path / name, drafts[name].with_name(f".backup-{len(backups)}")
-                if present_digest(target) != claims[name][0]:
+                target = self.path / name
+                backup = drafts[name].with_name(f".backup-{len(backups)}")
+                if present_digest(target) != claims[name].digest:
                     target.parent.mkdir(parents=True, exist_ok=True)
                     if len(free) > 1 and target.exists():
                         shutil.copy2(target, backup)
@@ -176,11 +190,13 @@ class OutputFolder:
             if isinstance(error, PermissionError) and target.exists():  # Windows, while another program has it open
                 return []
             raise
-        self._written |= {name: {claims[name][0]: claims[name][1]} for name in free}
+        for name in free:
+            self._written[name] = {claims[name].digest: claims[name].label}
         return free
 
-    def _move_beside(self, draft: Path, name: str, claim: tuple[str, str]) -> None:
-        for spare in (_spare_name(name, number) for number in count(1)):
+    def _move_beside(self, draft: Path, name: str, claim: _Claim) -> None:
+        for number in count(1):
+            spare = _spare_name(name, number)
             self._record({spare: claim})
             if self._move_all_or_none([spare], {spare: draft}, {spare: claim}):
                 self.left.append(
@@ -189,12 +205,12 @@ class OutputFolder:
                 )
                 return
 
-    def _delete_spares(self, placed: Collection[str], claims: Mapping[str, tuple[str, str]]) -> None:
+    def _delete_spares(self, placed: Collection[str], claims: Mapping[str, _Claim]) -> None:
         """A file that was written beside its place is out of date once the place itself is written."""
         for spare in list(self._written):
-            name = _SPARE_SUFFIX.sub("", spare)
+            name = _place_of(spare)
             if name != spare and name in placed and spare not in claims:
-                self._delete(spare, claims[name][1])
+                self._delete(spare, claims[name].label)
 
     def _delete(self, name: str, label: str = "") -> None:
         try:
@@ -204,7 +220,8 @@ class OutputFolder:
         except PermissionError:
             self.left.append(f"{self.path / name} is out of date, but is in use. The next run deletes it")
 
-    def _record(self, claims: Mapping[str, tuple[str, str]]) -> None:
+    def _record(self, claims: Mapping[str, _Claim]) -> None:
+        """Add the claims to the ledger, and save it."""
         for name, (digest, label) in claims.items():
             self._written.setdefault(name, {})[digest] = label
         write_json(self.ledger, self._written)
@@ -215,6 +232,11 @@ class OutputFolder:
             return dict(json.loads(self.ledger.read_bytes()))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
+
+
+def _place_of(name: str) -> str:
+    """The name beside which a spare file was written. Any other file's place is its own name."""
+    return _SPARE_SUFFIX.sub("", name)
 
 
 def _spare_name(name: str, number: int) -> str:

@@ -13,6 +13,8 @@ from brow_lib.io.tables import Table, to_numbers
 from brow_lib.tool.choices import EVERYONE
 
 _SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral", "recording")
+_PARSED_COLUMNS = ("subject", "label", "fps", "start", "end", "neutral")  # carried as they were understood
+_FACE = re.compile(rf"([1-9]\d{{0,3}}|{EVERYONE})?")
 _FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # allowed on every system, and not hidden
 
 
@@ -24,57 +26,76 @@ def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """
     table, cells = open_rows(path, _SHEET_COLUMNS, ["path"], "the column path, and others such as subject", least=1)
     rows = resolved(cells.reindex(columns=_SHEET_COLUMNS, fill_value=""), path)
-    rows["neutral"], rows["face"] = to_numbers(path, rows["neutral"]), face_numbers(rows["face"])
+    rows["neutral"] = to_numbers(path, rows["neutral"])
+    rows["face"] = face_numbers(rows["face"])
     faults = []
     for line, row in rows.iterrows():
-        required = ["path", "subject"] if "subject" in cells and row["face"] != EVERYONE else ["path"]
-        faults += [f"line {line}: {fault}" for fault in [*row_faults(row, required), *face_faults(row["face"])]]
-        if row["neutral"] < np.nan_to_num(row["start"]) or row["neutral"] > row["end"]:
-            faults.append(f"line {line}: the neutral time, {row['neutral']:g} s, is outside the range that is analysed")
-        if row["recording"] and not _FILE_NAME.fullmatch(row["recording"]):
-            faults.append(f"line {line}: files are named after the recording, and none can be {row['recording']!r}")
+        faults += [f"line {line}: {fault}" for fault in _sheet_row_faults(row, has_subjects="subject" in cells)]
+    # A passage is a file and a range of it. The rows of its faces share its number.
     passage = rows.groupby(["path", "start", "end"], dropna=False, sort=False).ngroup()
-    for _, faces in rows["face"][rows["path"] != ""].groupby(passage):
-        if len(faces) > 1 and (faces.duplicated().any() or faces.isin(["", EVERYONE]).any()):
-            faults.append(f"lines {', '.join(map(str, faces.index))} name the same recording. Give each its own face")
     rows = rows.assign(recording=one_spelling(rows["recording"]), is_named=rows["recording"] != "")
-    for name, passages in passage[rows["is_named"]].groupby(rows["recording"]):
-        if passages.nunique() > 1:
-            faults.append(f"lines {', '.join(map(str, passages.index))} give several files or ranges the name {name!r}")
-    refuse_faults(path, faults)
+    refuse_faults(path, faults + _clashes(rows, passage))
+
     unnamed = rows["path"][~rows["is_named"]].groupby(passage).first()
     names = dict(zip(unnamed.index, _names(unnamed.tolist(), rows["recording"]), strict=True))
     rows["recording"] = rows["recording"].where(rows["is_named"], passage.map(names))
     rows["subject"] = one_spelling(rows["subject"])
-    parsed = {name: rows[name] for name in ("subject", "label", "fps", "start", "end", "neutral") if name in cells}
+    parsed = {name: rows[name] for name in _PARSED_COLUMNS if name in cells}
     if "pair" in cells and "offset" in cells:
         parsed["offset"] = to_numbers(path, cells["offset"])
-    return rows, carried_columns(cells, table, ("path", "face", "recording")).assign(**parsed)
+    carried = carried_columns(cells, table, ours=("path", "face", "recording"))
+    return rows, carried.assign(**parsed)
+
+
+def _sheet_row_faults(row: pd.Series, has_subjects: bool) -> list[str]:
+    required = ["path", "subject"] if has_subjects and row["face"] != EVERYONE else ["path"]
+    faults = row_faults(row, required) + face_faults(row["face"])
+    if row["neutral"] < np.nan_to_num(row["start"]) or row["neutral"] > row["end"]:
+        faults.append(f"the neutral time, {row['neutral']:g} s, is outside the range that is analysed")
+    if row["recording"] and not _FILE_NAME.fullmatch(row["recording"]):
+        faults.append(f"files are named after the recording, and none can be {row['recording']!r}")
+    return faults
+
+
+def _clashes(rows: pd.DataFrame, passage: pd.Series) -> list[str]:
+    """The faults of rows that list one face twice, or that give several passages one name."""
+    faults = []
+    for _, faces in rows["face"][rows["path"] != ""].groupby(passage):
+        if len(faces) > 1 and (faces.duplicated().any() or faces.isin(["", EVERYONE]).any()):
+            faults.append(f"lines {', '.join(map(str, faces.index))} name the same recording. Give each its own face")
+    for name, passages in passage[rows["is_named"]].groupby(rows["recording"]):
+        if passages.nunique() > 1:
+            faults.append(f"lines {', '.join(map(str, passages.index))} give several files or ranges the name {name!r}")
+    return faults
 
 
 def _names(paths: list[str], given: Iterable[str]) -> list[str]:
     """A name for each passage: its file's, with a number from 2 if that is taken."""
     files = list(dict.fromkeys(paths))
     stems = dict(zip(files, unique_names([Path(file) for file in files]), strict=True))
-    names, used, reserved = [], set(given), set(stems.values())
-    for stem in (stems[path] for path in paths):
-        free = (name for name in names_for(stem, None) if name not in used and (name == stem or name not in reserved))
-        names.append(next(free))
-        used.add(names[-1])
+    reserved = set(stems.values())  # each for its own file
+    used = set(given)
+    names = []
+    for path in paths:
+        stem = stems[path]
+        for name in names_for(stem, None):
+            if name not in used and (name == stem or name not in reserved):
+                names.append(name)
+                used.add(name)
+                break
     return names
 
 
 def face_numbers(cells: pd.Series) -> pd.Series:
-    """A spreadsheet may have made 1.0 of 1."""
-    return (
-        cells.str.lower().str.replace(r"^0*(\d+)[.,]0*$", r"\1", regex=True).str.replace(r"^0+(?=\d)", "", regex=True)
-    )
+    """A spreadsheet may have made 1.0 of 1. Leading zeros go too."""
+    whole = cells.str.lower().str.replace(r"^0*(\d+)[.,]0*$", r"\1", regex=True)
+    return whole.str.replace(r"^0+(?=\d)", "", regex=True)
 
 
 def face_faults(face: str) -> list[str]:
-    return (
-        [] if re.fullmatch(rf"([1-9]\d{{0,3}}|{EVERYONE})?", face) else [f"the face {face!r} is not 1, 2, ... or all"]
-    )
+    if _FACE.fullmatch(face):
+        return []
+    return [f"the face {face!r} is not 1, 2, ... or all"]
 
 
 def carried_columns(cells: pd.DataFrame, table: Table, ours: Collection[str]) -> pd.DataFrame:

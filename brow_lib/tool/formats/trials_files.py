@@ -14,12 +14,14 @@ from brow_lib.core import limits
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.io.manifests import open_rows, refuse_faults
 from brow_lib.io.tables import decode_text, to_numbers
-from brow_lib.tool.formats.elan import read_elan
+from brow_lib.tool.formats.elan import Interval, read_elan
 from brow_lib.tool.formats.sheets import carried_columns, face_faults, face_numbers
 
-Intervals = Sequence[tuple[float, float, str]]  # start and end in seconds, and text
+Intervals = Sequence[Interval]
 
-_ONSETS, _LENGTHS = ("onset", "start"), ("duration", "end", "stop")
+_TIER_SUFFIXES = (".eaf", ".textgrid", ".srt", ".vtt")
+_ONSETS = ("onset", "start")
+_LENGTHS = ("duration", "end", "stop")
 _EXPECTED = "the columns onset and duration, or start and end"
 _log = logging.getLogger(__name__)
 
@@ -44,30 +46,38 @@ def read_trials(path: Path, tier: str | None = None, window: float | None = None
         raise BrowError(f"the window is a number of seconds above 0, not {window:g}")
     if not path.is_file():
         raise InputError(path, "no such file")
-    if reader := _TIER_READERS.get(path.suffix.lower()):
-        limits.check_size(path, path.stat().st_size, limits.XML_BYTES)
-        marked = pd.DataFrame(_chosen(path, reader(path), tier), columns=["onset", "end", "text"])
-        marked.index += 1
-        rows = marked.assign(recording="", face="", duration=(marked["end"] - marked["onset"]).round(6))
-        trials = TrialRows(rows, marked[["text"]], window, on_players_clock=True)
+    has_tiers = path.suffix.lower() in _TIER_SUFFIXES
+    if has_tiers:
+        trials = _from_tier(path, tier, window)
     elif tier is not None:
         raise InputError(path, "--tier is for a TextGrid or an ELAN file, and this is a table")
     else:
-        trials = TrialRows(*_from_table(path, window is not None), window)
-    if window is None and (lengthless := ~(trials.rows["duration"] > 0)).any():
+        trials = _from_table(path, window)
+    lengthless = ~(trials.rows["duration"] > 0)
+    if window is None and lengthless.any():
         raise InputError(
             path,
-            f"{'trial' if reader else 'line'} {lengthless.idxmax()}: its duration is not above 0, as in "
+            f"{'trial' if has_tiers else 'line'} {lengthless.idxmax()}: its duration is not above 0, as in "
             f"{lengthless.sum()} of {len(lengthless)} trials. Give the seconds for a response with --window",
         )
     return trials
 
 
-def _from_table(path: Path, has_window: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _from_tier(path: Path, tier: str | None, window: float | None) -> TrialRows:
+    limits.check_size(path, path.stat().st_size, limits.XML_BYTES)
+    intervals = _chosen(path, _read_tiers(path), tier)
+    marked = pd.DataFrame(intervals, columns=["onset", "end", "text"])
+    marked.index += 1
+    rows = marked.assign(recording="", face="", duration=(marked["end"] - marked["onset"]).round(6))
+    return TrialRows(rows, marked[["text"]], window, on_players_clock=True)
+
+
+def _from_table(path: Path, window: float | None) -> TrialRows:
     table, cells = open_rows(path, _ONSETS, [], _EXPECTED, least=1)
     cells = cells.replace("n/a", "")  # BIDS's empty cell
-    onset, length = (next((name for name in names if name in cells), "") for names in (_ONSETS, _LENGTHS))
-    if not length and not has_window:
+    onset = next((name for name in _ONSETS if name in cells), "")
+    length = next((name for name in _LENGTHS if name in cells), "")
+    if not length and window is None:
         raise InputError(path, "it has no duration or end column. Add one, or give every trial's with --window")
     rows = cells.reindex(columns=["recording", "face"], fill_value="").assign(onset=to_numbers(path, cells[onset]))
     rows["duration"] = to_numbers(path, cells[length]) if length else np.nan
@@ -78,7 +88,8 @@ def _from_table(path: Path, has_window: bool) -> tuple[pd.DataFrame, pd.DataFram
     if all(face_faults(face) for face in set(rows["face"]) - {""}):  # it names stimuli, such as pictures of faces
         rows["face"] = ""
         ours.remove("face")
-    if (is_untimed := rows["onset"].isna()).all():
+    is_untimed = rows["onset"].isna()
+    if is_untimed.all():
         raise InputError(path, f"no row has a time under {onset}")
     if is_untimed.any():
         lines = ", ".join(map(str, rows.index[is_untimed][:10]))
@@ -92,57 +103,64 @@ def _from_table(path: Path, has_window: bool) -> tuple[pd.DataFrame, pd.DataFram
         if row.duration < 0:
             faults.append(f"line {row.Index}: it ends before it starts")
     refuse_faults(path, faults)
-    return rows, carried_columns(cells, table, ours)
+    return TrialRows(rows, carried_columns(cells, table, ours), window)
 
 
 def _chosen(path: Path, tiers: Mapping[str, Intervals], tier: str | None) -> Intervals:
     filled = [name for name in tiers if tiers[name]]
     if not filled:
         raise InputError(path, "it holds no interval with which to make a trial")
+    if tier in filled:
+        return tiers[tier]
     meant = [name for name in filled if tier is None or name.casefold() == tier.casefold()]
-    if tier in filled or len(meant) == 1:
-        return tiers[tier if tier in filled else meant[0]]
+    if len(meant) == 1:
+        return tiers[meant[0]]
     trouble = "it has several tiers" if meant else f"it has no tier {tier!r} with anything on it"
     raise InputError(path, f"{trouble}. Name one with --tier: {', '.join(filled)}")
 
 
-def _elan_tiers(path: Path) -> dict[str, Intervals]:
-    tiers = read_elan(path).tiers
-    return {name: [(start / 1000, end / 1000, text.strip()) for start, end, text in tiers[name]] for name in tiers}
+def _read_tiers(path: Path) -> dict[str, Intervals]:
+    suffix = path.suffix.lower()
+    if suffix == ".eaf":
+        file = read_elan(path)
+        return {name: file.intervals(name) for name in file.tiers}
+    if suffix == ".textgrid":
+        return _textgrid_tiers(path)
+    return {"subtitles": _subtitles(path)}
 
 
 def _textgrid_tiers(path: Path) -> dict[str, Intervals]:
     """Intervals without text are the pauses. A point has no duration."""
+    # Imported here, since it slows every start and is seldom needed.
     from praatio.utilities.errors import PraatioException
     from praatio.utilities.textgrid_io import parseTextgridStr
 
+    tiers: dict[str, Intervals] = {}
     try:
-        tiers = parseTextgridStr(decode_text(path.read_bytes())[0], includeEmptyIntervals=False)["tiers"]
-        return {
-            tier["name"]: [(float(each[0]), float(each[-2]), each[-1].strip()) for each in tier["entries"]]
-            for tier in tiers
-        }
+        text = decode_text(path.read_bytes())[0]
+        for tier in parseTextgridStr(text, includeEmptyIntervals=False)["tiers"]:
+            # An entry is (start, end, text) or, for a point, (time, text).
+            tiers[tier["name"]] = [(float(entry[0]), float(entry[-2]), entry[-1].strip()) for entry in tier["entries"]]
     except (PraatioException, LookupError, ValueError, TypeError, AttributeError) as error:
         raise InputError(path, "not a TextGrid that can be read. Save it in Praat as a text file") from error
+    return tiers
 
 
-def _subtitles(path: Path) -> dict[str, Intervals]:
-    import webvtt
+def _subtitles(path: Path) -> Intervals:
+    import webvtt  # here, since it slows every start and is seldom needed
 
-    text = io.StringIO("\n".join(map(str.strip, decode_text(path.read_bytes())[0].strip().splitlines())))
+    text = decode_text(path.read_bytes())[0]
+    lines = [line.strip() for line in text.strip().splitlines()]
     try:
-        cues = webvtt.WebVTT.from_buffer(text, format=path.suffix.lower().removeprefix("."))
+        cues = webvtt.WebVTT.from_buffer(io.StringIO("\n".join(lines)), format=path.suffix.lower().removeprefix("."))
     except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
         raise InputError(path, f"not subtitles that can be read: {error}") from error
-    return {
-        "subtitles": [
-            (_seconds(cue.start), _seconds(cue.end), " ".join(html.unescape(cue.text).split())) for cue in cues.captions
-        ]
-    }
+    intervals = []
+    for cue in cues.captions:
+        words = html.unescape(cue.text).split()
+        intervals.append((_seconds(cue.start), _seconds(cue.end), " ".join(words)))
+    return intervals
 
 
 def _seconds(timestamp: str) -> float:
     return pd.Timedelta(timestamp).total_seconds()
-
-
-_TIER_READERS = {".eaf": _elan_tiers, ".textgrid": _textgrid_tiers, ".srt": _subtitles, ".vtt": _subtitles}

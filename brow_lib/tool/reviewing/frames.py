@@ -18,7 +18,9 @@ from brow_lib.tool.study.store import Study
 from brow_lib.tracking.sources import is_footage
 
 Json = dict[str, Any]
-_WHOLE_SIDE, _CLOSE_SIDE, _STILL_SIDE = 960, 560, 280  # pixels
+_WHOLE_SIDE = 960  # pixels, at most
+_CLOSE_SIDE = 560  # pixels
+_STILL_SIDE = 280  # pixels
 _CLOSE_UP = 1.9  # its side, over that of the box around brows and lip corners
 _STEADIED = 1.5  # seconds over which a close-up's movement is smoothed, so that nods still show
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
@@ -28,8 +30,10 @@ class FrameSource:
     """Call `open` first. Afterwards `note` says why there is no picture, if there is none."""
 
     def __init__(self, study: Study, face: Face) -> None:
-        self._study, self._face = study, face
-        self._lock, self._is_open = threading.Lock(), False
+        self._study = study
+        self._face = face
+        self._lock = threading.Lock()
+        self._is_open = False
         self._playing: Footage | None = None
         self._browsing: Footage | None = None  # stills would make the other one lose its place
         self.note = ""
@@ -43,7 +47,10 @@ class FrameSource:
             try:
                 self._path = self._face.record.locate()
                 if is_footage(self._path):
-                    self._playing, self._browsing = (Footage(self._path, self._face.settings) for _ in range(2))
+                    # Assigned last, so that nothing plays if either fails to open.
+                    playing = Footage(self._path, self._face.settings)
+                    self._browsing = Footage(self._path, self._face.settings)
+                    self._playing = playing
                 elif not self.track.names:
                     self.note = "This input holds neither a picture nor points."
             except InputError as error:
@@ -53,7 +60,8 @@ class FrameSource:
     def frames(self, first: int, count: int, close: bool) -> list[Json]:
         """From this row of the track on."""
         rows = range(first, min(first + count, len(self.track)))
-        return [self._shown(row, self._playing, _CLOSE_SIDE if close or not self._playing else None) for row in rows]
+        side = _CLOSE_SIDE if close or not self._playing else None
+        return [self._shown(row, self._playing, side) for row in rows]
 
     def still(self, time: float) -> Json:
         """A small close-up at this time in seconds."""
@@ -69,9 +77,11 @@ class FrameSource:
         """A close-up with this side or, without one, the whole picture. Points are in its pixels."""
         picture = footage.frame_at(self.track.times[row]).rgb() if footage else None
         if picture is not None and side is None:
-            corner, scale = np.zeros(2), min(1.0, _WHOLE_SIDE / max(picture.shape))
+            corner = np.zeros(2)
+            scale = min(1.0, _WHOLE_SIDE / max(picture.shape))
         else:
-            corner, width = self._squares[row, :2], max(2, round(self._squares[row, 2]))
+            corner = self._squares[row, :2]
+            width = max(2, round(self._squares[row, 2]))
             scale = (side or _CLOSE_SIDE) / width
             if picture is not None:
                 picture = cv2.warpAffine(picture, np.column_stack([np.eye(2), -corner]), (width, width))
@@ -86,9 +96,12 @@ class FrameSource:
             return shown
         method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
-        encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), _JPEG)[1]
-        address = f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"
-        return shown | {"size": picture.shape[1::-1], "picture": address}
+        return shown | {"size": (picture.shape[1], picture.shape[0]), "picture": _jpeg_address(picture)}
+
+
+def _jpeg_address(picture: np.ndarray) -> str:
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), _JPEG)
+    return f"data:image/jpeg;base64,{base64.b64encode(encoded.tobytes()).decode()}"
 
 
 def _close_ups(track: Track) -> np.ndarray:
@@ -98,5 +111,7 @@ def _close_ups(track: Track) -> np.ndarray:
     points = track.select(name for name in TEN_POINTS if name in track.names)
     low, high = points.min(axis=1), points.max(axis=1)
     side = _CLOSE_UP * (high - low).max(axis=1, keepdims=True)
-    squares = interpolate(track.times, np.hstack([(low + high - side) / 2, side]), track.times)
-    return uniform_filter1d(squares, max(1, round(_STEADIED / (track.step or 1))), axis=0, mode="nearest")
+    corner = (low + high - side) / 2
+    squares = interpolate(track.times, np.hstack([corner, side]), track.times)
+    steadied_rows = max(1, round(_STEADIED / (track.step or 1)))
+    return uniform_filter1d(squares, steadied_rows, axis=0, mode="nearest")

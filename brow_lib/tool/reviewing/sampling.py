@@ -18,10 +18,18 @@ def sampled_passages(faces: Mapping[str, tuple[Face, Results]]) -> list[tuple[st
     """
     passages = {}
     for face_id, (face, results) in faces.items():
-        seen = joined_spans((start, end) for spans in results.seen.values() for start, end in spans)
-        for start, end in seen:
-            for number in range(math.floor(start / PASSAGE_SECONDS), math.ceil(end / PASSAGE_SECONDS)):
-                whole = number * PASSAGE_SECONDS, (number + 1) * PASSAGE_SECONDS
-                for passage in common_spans([whole], [results.span]):
-                    passages[key_of([face.record.content, face.number, number]), face_id] = (face_id, *passage)
+        for number in _passages_seen(results):
+            whole = (number * PASSAGE_SECONDS, (number + 1) * PASSAGE_SECONDS)
+            random_rank = key_of([face.record.content, face.number, number])
+            for start, end in common_spans([whole], [results.span]):
+                passages[random_rank, face_id] = (face_id, start, end)
     return [passages[key] for key in sorted(passages)]
+
+
+def _passages_seen(results: Results) -> set[int]:
+    """The numbers, from 0 at the recording's start, of the passages in which any action could be seen."""
+    seen = [(start, end) for spans in results.seen.values() for start, end in spans]
+    numbers: set[int] = set()
+    for start, end in joined_spans(seen):
+        numbers.update(range(math.floor(start / PASSAGE_SECONDS), math.ceil(end / PASSAGE_SECONDS)))
+    return numbers

@@ -26,6 +26,28 @@ from brow_lib.tool.events import Event
 from brow_lib.tool.reviewing.session import ReviewSession
 from brow_lib.tool.study.coding import Edit
 
+Json = dict[str, Any]
+
+LOOPBACK = "127.0.0.1"
+_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # on any port, so that an SSH tunnel works
+_HEADERS = {
+    "Cache-Control": "no-store",  # or the browser would keep faces on disk
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    ),
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+_PAGE = shipped_file("tool/reviewing/page")
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}  # Windows may know others for them
+_MAX_FRAMES = 30
+_MAX_SOUND_SECONDS = 30
+_MAX_REQUEST_BYTES = 20_000_000
+_UNSEEN = 255  # among scores, which are sent in hundredths
+
 
 class Review:
     """A review that is being served. In a notebook it is shown as a link.
@@ -37,7 +59,8 @@ class Review:
     """
 
     def __init__(self, session: ReviewSession, browser: bool) -> None:
-        key, self._session = secrets.token_urlsafe(24), session
+        self._session = session
+        key = secrets.token_urlsafe(24)
         app = make_app(session)
         guard(app, key)
         first_visit = admit_once(app, key)
@@ -95,32 +118,19 @@ def review(folder: str | os.PathLike[str], *, coder: str | None = None, browser:
     return Review(ReviewSession(folder, coder), browser)
 
 
-LOOPBACK = "127.0.0.1"
-_OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # on any port, so that an SSH tunnel works
-_HEADERS = {
-    "Cache-Control": "no-store",  # or the browser would keep faces on disk
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; img-src data:; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
-    ),
-    "Cross-Origin-Opener-Policy": "same-origin",
-    "Cross-Origin-Resource-Policy": "same-origin",
-    "Referrer-Policy": "same-origin",
-    "X-Content-Type-Options": "nosniff",
-}
-
-
 def guard(app: Flask, key: str) -> None:
     """The key is the first part of every path. A cookie would also be sent to other programs' ports."""
 
     @app.url_value_preprocessor
     def take_key_from_arguments(_: str | None, values: dict[str, Any] | None) -> None:
-        (values or {}).pop("key", None)
+        if values:
+            values.pop("key", None)
 
     @app.before_request
     def refuse_strangers() -> None:
         host = request.headers.get("Host", "")
-        if not _OWN_HOST.fullmatch(host) or request.headers.get("Origin", f"http://{host}") != f"http://{host}":
+        own_origin = f"http://{host}"
+        if not _OWN_HOST.fullmatch(host) or request.headers.get("Origin", own_origin) != own_origin:
             abort(403, "The review answers only its own page, on this machine.")
         if request.endpoint != "first_visit" and not _is_secret(request.path.split("/")[1], key):
             abort(403, "Use the whole address that `brow review` printed. It is new each time.")
@@ -149,16 +159,10 @@ def _is_secret(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(), secret.encode())
 
 
-_PAGE = shipped_file("tool/reviewing/page")
-_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript"}  # Windows may know others for them
-_MAX_FRAMES, _MAX_SOUND_SECONDS, _MAX_REQUEST_BYTES = 30, 30, 20_000_000
-_UNSEEN = 255  # among scores, which are sent in hundredths
-Json = dict[str, Any]
-
-
 def make_app(session: ReviewSession) -> Flask:
-    app, page = Flask(__name__, static_folder=None), Blueprint("page", __name__, url_prefix="/<key>")
+    app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
+    page = Blueprint("page", __name__, url_prefix="/<key>")
 
     @page.get("/", defaults={"name": "index.html"})
     @page.get("/<name>")
@@ -192,10 +196,12 @@ def make_app(session: ReviewSession) -> Flask:
     def scores(face: str) -> Json:
         table = session.scores(face, every_frame="fine" in request.args)
         codes = [code for code in ACTIONS if code in table and table[code].notna().any()]
-        return {
-            "times": _packed(table["time"].ffill().to_numpy("<f8") if codes else np.zeros(0)),
-            "scores": {code: _packed((100 * table[code]).round().fillna(_UNSEEN).to_numpy("u1")) for code in codes},
-        }
+        times = table["time"].ffill().to_numpy("<f8") if codes else np.zeros(0)
+        packed_scores = {}
+        for code in codes:
+            hundredths = (100 * table[code]).round().fillna(_UNSEEN)
+            packed_scores[code] = _packed(hundredths.to_numpy("u1"))
+        return {"times": _packed(times), "scores": packed_scores}
 
     @page.get("/api/<face>/marks")
     def marks(face: str) -> Json:
@@ -205,11 +211,12 @@ def make_app(session: ReviewSession) -> Flask:
     def change(face: str) -> Json:
         try:
             sent = request.get_json()
-            edits = list(map(_edit, sent["edits"]))
-            seen = sent["version"], sent["analysis"]
+            edits = [_edit(edit) for edit in sent["edits"]]
+            version = sent["version"]
+            analysis = sent["analysis"]
         except (KeyError, TypeError, ValueError):
             abort(400, "These are not edits of marks.")
-        return session.change(face, edits, *seen)
+        return session.change(face, edits, version, analysis)
 
     @page.get("/api/<face>/state")
     def state(face: str) -> Json:
@@ -225,9 +232,8 @@ def make_app(session: ReviewSession) -> Flask:
 
     @page.get("/api/<face>/frames/<int:first>/<int:count>")
     def frames(face: str, first: int, count: int) -> Json:
-        return {
-            "frames": session.frame_source(face).frames(first, min(count, _MAX_FRAMES), close="close" in request.args)
-        }
+        source = session.frame_source(face)
+        return {"frames": source.frames(first, min(count, _MAX_FRAMES), close="close" in request.args)}
 
     @page.get("/api/<face>/still/<float(signed=True):time>")
     def still(face: str, time: float) -> Json:
@@ -238,9 +244,8 @@ def make_app(session: ReviewSession) -> Flask:
 
     @page.get("/api/<face>/sound/<int:start>/<int:seconds>")
     def sound(face: str, start: int, seconds: int) -> Json:
-        return {
-            "samples": _packed(session.frame_source(face).sound(start, min(seconds, _MAX_SOUND_SECONDS)).astype("<i2"))
-        }
+        samples = session.frame_source(face).sound(start, min(seconds, _MAX_SOUND_SECONDS))
+        return {"samples": _packed(samples.astype("<i2"))}
 
     @page.errorhandler(BrowError)
     @page.errorhandler(OSError)
@@ -256,9 +261,12 @@ def _packed(values: np.ndarray) -> str:
 
 
 def _edit(sent: Json) -> Edit:
-    remove, add = (list(map(_mark, sent[key])) for key in ("remove", "add"))
-    uncheck, check = (list(map(_passage, sent.get(key, ()))) for key in ("uncheck", "check"))
-    return Edit(remove, add, uncheck, check)
+    return Edit(
+        remove=[_mark(mark) for mark in sent["remove"]],
+        add=[_mark(mark) for mark in sent["add"]],
+        uncheck=[_passage(passage) for passage in sent.get("uncheck", ())],
+        check=[_passage(passage) for passage in sent.get("check", ())],
+    )
 
 
 def _passage(sent: list[Any]) -> Passage:
@@ -275,6 +283,6 @@ def _mark(sent: Json) -> Event:
 
 
 def _seconds(sent: float) -> float:
-    if not abs(sent) < 1e11:
+    if not abs(sent) < 1e11:  # put this way, it refuses NaN too
         raise ValueError(sent)
     return float(sent)

@@ -4,10 +4,10 @@ import logging
 import os
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -33,17 +33,27 @@ _PAUSE = 0.1  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)
 
 
+class _Snapshot(NamedTuple):
+    """The study as it was last read."""
+
+    study: Study
+    faces: dict[str, Face]  # by the id that the page knows
+
+
 class ReviewSession:
     """A second `coder` is given no score, count, verdict or mark but their own. Faces are named by ids from `faces`."""
 
     def __init__(self, folder: str | os.PathLike[str], coder: str | None) -> None:
         check_coder(coder)
         study = open_study(folder)
-        self.home, self.coder, self._ledger = study.home, coder, study.folder.ledger
-        self._study_at = lru_cache(maxsize=1)(self._read_study)
+        self.home = study.home
+        self.coder = coder
+        self._ledger = study.folder.ledger
+        self._snapshot_at = lru_cache(maxsize=1)(self._read_snapshot)
         self._load_scores = lru_cache(maxsize=2)(Scores.load)
         self._sources: dict[object, FrameSource] = {}
-        self._saving, self._opening = threading.Lock(), threading.Lock()
+        self._saving = threading.Lock()
+        self._opening = threading.Lock()
         self._refresher = Refresher(study, coder)
 
     def close(self) -> None:
@@ -53,23 +63,29 @@ class ReviewSession:
     def faces(self) -> list[Json]:
         return [
             {"id": key, "name": face.record.name, "face": face.number, "failure": "" if face.scores else face.failure}
-            for key, face in self._study()[1].items()
+            for key, face in self._snapshot().faces.items()
         ]
 
     def codes(self) -> list[str]:
-        return self._study()[0].codes
+        return self._snapshot().study.codes
 
     def counts(self) -> Json:
         """For each face: its events of each action, how many nobody has checked, and the share of its time checked."""
-        study, faces = self._study()
+        study, faces = self._snapshot()
 
         def count(face_id: str, face: Face) -> Json:
-            results = self._results(face_id)[1]
-            counts, unchecked, checked = results.counts, results.origins.get(AUTOMATIC, 0), Checked(results.checked)
-            if self.coder:
-                work = read_marks(study, face, self.coder) if version_of(study, face, self.coder) else None
-                counts = Counter(mark.action for mark in work.marks) if work else {}
-                unchecked, checked = 0, work.checked if work else Checked()
+            _, results = self._results(face_id)
+            counts: Mapping[str, int] = {}
+            unchecked = 0
+            checked = Checked()
+            if not self.coder:
+                counts = results.counts
+                unchecked = results.origins.get(AUTOMATIC, 0)
+                checked = Checked(results.checked)
+            elif version_of(study, face, self.coder):
+                work = read_marks(study, face, self.coder)
+                counts = Counter(mark.action for mark in work.marks)
+                checked = work.checked
             share = seconds_in(checked.for_any_action) / (seconds_in([results.span]) or 1)
             return {"actions": counts, "unchecked": unchecked, "checkedShare": share}
 
@@ -77,7 +93,7 @@ class ReviewSession:
 
     def next_passage(self, action: str) -> Json:
         """The first passage of the random sample that the coder has not checked, for this action or for all."""
-        study, faces = self._study()
+        study, faces = self._snapshot()
 
         @cache
         def checked(face_id: str) -> list[Span]:
@@ -93,14 +109,16 @@ class ReviewSession:
     def outline(self, face_id: str) -> Json:
         face, results = self._results(face_id)
         found = self._scores(face).findings
-        note = "" if self.coder else "; ".join(filter(None, [face.failure, results.row["message"]]))
+        notes = [] if self.coder else [face.failure, results.row["message"]]
+        note = "; ".join(text for text in notes if text)
         return {"span": found.span, "gaps": found.gaps, "note": note}
 
     def scores(self, face_id: str, every_frame: bool) -> pd.DataFrame:
         """The thinned scores come at once, and those of every frame take a moment for an hour."""
         if self.coder:
             return pd.DataFrame()
-        scores = self._scores(self._face(face_id)[1])
+        _, face = self._face(face_id)
+        scores = self._scores(face)
         return scores.frames.assign(**scores.curves()) if every_frame else scores.for_chart()
 
     def marks(self, face_id: str) -> Json:
@@ -114,49 +132,61 @@ class ReviewSession:
 
     def state(self, face_id: str) -> Json:
         """Enough to tell whether anything has changed. A change made in ELAN is also taken into the tables."""
-        version = version_of(*self._face(face_id), self.coder)
+        study, face = self._face(face_id)
+        version = version_of(study, face, self.coder)
         self._refresher.notice(face_id, version)
         refreshing = self._refresher.state  # read first, so that a finished refresh comes with its results
-        face = self._face(face_id)[1]
+        _, face = self._face(face_id)
         return {"version": version, "analysis": _analysis(face), "measured": face.results} | refreshing
 
     def change(self, face_id: str, edits: Sequence[Edit], version: str, analysis: str) -> Json:
         """Save the edits that a coder made while seeing this `version`. `refused` has a reason or "" for each."""
 
-        def attempt(edit: Edit) -> Corrections | str:
-            try:
-                study, face = self._face(face_id)
-                if analysis != _analysis(face):
-                    raise ConflictError("the recording has been analysed again with other settings")
-                if is_behind:
-                    _refuse_if_checked(edit.remove, self._corrections(face_id).marks)
-                return change_marks(study, face, *edit, coder=self.coder, scores=self._scores(face))
-            except BrowError as error:
-                return error.cause if isinstance(error, InputError) else str(error)
-
         with self._saving:
-            is_behind = version != version_of(*self._face(face_id), self.coder)
-            # An hour's file is slow to write, so edits that have queued up go together unless one is refused.
-            can_join = len(edits) > 1 and not any(edit.check or edit.uncheck for edit in edits)
-            outcomes = [attempt(_joined(edits))] * len(edits) if can_join else []
-            if not outcomes or isinstance(outcomes[0], str):
-                outcomes = [attempt(edit) for edit in edits]
-            now = outcomes[-1] if outcomes else None
-            if not isinstance(now, Corrections):
-                now = self._corrections(face_id)
+            study, face = self._face(face_id)
+            is_behind = version != version_of(study, face, self.coder)
+            outcomes = self._save_all(face_id, edits, analysis, is_behind)
+            last = outcomes[-1] if outcomes else None
+            now = last if isinstance(last, Corrections) else self._corrections(face_id)
             self._refresher.notice(face_id, now.version)
         refused = [outcome if isinstance(outcome, str) else "" for outcome in outcomes]
-        return _listed(now, self._face(face_id)[1]) | {"refused": refused}
+        _, face = self._face(face_id)
+        return _listed(now, face) | {"refused": refused}
 
     def frame_source(self, face_id: str) -> FrameSource:
         study, face = self._face(face_id)
         key = face_id, _analysis(face), *face.record.places
         with self._opening:
-            self._sources[key] = source = self._sources.pop(key, None) or FrameSource(study, face)
+            source = self._sources.pop(key, None) or FrameSource(study, face)
+            self._sources[key] = source  # at the end, as the one that was used last
             if len(self._sources) > _MAX_OPEN_SOURCES:
-                del self._sources[next(iter(self._sources))]
+                longest_unused = next(iter(self._sources))
+                del self._sources[longest_unused]
         source.open()
         return source
+
+    def _save_all(self, face_id: str, edits: Sequence[Edit], analysis: str, is_behind: bool) -> list[Corrections | str]:
+        """An hour's file is slow to write, so edits that have queued up go together unless one is refused."""
+        can_join = len(edits) > 1 and not any(edit.check or edit.uncheck for edit in edits)
+        if can_join:
+            outcome = self._save(face_id, _joined(edits), analysis, is_behind)
+            if isinstance(outcome, Corrections):
+                return [outcome] * len(edits)
+        return [self._save(face_id, edit, analysis, is_behind) for edit in edits]
+
+    def _save(self, face_id: str, edit: Edit, analysis: str, is_behind: bool) -> Corrections | str:
+        """The marks after the edit, or why it was refused. A page that `is_behind` did not show the latest marks."""
+        try:
+            study, face = self._face(face_id)
+            if analysis != _analysis(face):
+                raise ConflictError("the recording has been analysed again with other settings")
+            if is_behind:
+                _refuse_if_checked(edit.remove, self._corrections(face_id).marks)
+            return change_marks(study, face, *edit, coder=self.coder, scores=self._scores(face))
+        except InputError as error:
+            return error.cause
+        except BrowError as error:
+            return str(error)
 
     def _scores(self, face: Face) -> Scores:
         return self._load_scores(face.record.folder / face.scores)
@@ -167,8 +197,9 @@ class ReviewSession:
 
     def _results(self, face_id: str) -> tuple[Face, Results]:
         study, face = self._face(face_id)
-        if (results := study.results(face)) is None:  # a refresh has just replaced them
-            self._study_at.cache_clear()
+        results = study.results(face)
+        if results is None:  # a refresh has just replaced them
+            self._snapshot_at.cache_clear()
             study, face = self._face(face_id)
             results = study.results(face)
         if results is None:
@@ -176,20 +207,24 @@ class ReviewSession:
         return face, results
 
     def _face(self, face_id: str) -> tuple[Study, Face]:
-        study, faces = self._study()
+        study, faces = self._snapshot()
         if face_id not in faces or not faces[face_id].scores:
             raise BrowError("the study has no results for this recording. Reload the page")
         return study, faces[face_id]
 
-    def _study(self) -> tuple[Study, dict[str, Face]]:
+    def _snapshot(self) -> _Snapshot:
         """Every change of the study ends by writing its ledger, and the study is then read again."""
         ledger = self._ledger.stat()
-        return self._study_at((ledger.st_ino, ledger.st_mtime_ns, ledger.st_size))
+        return self._snapshot_at((ledger.st_ino, ledger.st_mtime_ns, ledger.st_size))
 
-    def _read_study(self, _when: object) -> tuple[Study, dict[str, Face]]:
+    def _read_snapshot(self, _cache_key: object) -> _Snapshot:
         study = Study(self.home)
-        faces = (face for record in study.records.values() for face in record.present)
-        return study, {key_of([*face.id, face.record.content]): face for face in faces}
+        faces = {}
+        for record in study.records.values():
+            for face in record.present:
+                face_id = key_of([*face.id, face.record.content])
+                faces[face_id] = face
+        return _Snapshot(study, faces)
 
 
 def _analysis(face: Face) -> str:
@@ -242,9 +277,12 @@ class Refresher:
     """Keeps the tables up to date, in a thread. It starts with what was saved while no review ran."""
 
     def __init__(self, study: Study, coder: str | None) -> None:
-        self._study, self._coder = study, coder
+        self._study = study
+        self._coder = coder
         self._versions: dict[str, str] = {}
-        self._asked, self._done, self._trouble = 1, 0, ""
+        self._asked = 1  # refreshes, counted from the start
+        self._done = 0
+        self._trouble = ""
         self._is_closing = False
         self._news = threading.Condition()
         self._thread = threading.Thread(target=self._work, daemon=True)
@@ -277,7 +315,7 @@ class Refresher:
             with self._news:
                 self._news.wait_for(lambda: self._done < self._asked)
                 while not self._is_closing and self._news.wait(_PAUSE):
-                    pass
+                    pass  # edits are still coming
                 asked = self._asked
             self._refresh()
             self._done = asked
@@ -287,12 +325,16 @@ class Refresher:
         try:
             study.reload()
             study.folder.left.clear()
-            if self._coder and any(version_of(study, face, self._coder) for face in study.faces):
-                write_coder_tables(study, self._coder)
-            elif not self._coder and study.is_behind():
-                study.refresh()
-            failures = [] if self._coder else [face.failure for face in study.faces if face.failure]
-            self._trouble = next(iter([*failures, *study.folder.left]), "")
+            if self._coder:
+                if any(version_of(study, face, self._coder) for face in study.faces):
+                    write_coder_tables(study, self._coder)
+                failures = []
+            else:
+                if study.is_behind():
+                    study.refresh()
+                failures = [face.failure for face in study.faces if face.failure]
+            troubles = failures + study.folder.left
+            self._trouble = troubles[0] if troubles else ""
         except Exception as error:  # the marks are safe, and the coder must hear that the tables are not
             self._trouble = f"the tables are not up to date: {error}"
             if not isinstance(error, BrowError | OSError):
