@@ -51,14 +51,15 @@ node_modules/.package-lock.json: package-lock.json
 	npm ci --silent
 
 unit-tests: setup
-	$(PY) -m pytest -q -n 2 -m "not slow"
+	$(PY) -m pytest -q -n 2 -m "not slow and not after_notebooks"
 
 slow-tests: setup
 	$(PY) -m pytest -q -n 2 --dist loadfile -m slow
 
 notebook-tests: setup
 	scratch=$$(mktemp -d) && trap 'rm -rf "$$scratch"' EXIT && \
-	BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) $(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks
+	export BROW_RESULTS="$$scratch" BROW_PEOPLE=$(TEST_PEOPLE) && \
+	$(PY) -m pytest -q -x --nbval-lax --nbval-current-env notebooks tests/notebooks/test_guards.py
 
 docs: setup
 	$(PY) -m mkdocs build --strict
@@ -68,6 +69,7 @@ lab: setup
 
 notebooks: setup
 	$(PY) scripts/reproduce.py --publish
+	$(PY) scripts/write_report.py
 
 tracks: setup
 	$(PY) scripts/track_pedfe.py "$(PEDFE)"

@@ -47,7 +47,8 @@ nav:
       - docs/comparing.md
       - docs/calibrating.md
       - docs/corpora.md
-      - The same in a notebook: notebooks/10_your_own_data.ipynb
+      - Your own recordings in a notebook: notebooks/10_your_own_data.ipynb
+      - A study by example: notebooks/12_a_study_by_example.ipynb
   - Reference:
       - docs/glossary.md
       - docs/inputs.md

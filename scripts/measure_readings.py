@@ -22,7 +22,7 @@ from brow_lib.core.verdicts import UNDETERMINED, verdicts_from
 from brow_lib.io.corpora import pedfe
 from brow_lib.io.tables import write_table
 from brow_lib.learn.validation import summarise
-from brow_lib.papers import cohn2004, score_design, valstar2006
+from brow_lib.papers import cohn2004, score_draws, valstar2006
 from brow_lib.papers.valstar2006 import BrowSettings
 from brow_lib.tool.actions.corpus_segments import corpus_segments
 from brow_lib.tool.evaluation.cross_validation import open_corpus
@@ -53,6 +53,15 @@ class BrowExperiment:
         if settings.screening == "none":
             return segments
         return valstar2006.correctly_coded(segments, corpus_segments(self.tracks))
+
+    def to_the_letter(self, coded: pd.DataFrame) -> list[pd.DataFrame]:
+        """The design of that name in notebook 6, whose coder's segments are `coded`."""
+        letter = BrowSettings().to_the_letter()
+        stills = valstar2006.read_stills(DATA / "stills/codes.csv", self.clips.query("label == 'posed'"))
+        teachers = valstar2006.training_clips(stills, self.tracks, settings=letter)
+        detectors = valstar2006.detectors_by_person(self.clips["subject"].drop_duplicates(), *teachers, settings=letter)
+        segments = valstar2006.describe_corpus(self.clips, self.tracks, detectors, letter)
+        return valstar2006.judge_matched(self.clips, valstar2006.correctly_coded(segments, coded), 5, settings=letter)
 
     def verdicts(self, settings: BrowSettings) -> pd.DataFrame:
         return valstar2006.judge_clips(self.clips, self.segments(settings), settings=settings)
@@ -117,8 +126,8 @@ def by_tracker(experiments: dict[str, BrowExperiment], verdicts: dict[str, pd.Da
 def main(folder: Path, work: Path) -> None:
     corpus, rows = open_corpus(DATA / "pedfe/manifest.csv", None), []
 
-    def report(paper: str, setting: str, value: str, verdicts: pd.DataFrame) -> None:
-        rows.append({"paper": paper, "setting": setting, "value": value} | score_design(verdicts))
+    def report(paper: str, setting: str, value: str, *draws: pd.DataFrame) -> None:
+        rows.append({"paper": paper, "setting": setting, "value": value} | score_draws(draws))
         print(f"{paper}, {setting}={value}: {rows[-1]['balanced_accuracy']:.1%}", flush=True)
 
     experiments = {"flow": BrowExperiment(corpus.clips, corpus.tracks)}
@@ -134,6 +143,9 @@ def main(folder: Path, work: Path) -> None:
             viewed.query("emotion == 'happiness'"), experiment.tracks, cohn2004.SmileSettings()
         )
         report("smiles", "tracker", tracker, smiles)
+    coded = pd.read_csv(DATA / "pedfe/segments.csv")
+    for tracker in TRACKERS[1:]:
+        report("brows", "to the letter, tracker", tracker, *experiments[tracker].to_the_letter(coded))
     write_table(pd.DataFrame(rows).round(3), DATA / "readings.csv")
     write_table(by_tracker(experiments, verdicts).round(3), DATA / "trackers/experiment.csv")
     write_table(telling_trackers_apart(experiments).round(3), DATA / "trackers/identity.csv")

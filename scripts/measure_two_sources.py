@@ -15,7 +15,7 @@ from brow_lib.io.tables import write_table
 from brow_lib.papers.cohn2004.discriminant import judge_smiles
 from brow_lib.papers.cohn2004.radius import describe_smiles
 from brow_lib.papers.cohn2004.screening import screen, viewing_conditions
-from brow_lib.papers.designs import score_design
+from brow_lib.papers.designs import score_draws
 from brow_lib.papers.valstar2006.classifiers import judge_clips
 from brow_lib.papers.valstar2006.parameters import describe_corpus
 from brow_lib.papers.valstar2006.stills import detectors_by_person, read_stills, training_clips
@@ -35,9 +35,7 @@ def score_designs(
         pool = pedfe[pedfe["label"] == label].assign(label="spontaneous")
         draws = [pool.sample(min(len(pool), len(buhmap)), random_state=draw) for draw in range(DRAWS)]
         verdicts = [judge(pd.concat([buhmap, draw], ignore_index=True)) for draw in draws]
-        counts = pd.DataFrame(map(score_design, verdicts))[["clips", "posed", "spontaneous", "people"]]
-        pooled = score_design(pd.concat(verdicts, ignore_index=True))
-        rows.append({"paper": paper, "design": design} | pooled | counts.mean().round().astype(int).to_dict())
+        rows.append({"paper": paper, "design": design} | score_draws(verdicts))
     return rows
 
 

@@ -15,7 +15,7 @@ from brow_lib.papers.settings import as_text
 from brow_lib.papers.valstar2006 import BrowSettings
 
 NOTEBOOKS, CORPUS = Path("notebooks"), Path("data/pedfe/manifest.csv")
-OWN_DATA = NOTEBOOKS / "10_your_own_data.ipynb"  # not a part of the reproduction, but committed with its outputs too
+ON_STUDIES = ("10", "12")  # not a part of the reproduction, but committed with their outputs too
 PAPERS = (BrowSettings, SmileSettings)
 
 
@@ -68,12 +68,13 @@ def main(arguments: list[str] | None = None) -> None:
 
     for notebook in sorted(NOTEBOOKS.glob("[0-9][0-9]_*.ipynb")):
         is_wanted = not options.only or int(notebook.name[:2]) in options.only
-        if not is_wanted or "-Copy" in notebook.stem or (notebook == OWN_DATA and not options.publish):
+        is_on_studies = notebook.name.startswith(ON_STUDIES)
+        if not is_wanted or "-Copy" in notebook.stem or (is_on_studies and not options.publish):
             continue
         began = time.monotonic()
         print(f"{notebook.stem}: ", end="", flush=True)
         is_unchanged = results.has_run(notebook.stem)
-        if notebook == OWN_DATA:
+        if is_on_studies:
             run_notebook(notebook, results.executed(notebook.stem), {"OUTPUT": results.folder / "my_recordings"})
         elif not is_unchanged:
             results.run(notebook.stem)

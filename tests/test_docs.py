@@ -5,12 +5,15 @@ import shlex
 import shutil
 import subprocess
 
+import nbformat
 import pandas as pd
 import pytest
 from conftest import ROOT
 from studies import brow, raises
+from write_report import REPORT, TEXT, report
 
 from brow_lib import load_model
+from brow_lib.papers import effect_needed
 from brow_lib.tool import cli
 from brow_lib.tool.study.editing import change_marks, read_marks
 from brow_lib.tool.study.store import Study
@@ -101,12 +104,43 @@ def test_the_readme_gives_the_committed_figures():
     methods = pd.read_csv(ROOT / "results/beyond/table_methods.csv").query("emotion == 'all'").set_index("method")
     readings = pd.concat(pd.read_csv(ROOT / f"results/{paper}/table_readings.csv") for paper in ("brows", "smiles"))
     figure, text = "balanced_accuracy", (ROOT / "README.md").read_text(encoding="utf-8")
-    designs = ["published", "planted", "same people", "two sources", "two sources, both posed"]
-    expected = [f"{table[figure][design]:.0%}" for design in designs for table in (brows, smiles)]
+    designs = ["published", "planted, as published", "same people", "same people, best segments", "two sources"]
+    designs.append("two sources, both posed")
+    expected = [f"{table[figure][name]:.0%}" for name in designs for table in (brows, smiles) if name in table.index]
+    needed = effect_needed(pd.read_csv(ROOT / "results/brows/table_planted.csv"), brows[figure]["published"])
+    assert f"a planted d of {needed:.1f}" in text
     expected.append(f"{readings[figure][readings['kind'] == 'measured'].max():.0%}")
     expected.append(f"{load_model().cards['whole face'][figure]:.0%}")
     expected += [f"{methods[figure][method]:.0%}" for method in ("one rater", "the first frame alone")]
     assert [share for share in re.findall(r"\d+(?:\.\d+)?%", text) if share != "50%"] == expected
+
+
+def test_the_report_of_the_replication_has_the_committed_figures_and_no_others():
+    assert REPORT.read_text(encoding="utf-8") == report()
+    assert set(re.findall(r"\d+%", TEXT.read_text(encoding="utf-8"))) == {"50%", "95%"}
+
+
+def notebook_text(number):
+    [path] = (ROOT / "notebooks").glob(f"{number:02}_*[a-z5].ipynb")
+    return " ".join(" ".join(cell.source for cell in nbformat.read(path, 4).cells).split())
+
+
+def test_notebook_6_says_what_else_differs_between_the_classes():
+    methods = pd.read_csv(ROOT / "results/beyond/table_methods.csv").query("emotion == 'all'").set_index("method")
+    rate, frame = methods["balanced_accuracy"][["frame rate alone", "the first frame alone"]]
+    assert f"the frame rate alone scores {rate:.0%}, and a clip's first frame alone {frame:.0%}" in notebook_text(6)
+    assert "when only spontaneity differs" not in notebook_text(6)
+
+
+def test_the_notebooks_say_what_was_looked_at_and_what_comes_next():
+    assert "we have looked at their figures" in notebook_text(11)
+    for number in range(1, 10):
+        assert f"Next, [notebook {number + 1}]" in notebook_text(number)
+
+
+@pytest.mark.parametrize("number", range(1, 13))
+def test_no_notebook_asserts_what_holds_only_for_the_shipped_corpus_and_settings(number):
+    assert not re.findall(r"as_shipped|or not experiment|settings [!=]= ", notebook_text(number))
 
 
 def test_the_committed_notebooks_name_no_folder_of_the_machine_that_ran_them():

@@ -129,6 +129,24 @@ def test_an_edit_that_was_run_but_not_saved_reaches_later_notebooks_until_the_ne
     assert number_in("results/part/double.csv") == 40
 
 
+def test_results_of_an_edit_that_was_never_saved_say_so(rerun, capsys, monkeypatch):
+    def loading_double():
+        Experiment("../data/pedfe/manifest.csv", "", "part").load_table("double", made_by="02_double")
+        return capsys.readouterr().out
+
+    def run_by_hand(cell):
+        with monkeypatch.context() as patch:
+            patch.setattr("brow_lib.experiment.results.cells_run", lambda: [cell])
+            exec(cell, {"MANIFEST": "../data/pedfe/manifest.csv", "RESULTS": "", "PEOPLE": 0, "SEED": 0})
+
+    rerun()
+    with chdir("notebooks"):
+        run_by_hand(OPENING + COUNT.replace("+ SEED", "+ 1"))
+        assert "rest on code that 01_count ran but does not hold" in loading_double()
+        run_by_hand(OPENING + COUNT)
+        assert "does not hold" not in loading_double()
+
+
 def test_a_result_that_is_missing_or_stale_is_made_first(project, monkeypatch, capsys):
     monkeypatch.chdir("notebooks")
 

@@ -36,7 +36,7 @@ keys["results"] = code_digest("brow_lib.tool.study.pipeline")
 print(json.dumps(keys | {Path(name).name[:2]: notebook_digest(Path(name)) for name in sys.argv[1:]}))
 """
 STAGES = {"tracks", "scores", "results", *(path.name[:2] for path in NOTEBOOKS)}
-TEMPLATE = {"10"}  # notebooks that call the whole tool, and hand nothing on
+TEMPLATE = {"10", "12"}  # notebooks that call the whole tool, and hand nothing on
 
 
 def printed_by(code, *arguments, folder=ROOT):

@@ -50,7 +50,7 @@ class Experiment:
     clips : DataFrame
         The manifest's rows, with `recording`, `subject` and `label`.
     is_pedfe : bool
-        Whether the clips are all from PEDFE, so that a notebook may assert what is known of that corpus.
+        Whether the clips are all from PEDFE, and so have its `emotion` and its coded stills.
     """
 
     def __init__(self, manifest: str, results: str, part: str, people: int = 0, seed: int = 0) -> None:
@@ -61,6 +61,7 @@ class Experiment:
         self.results = Results(Path(), Path(manifest), Path(results) if results else None, people, seed)
         self.folder = self.results.folder / part
         self._inputs: Inputs = {}
+        self._named_as_edited: set[str] = set()
 
     def __repr__(self) -> str:
         return f"{len(self.clips)} recordings of {self.clips['subject'].nunique()} people"
@@ -141,6 +142,11 @@ class Experiment:
     def _loaded(self, file: str, notebook: str, part: str | None) -> Path:
         name = f"{part or self.folder.name}/{file}"
         self.results.bring_up_to_date(name, notebook)
+        for edited in sorted(self.results.run_otherwise(name, notebook) - self._named_as_edited):
+            print(
+                f"These results rest on code that {edited} ran but does not hold. To undo that, run it as it is saved."
+            )
+            self._named_as_edited.add(edited)
         self._inputs[name] = notebook, file_digest(self.results.folder / name)
         return self.results.folder / name
 

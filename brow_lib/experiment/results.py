@@ -58,8 +58,23 @@ class Results:
 
     def stamp(self, name: str, inputs: Inputs) -> None:
         """A kernel does not know its notebook, so all are noted, and whoever loads the result says which counts."""
-        made_from = {"conditions": self.conditions, "notebooks": self.notebook_digests(), "inputs": inputs}
+        made_from: dict[str, Any] = {
+            "conditions": self.conditions,
+            "notebooks": self.notebook_digests(),
+            "inputs": inputs,
+        }
+        made_from["cells"] = [digest_of(cell) for cell in cells_run()]
         self._write(f"{name}.stamp", made_from | {"digest": file_digest(self.folder / name)})
+
+    def run_otherwise(self, name: str, notebook: str) -> set[str]:
+        """The notebooks behind a result that ran code which they do not hold, such as an edit that was never saved."""
+        stamp = self._read(f"{name}.stamp")
+        saved = {digest_of(cell.strip()) for cell in code_cells(self.notebooks / f"{notebook}.ipynb")}
+        is_of_whole_run = self._read(f"{notebook}.run").get("outputs", {}).get(name) == stamp["digest"]
+        notebooks = set() if is_of_whole_run or set(stamp["cells"]) <= saved else {notebook}
+        for earlier, (made_by, _) in stamp["inputs"].items():
+            notebooks |= self.run_otherwise(earlier, made_by)
+        return notebooks
 
     def bring_up_to_date(self, name: str, notebook: str) -> None:
         """Make a result again if it is not current, after those that it was made from."""
@@ -138,6 +153,16 @@ class Results:
     def _write(self, record: str, content: Mapping[str, Any]) -> None:
         with replacing(self._records / record) as draft:
             draft.write_text(json.dumps(content, indent=1))
+
+
+def cells_run() -> list[str]:
+    """The code that this kernel has run since it last ran the parameter cell."""
+    from IPython import get_ipython  # of the notebooks extra
+
+    kernel = get_ipython()
+    cells = [cell.strip() for cell in kernel.history_manager.input_hist_raw if cell] if kernel else []
+    first = max((place for place, cell in enumerate(cells) if "MANIFEST = os.environ" in cell), default=0)
+    return cells[first:]
 
 
 def notebook_digest(notebook: Path) -> str:

@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from brow_lib.core.verdicts import LABELS, UNDETERMINED
 from brow_lib.learn.intervals import estimate
 from brow_lib.learn.validation import balanced_accuracy
+from brow_lib.papers.settings import PaperSettings
 
 _KIND_COLOURS = {"published": "black", "simulated": "#009E73", "measured": "#0072B2"}
 _LABEL_BOX = {"facecolor": "white", "linewidth": 0, "pad": 0}  # hides the lines behind a number
@@ -40,6 +41,38 @@ def score_design(verdicts: pd.DataFrame, kind: str = "measured") -> dict[str, ob
     return {"kind": kind, **scores, "clips": len(verdicts), **counts, "people": judged["subject"].nunique()}
 
 
+def score_draws(draws: Sequence[pd.DataFrame], kind: str = "measured") -> dict[str, object]:
+    """`score_design` for several samples of the same people: their verdicts pooled, and the mean of each count."""
+    counts = pd.DataFrame(map(score_design, draws))[["clips", *LABELS, "people"]]
+    pooled = score_design(pd.concat(draws, ignore_index=True), kind)
+    return pooled | counts.mean().round().astype(int).to_dict()
+
+
+def score_studies(studies: Sequence[pd.DataFrame]) -> dict[str, object]:
+    """`score_design` for many simulated studies: their mean, with an interval that holds 95% of them."""
+    scores = pd.Series([balanced_accuracy(verdicts) for verdicts in studies])
+    row = score_draws(studies, "simulated")
+    return row | dict(zip(_SCORE_COLUMNS, (scores.mean(), *scores.quantile([0.025, 0.975])), strict=True))
+
+
+def table_of_differences(clips: pd.DataFrame, properties: Sequence[str]) -> pd.DataFrame:
+    """How the classes differ in each of these columns: both means, and their `difference` with its interval."""
+    rows = []
+    for name in properties:
+        values = clips[["subject", "label"]].assign(value=clips[name].astype(float)).dropna()
+        difference, low, high = estimate(values, _spontaneous_less_posed, is_cross_validated=False)
+        means = values.groupby("label")["value"].mean().to_dict()
+        rows.append(
+            {"property": name, **means, "difference": difference, "difference_low": low, "difference_high": high}
+        )
+    return pd.DataFrame(rows).round(3)
+
+
+def _spontaneous_less_posed(rows: pd.DataFrame) -> float:
+    is_posed = rows["label"] == "posed"
+    return rows["value"][~is_posed].mean() - rows["value"][is_posed].mean()
+
+
 def table_of_designs(rows: Mapping[str, Mapping[str, object]], two_sources: str | Path, paper: str) -> pd.DataFrame:
     """One paper's designs, with those that need a second source.
 
@@ -62,8 +95,10 @@ def table_of_designs(rows: Mapping[str, Mapping[str, object]], two_sources: str 
     return table[list(two_source_rows.columns.drop("paper"))].astype({"people": "Int64"}).round(3)
 
 
-def table_of_readings(designs: pd.DataFrame, readings: Sequence[Mapping[str, object]]) -> pd.DataFrame:
-    """A paper's figure with one setting changed at a time, below the published one, the planted control and ours.
+def table_of_readings(
+    designs: pd.DataFrame, readings: Sequence[Mapping[str, object]], settings: PaperSettings
+) -> pd.DataFrame:
+    """A paper's figure with one setting changed at a time, below the published one and that of this run.
 
     Parameters
     ----------
@@ -71,12 +106,15 @@ def table_of_readings(designs: pd.DataFrame, readings: Sequence[Mapping[str, obj
         From `table_of_designs`.
     readings : sequence of dict
         Each with a `setting`, its `value`, and the fields of `score_design`.
+    settings : PaperSettings
+        Those of this run, whose row is named for what they change.
 
     Returns
     -------
     DataFrame
     """
-    names = {"published": "published", "planted": "planted", "same people": "none changed"}
+    changes = settings.changes()
+    names = {"published": "published", "same people": f"this run: {changes}" if changes else "none changed"}
     first = designs.set_index("design").loc[list(names)].assign(setting=list(names.values()), value="")
     table = pd.DataFrame([*first.to_dict("records"), *readings])
     return table[["setting", "value", *designs.columns.drop("design")]].astype({"people": "Int64"}).round(3)
@@ -119,6 +157,12 @@ def table_of_contrasts(planted: pd.DataFrame) -> pd.DataFrame:
         rows, columns=["contrast", "amplitude_d", "onset_d", *_SCORE_COLUMNS, "clips", *LABELS, "people"]
     )
     return table.assign(found=table["balanced_accuracy_low"] > 0.5).round(3)
+
+
+def effect_needed(contrasts: pd.DataFrame, accuracy: float) -> float:
+    """The smallest planted d that gives this balanced accuracy, between the rows of `table_of_contrasts`, or NaN."""
+    rising = contrasts.sort_values("amplitude_d")
+    return float(np.interp(accuracy, rising["balanced_accuracy"].cummax(), rising["amplitude_d"], right=np.nan))
 
 
 def draw_designs(axes: Axes, designs: pd.DataFrame, title: str) -> None:

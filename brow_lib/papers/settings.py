@@ -35,8 +35,14 @@ class PaperSettings:
         least = "0 or more" if name in self._may_be_zero else "above 0"
         is_allowed = isinstance(value, Real) and (float(value) > 0 or (value == 0 and name in self._may_be_zero))
         if not is_allowed or (kind is int and not float(value).is_integer()):  # type: ignore[arg-type]
-            raise BrowError(f"{name} is a {'whole ' * (kind is int)}number, {least}, and not {value!r}")
+            number = "whole number" if kind is int else "number"
+            raise BrowError(f"{name} is a {number}, {least}, and not {value!r}")
         return kind(value)
+
+    def changes(self) -> str:
+        """The settings that differ from our reading, such as "vote_frames=1 maxima=signed"."""
+        changed = [field.name for field in fields(self) if getattr(self, field.name) != field.default]
+        return " ".join(f"{name}={as_text(getattr(self, name))}" for name in changed)
 
     def readings(self) -> Iterator[tuple[str, str, Self]]:
         """These settings with one changed at a time: its name, its new value as text, and the settings."""

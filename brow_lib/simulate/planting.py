@@ -13,7 +13,7 @@ from brow_lib.simulate.tracks import INNER_EYE_SPAN, pulse, random_brow_actions
 # The planted difference has the direction that both papers expect: posed movements are larger and quicker.
 AMPLITUDES = {"posed": (0.09, 0.15), "spontaneous": (0.05, 0.10)}  # eye distances
 ONSETS = {"posed": (0.2, 0.45), "spontaneous": (0.4, 0.8)}  # seconds
-CONTRASTS = (1, 0.5, 0.25, 0.125, 0)  # shares of that difference
+CONTRASTS = (1, 0.75, 0.5, 0.25, 0.125, 0)  # shares of that difference
 _START_SECONDS, _APEX_SECONDS = (0.2, 0.5), (0.4, 1.5)  # ranges, the same in both classes
 MIN_TRACK_SECONDS = 1.4  # so that the latest and slowest onset ends within it
 

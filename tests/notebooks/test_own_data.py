@@ -1,118 +1,73 @@
-"""Notebook 10 with each mix of a user's inputs. Its cells run in this process, without those that use no input."""
+"""Notebook 10 with each mix of a user's inputs. Its cells run in this process."""
 
-import shutil
-from functools import partial
-from itertools import product
-
-import matplotlib.pyplot as plt
 import nbformat
 import pytest
 from conftest import ROOT
-from studies import raises
+from studies import pair, raises
 
-import brow_lib
-from brow_lib import BrowError, simulate
-from brow_lib.io.files import file_digest
-from brow_lib.tracking import keeping
+from brow_lib import BrowError
 
-pytestmark = pytest.mark.slow
-
-INPUTS = {"FOLDER": "interviews", "PAIRS": "pairs", "SHEET": "sheet.csv", "TRIALS": "trials.csv"}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def examples_are_made_once(tmp_path_factory):
-    folder, write_scene, read_tracks, tracked = (
-        tmp_path_factory.mktemp("scenes"),
-        simulate.write_scene,
-        keeping.read_tracks,
-        {},
-    )
-
-    def written(path, *scene, **length):
-        if not (folder / path.name).exists():
-            write_scene(folder / path.name, *scene, **length)
-        return shutil.copy(folder / path.name, path)
-
-    def read(path, *options):
-        if (key := file_digest(path)) not in tracked:
-            tracked[key] = read_tracks(path, *options)
-        return tracked[key]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(simulate, "write_scene", written)
-        patch.setattr(keeping, "read_tracks", read)
-        patch.setattr(brow_lib, "analyze", partial(brow_lib.analyze, jobs=1))
-        yield
+INPUTS = {"FOLDER": "interviews", "SHEET": "sheet.csv", "TRIALS": "trials.csv"}
 
 
 @pytest.fixture
 def yours(tmp_path, monkeypatch):
     monkeypatch.chdir(ROOT / "notebooks")
     folder = tmp_path / "yours"
-    for name in ("interviews", "pairs"):
-        (folder / name).mkdir(parents=True)
+    (folder / "interviews").mkdir(parents=True)
     raises(folder / "interviews/ann.csv")
-    raises(folder / "pairs/both.csv", seed=1)
+    pair(folder / "both.csv")
     (folder / "sheet.csv").write_text("path,subject\ninterviews/ann.csv,ann\n")
     (folder / "trials.csv").write_text("recording,onset,duration,condition\nann,0.5,2,joke\nann,4.5,2,bang\n")
     return folder
 
 
-def run(folder, **inputs):
-    """The notebook's variables after its last cell. It must leave the user's files as they were."""
+def run(folder, face=None, **inputs):
+    """The notebook's analysis after its last cell. It must leave the user's files as they were."""
 
     def contents():
         return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
     before, names = contents(), {}
-    cells = nbformat.read("10_your_own_data.ipynb", 4).cells
     try:
-        for cell in (cell for cell in cells if cell.cell_type == "code" and cell.metadata.get("tags") != ["example"]):
-            exec(cell.source.replace("%matplotlib inline", ""), names)
+        for cell in nbformat.read("10_your_own_data.ipynb", 4).cells:
+            if cell.cell_type == "code":
+                exec(cell.source.replace("%matplotlib inline", ""), names)
             if cell.metadata.get("tags") == ["parameters"]:
                 names |= {name: str(folder / path) for name, path in inputs.items()}
-                names["OUTPUT"] = str(folder.with_name("out"))
-        return names | {"titles": [axes.get_title() for n in plt.get_fignums() for axes in plt.figure(n).axes]}
+                names |= {"OUTPUT": str(folder.with_name("out")), "FACE": face}
+        return names["analysis"]
     finally:
-        plt.close("all")
-        if "page" in names:
-            names["page"].close()
         assert contents() == before
 
 
-@pytest.mark.parametrize("given", list(product([False, True], repeat=len(INPUTS))), ids=str)
+@pytest.mark.parametrize("given", [["FOLDER"], ["SHEET"], ["FOLDER", "TRIALS"], ["SHEET", "TRIALS"]], ids=str)
 def test_each_mix_of_inputs_is_used_and_left_as_it_was(yours, given):
-    inputs = {name: path for (name, path), is_given in zip(INPUTS.items(), given, strict=True) if is_given}
-    if "TRIALS" in inputs and not {"FOLDER", "SHEET"} & set(inputs):
-        with pytest.raises(BrowError, match="give SHEET or FOLDER"):
-            run(yours, **inputs)
-        return
-    found = run(yours, **inputs)
-    has_experiment = bool({"SHEET", "TRIALS"} & set(inputs))
-    assert [found[job].recordings["recording"].tolist() for job in ("interviews", "pairs", "experiment")] == [
-        ["ann" if "FOLDER" in inputs else "interview"],
-        ["both"] if "PAIRS" in inputs else ["pair"] * 2,
-        ["ann"] if has_experiment else ["p01", "p02"],
-    ]
-    if "TRIALS" in inputs:
-        assert found["responses"]["onset"].tolist() == [0.5, 4.5]
-    assert ["simulated" in title for title in found["titles"][:2]] == [
-        name not in inputs for name in ("FOLDER", "PAIRS")
-    ]
+    analysis = run(yours, **{name: INPUTS[name] for name in given})
+    assert analysis.recordings["recording"].tolist() == ["ann"]
+    assert ("subject" in analysis.recordings) == ("SHEET" in given)
+    responses = analysis.trials.query("action == 'AU1' and count > 0")
+    assert responses["onset"].tolist() == ([0.5, 4.5] if "TRIALS" in given else [])
 
 
-@pytest.mark.parametrize("name", INPUTS)
-def test_a_mistyped_input_is_named_before_any_work(yours, name):
-    with pytest.raises(BrowError, match=f"{name}: there is no file or folder .*mistyped"):
-        run(yours, **INPUTS | {name: "mistyped"})
-    assert not yours.with_name("out").exists()
+@pytest.mark.parametrize("given", [["FOLDER", "SHEET"], ["TRIALS"]], ids=str)
+def test_a_mix_that_names_no_one_study_is_refused(yours, given):
+    with pytest.raises(BrowError):
+        run(yours, **{name: INPUTS[name] for name in given})
 
 
-@pytest.mark.parametrize("name", ["FOLDER", "PAIRS"])
-def test_a_damaged_video_is_named_with_its_cause(yours, name, capsys):
-    (yours / INPUTS[name] / "broken.mp4").write_bytes(b"not a video")
-    run(yours, **INPUTS)
-    assert "broken: " in capsys.readouterr().out
-    with pytest.raises(BrowError, match=r"could be analysed.*\nbroken: "):
-        run(yours, **{name: f"{INPUTS[name]}/broken.mp4"})
+def test_a_pair_is_two_faces(yours):
+    assert run(yours, face="all", FOLDER="both.csv").recordings["face"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("inputs", [{"SHEET": "mistyped"}, {"FOLDER": "interviews", "TRIALS": "mistyped"}], ids=str)
+def test_a_mistyped_table_is_named_before_any_work(yours, inputs):
+    with pytest.raises(BrowError, match="mistyped: no such file"):
+        run(yours, **inputs)
+    assert not list(yours.with_name("out").glob("*.csv"))
+
+
+def test_a_mistyped_folder_and_a_damaged_video_are_named_with_their_cause(yours):
+    (yours / "interviews/broken.mp4").write_bytes(b"not a video")
+    assert run(yours, FOLDER="interviews").recordings["status"].tolist() == ["ok", "failed"]
+    assert "no such file" in run(yours, FOLDER="mistyped").recordings["message"].item()

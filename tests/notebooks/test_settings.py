@@ -43,16 +43,19 @@ def in_force(name):
     return pd.read_csv("../results/brows/table_settings.csv", index_col="setting")["value"][name]
 
 
-def test_smoothing_that_is_edited_in_notebook_1_reaches_table_3():
+def test_smoothing_that_is_edited_in_notebook_1_reaches_table_3(capsys):
     before, notebook = table3(), Path("01_tracking.ipynb")
     notebook.write_bytes(notebook.read_bytes().replace(b"SMOOTHING_FRAMES = 5", b"SMOOTHING_FRAMES = 9"))
     assert not table3().equals(before)
     assert in_force("smoothing_frames") == "9"
+    assert "does not hold" not in capsys.readouterr().out
 
 
-def test_a_kernel_width_that_papermill_gives_notebook_4_reaches_table_3():
+def test_a_kernel_width_that_papermill_gives_notebook_4_reaches_table_3_which_says_so(capsys):
     before, segments = table3(), Path("../results/brows/segments.csv").stat().st_mtime_ns
     run_notebook(Path("04_gentle_rvm.ipynb"), Path("../run.ipynb"), {"KERNEL_WIDTHS": [10]})
     assert not table3().equals(before)
     assert in_force("kernel_widths") == "10"
+    assert "code that 04_gentle_rvm ran but does not hold" in capsys.readouterr().out
+    assert "this run: kernel_widths=10" in pd.read_csv("../results/brows/table_readings.csv")["setting"].tolist()
     assert Path("../results/brows/segments.csv").stat().st_mtime_ns == segments

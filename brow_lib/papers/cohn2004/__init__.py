@@ -9,6 +9,7 @@ Section  Gives             Module          What it does
 3.1      Fig. 3            `emg`           The muscle's onset against the visible one
 3.2      Table 1, Fig. 4   `statistics`    t tests, regressions and Wilks' lambda
 3.2      Tables 2 and 3    `discriminant`  Linear discriminant analysis, leaving one person out
+3.2      Table 1           `control`       The paper's own difference, added to real tracks
 3                          `published`     The paper's own figures
 3.2      Tables 1-3        `tables`        Our results beside the published ones
 =======  ================  ==============  ==========================================================
@@ -17,6 +18,7 @@ Lengths are in widths of the mouth in the first frame, and times in seconds.
 """
 
 from brow_lib.papers.cohn2004 import published, statistics, tables
+from brow_lib.papers.cohn2004.control import draw_published_smiles, plant_published_smiles
 from brow_lib.papers.cohn2004.discriminant import (
     MEASURES,
     draw_separate_groups,
@@ -36,6 +38,7 @@ __all__ = [
     "describe_smile",
     "describe_smiles",
     "draw_emg",
+    "draw_published_smiles",
     "draw_separate_groups",
     "emg_envelope",
     "emg_onset",
@@ -43,6 +46,7 @@ __all__ = [
     "judge_tracks",
     "leave_people_out",
     "phases_of",
+    "plant_published_smiles",
     "published",
     "radius_of",
     "raw_radius_of",

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+GROUPS = {"spontaneous": "spontaneous", "deliberate": "posed"}  # the paper's names for the labels, in its order
 GROUP_SIZES = (48, 33)
 
 # The means, then the standard deviations.

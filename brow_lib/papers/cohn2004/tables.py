@@ -15,13 +15,13 @@ from brow_lib.learn.intervals import estimate
 from brow_lib.learn.validation import accuracy, balanced_accuracy, finding
 from brow_lib.papers.cohn2004 import published, statistics
 from brow_lib.papers.cohn2004.discriminant import MEASURES, judge_smiles
+from brow_lib.papers.cohn2004.published import GROUPS
 from brow_lib.papers.cohn2004.settings import OUR_READING, SmileSettings
 
 Samples = Mapping[str, pd.DataFrame]
 Draws = Mapping[str, Sequence[pd.DataFrame]]
 Row = dict[str, float]
 
-GROUPS = {"spontaneous": "spontaneous", "deliberate": "posed"}  # the paper's names for the labels, in its order
 _MIN_PEOPLE = 10  # to test a claim
 
 

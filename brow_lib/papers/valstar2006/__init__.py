@@ -11,6 +11,8 @@ Section  Equations  Module          From what, to what
 3                   `segments`      Each frame's phase, to a table of temporal segments
 4        5-15       `parameters`    A segment, to its 62 mid-level parameters
 5, 7     16         `classifiers`   Parameters, to each segment's probability, and to one verdict a clip
+6, 7                `sampling`      A corpus, to matched sets of correctly coded clips
+7                   `head_turns`    A parameter, to how much of it is a turn of the head
 7                   `published`     The paper's own figures
 7                   `tables`        Our results, to Tables 1-3 beside the published ones
                     `figures`       Each step, to a figure
@@ -26,15 +28,24 @@ from brow_lib.papers.valstar2006.classifiers import (
     fuse,
     gentle_rvm,
     judge_clips,
+    judge_families,
     judge_segments,
     leave_people_out,
     plain_vote,
     weighted_sum,
     weighted_votes,
+    with_verdicts,
 )
 from brow_lib.papers.valstar2006.detector import FEATURE_NAMES, detect_segments, frame_features
 from brow_lib.papers.valstar2006.figures import draw_boundary, draw_classes, draw_counts, draw_detection, draw_votes
-from brow_lib.papers.valstar2006.parameters import FAMILIES, PARAMETER_NAMES, describe_corpus, describe_segments
+from brow_lib.papers.valstar2006.head_turns import against_head, describe_head
+from brow_lib.papers.valstar2006.parameters import (
+    FAMILIES,
+    PARAMETER_NAMES,
+    describe_corpus,
+    describe_given_segments,
+    describe_segments,
+)
 from brow_lib.papers.valstar2006.registration import (
     STANDARD_FACE,
     moving_average,
@@ -43,7 +54,8 @@ from brow_lib.papers.valstar2006.registration import (
     to_first_frame,
     to_standard_face,
 )
-from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, correctly_coded, frames_of, runs_in_order
+from brow_lib.papers.valstar2006.sampling import coding_rates, correctly_coded, judge_matched, matched_sample
+from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, frames_of, runs_in_order
 from brow_lib.papers.valstar2006.settings import BrowSettings
 from brow_lib.papers.valstar2006.stills import detectors_by_person, read_stills, score_on_stills, training_clips
 from brow_lib.papers.valstar2006.tables import action_shares, kept_parameters
@@ -58,8 +70,12 @@ __all__ = [
     "BrowSettings",
     "action_shares",
     "adaptive_threshold",
+    "against_head",
+    "coding_rates",
     "correctly_coded",
     "describe_corpus",
+    "describe_given_segments",
+    "describe_head",
     "describe_segments",
     "detect_segments",
     "detectors_by_person",
@@ -74,9 +90,12 @@ __all__ = [
     "fuse",
     "gentle_rvm",
     "judge_clips",
+    "judge_families",
+    "judge_matched",
     "judge_segments",
     "kept_parameters",
     "leave_people_out",
+    "matched_sample",
     "moving_average",
     "plain_vote",
     "published",
@@ -92,4 +111,5 @@ __all__ = [
     "training_clips",
     "weighted_sum",
     "weighted_votes",
+    "with_verdicts",
 ]

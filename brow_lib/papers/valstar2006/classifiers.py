@@ -13,8 +13,8 @@ from scipy.special import expit
 from brow_lib.core.verdicts import LABELS, verdicts_from
 from brow_lib.learn.gentle_rvm import GentleRVM
 from brow_lib.learn.kernels import KernelMachine
-from brow_lib.learn.validation import folds_by_person
-from brow_lib.papers.valstar2006.parameters import PARAMETER_NAMES
+from brow_lib.learn.validation import folds_by_person, summarise
+from brow_lib.papers.valstar2006.parameters import FAMILIES, PARAMETER_NAMES
 from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 _MIN_SEGMENTS_PER_CLASS = 3  # with fewer, that AU and phase gets no model
@@ -121,6 +121,12 @@ def leave_people_out(
     return pd.concat(judged or [pd.Series(dtype=float)]).reindex(segments.index), fitted
 
 
+def with_verdicts(segments: pd.DataFrame, probabilities: pd.Series) -> pd.DataFrame:
+    """Segments without their parameters, each with its probability as `p_spontaneous`, and its own `verdict`."""
+    about = segments[["recording", "subject", "label", "action", "phase"]]
+    return about.assign(p_spontaneous=probabilities, verdict=verdicts_from(probabilities - 0.5))
+
+
 def weighted_votes(probabilities: np.ndarray | pd.Series, settings: BrowSettings = OUR_READING) -> np.ndarray:
     """The terms of equation 16: each segment's class (+1 spontaneous, -1 posed) times its confidence."""
     margin = 2 * np.asarray(probabilities, float) - 1
@@ -207,3 +213,12 @@ def judge_clips(
     labelled = segments.drop(columns=["subject", "label"]).merge(clips[["recording", "subject", "label"]])
     probabilities, _ = leave_people_out(labelled, folds=folds, settings=settings)
     return fuse(clips, labelled, probabilities, settings)
+
+
+def judge_families(clips: pd.DataFrame, segments: pd.DataFrame, settings: BrowSettings = OUR_READING) -> pd.DataFrame:
+    """The figures of `summarise` for each `family` of parameters alone, with a fifth of the people left out at once."""
+    rows = []
+    for family, parameters in FAMILIES.items():
+        probabilities, _ = leave_people_out(segments, parameters, folds=5, settings=settings)
+        rows.append({"family": family, **summarise(fuse(clips, segments, probabilities, settings))})
+    return pd.DataFrame(rows)

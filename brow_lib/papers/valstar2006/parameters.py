@@ -9,7 +9,7 @@ from brow_lib.core.phases import MARK_COLUMNS
 from brow_lib.core.tracks import Track
 from brow_lib.papers.valstar2006.detector import Detectors, detect_segments, frame_features
 from brow_lib.papers.valstar2006.registration import register
-from brow_lib.papers.valstar2006.segments import frames_of
+from brow_lib.papers.valstar2006.segments import BROW_ACTIONS, frames_of
 from brow_lib.papers.valstar2006.settings import OUR_READING, BrowSettings
 
 _SIGNALS = [f"S{point},{axis}" for point in (1, 2, 3, 4) for axis in "xy"]
@@ -105,15 +105,26 @@ def describe_segments(
     Returns
     -------
     DataFrame
-        `segments`, with a column for each of `PARAMETER_NAMES`.
+        `segments`, with a column for each of `PARAMETER_NAMES`. One that falls between two frames is described by the
+        nearer, and one that lies outside `times` is left out.
     """
+    step = 1 / settings.frame_rate
+    segments = segments[(segments["end"] > times[0] - step) & (segments["start"] < times[-1] + step)]
     moved = points[:, :4] - points[0, :4]
     orders = segments["start"].rank(method="dense" if settings.tied_order == "shared" else "first")
     values = [
-        segment_parameters(moved[frames_of(start, end, times)], order, settings)
+        segment_parameters(moved[_at_least_one_frame(start, end, times)], order, settings)
         for start, end, order in zip(segments["start"], segments["end"], orders, strict=True)
     ]
     return segments.join(pd.DataFrame(np.reshape(values, (-1, len(PARAMETER_NAMES))), segments.index, PARAMETER_NAMES))
+
+
+def _at_least_one_frame(start: float, end: float, times: np.ndarray) -> slice:
+    frames = frames_of(start, end, times)
+    if frames.stop > frames.start:
+        return frames
+    nearest = np.abs(times - (start + end) / 2).argmin()
+    return slice(nearest, nearest + 1)
 
 
 def describe_track(track: Track, detectors: Detectors, settings: BrowSettings = OUR_READING) -> pd.DataFrame:
@@ -164,5 +175,32 @@ def describe_corpus(
         for name, subject in zip(clips["recording"], clips["subject"], strict=True)
         if name in tracks
     ]
+    return _with_their_clips(described, clips)
+
+
+def describe_given_segments(
+    clips: pd.DataFrame, segments: pd.DataFrame, tracks: Mapping[str, Track], settings: BrowSettings = OUR_READING
+) -> pd.DataFrame:
+    """As `describe_corpus`, for the brow actions among segments that a coder or another detector has found.
+
+    Parameters
+    ----------
+    clips : DataFrame
+        With `recording`, `subject` and `label`.
+    segments : DataFrame
+        `recording`, `action`, `phase`, and `start` and `end` in seconds. Other columns are kept.
+    tracks : mapping of str to Track
+        By recording.
+    settings : BrowSettings
+    """
+    of_brows = segments[segments["action"].isin(BROW_ACTIONS)].sort_values(["start", "action"])
+    described = [
+        describe_segments(rows, *register(tracks[name], settings), settings)
+        for name, rows in of_brows.groupby("recording")
+    ]
+    return _with_their_clips(described, clips)
+
+
+def _with_their_clips(described: list[pd.DataFrame], clips: pd.DataFrame) -> pd.DataFrame:
     empty = pd.DataFrame(columns=[*MARK_COLUMNS, *PARAMETER_NAMES, "recording"])
     return pd.concat(described or [empty]).merge(clips[["recording", "subject", "label"]])

@@ -28,3 +28,5 @@ TABLE_3 = {
     "balanced_accuracy": (58 / 70 + 109 / 114) / 2,
 }
 PLAIN_VOTE_RATE = 0.87
+SEGMENT_RATE = 0.756  # over all nine kinds
+CORRECTLY_CODED = {"posed": 119 / 123, "spontaneous": 70 / 139}  # the share of clips whose AUs its detector got right

@@ -84,18 +84,6 @@ def runs_in_order(segments: pd.DataFrame) -> pd.Series:
     )
 
 
-def correctly_coded(segments: pd.DataFrame, coded: pd.DataFrame) -> pd.DataFrame:
-    """The segments of the clips in which the detector finds just the brow actions that a coder does (section 7).
-
-    Parameters
-    ----------
-    segments, coded : DataFrame
-        The detector's and the coder's, each with `recording` and `action`.
-    """
-    coded_actions = coded[coded["action"].isin(BROW_ACTIONS)].groupby("recording")["action"].agg(set)
-    return segments.groupby("recording").filter(lambda rows: set(rows["action"]) == coded_actions.get(rows.name))
-
-
 def frames_of(start: float, end: float, times: np.ndarray) -> slice:
     """The frames from `start` up to but not including `end`, all in seconds."""
     return slice(*np.searchsorted(times, [start - _TIME_TOLERANCE, end - _TIME_TOLERANCE]))

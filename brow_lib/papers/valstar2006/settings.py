@@ -1,8 +1,8 @@
 """Every choice that the brow paper made or left open."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
 
 from brow_lib.core.errors import BrowError
 from brow_lib.papers.settings import PaperSettings
@@ -39,7 +39,8 @@ class BrowSettings(PaperSettings):
     ranking_rounds : int
         The rounds of Gentle Boost that rank a segment's parameters.
     parameters_kept : tuple of int
-        The numbers of parameters among which each training fold chooses. The paper kept 1 to 14.
+        The numbers of parameters among which each training fold chooses. The paper kept 1 to 14. A fold can keep
+        no more than Gentle Boost has ranked.
     kernel_widths : tuple of float
         The RVM's gamma, times the number of parameters, among which each training fold chooses. Larger is narrower.
     confidence : {"margin", "probability"}
@@ -57,8 +58,8 @@ class BrowSettings(PaperSettings):
     maxima: Literal["magnitude", "signed"] = "magnitude"
     tied_order: Literal["shared", "separate"] = "shared"
     screening: Literal["none", "correct"] = "none"
-    ranking_rounds: int = 30
-    parameters_kept: tuple[int, ...] = (1, 2, 4, 7, 14)
+    ranking_rounds: int = 100
+    parameters_kept: tuple[int, ...] = (1, 2, 4, 7, 14, 28, 62)
     kernel_widths: tuple[float, ...] = (0.1, 0.3, 1.0)
     confidence: Literal["margin", "probability"] = "margin"
 
@@ -82,6 +83,10 @@ class BrowSettings(PaperSettings):
         for name in ("smoothing_frames", "vote_frames"):
             if getattr(self, name) % 2 == 0:
                 raise BrowError(f"{name} is an odd number, so that its window is centred on a frame")
+
+    def to_the_letter(self) -> Self:
+        """These settings with each of our departures from the paper's text undone."""
+        return replace(self, threshold="literal", vote_frames=1, maxima="signed", screening="correct")
 
 
 OUR_READING = BrowSettings()

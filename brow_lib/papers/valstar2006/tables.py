@@ -93,21 +93,21 @@ def table1(segments: pd.DataFrame, kept: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def table2(scores: pd.DataFrame) -> pd.DataFrame:
+def table2(judged: pd.DataFrame) -> pd.DataFrame:
     """Table 2: correct classification of single segments.
 
     Parameters
     ----------
-    scores : DataFrame
-        `action`, `phase` and the figures of `summarise`.
+    judged : DataFrame
+        The segments, with `action`, `phase`, `subject`, `label` and `verdict`.
 
     Returns
     -------
     DataFrame
-        By action and phase: the `published` rate, then `scores`.
+        By action and phase: the `published` rate, then the figures of `summarise`.
     """
     kinds = pd.MultiIndex.from_product([BROW_ACTIONS, PHASES[1:]], names=["AU", "phase"])
-    table = scores.set_index(["action", "phase"]).reindex(kinds).fillna({"n": 0}).astype({"n": int})
+    table = pd.DataFrame([summarise(of_kind(judged, *kind)) for kind in kinds], kinds)
     table.insert(0, "published", np.ravel(list(published.TABLE_2.values())))
     return table.round(3)
 
@@ -170,33 +170,61 @@ def claims(verdicts: pd.DataFrame, judged: pd.DataFrame, families: pd.DataFrame)
     Returns
     -------
     DataFrame
-        By claim: the `effect` with its 95% interval, the `n` of clips or segments, and the `finding`.
+        By claim: the `published` effect where the paper gives one, ours as `effect` with its 95% interval, the `n` of
+        clips or segments, and the `finding`. But for the first, the published ones are of plain accuracy.
     """
     columns = ["subject", "label", "verdict"]
     decided = verdicts[verdicts["verdict"] != UNDETERMINED]
     levels = pd.concat([verdicts[columns].assign(level="clip"), judged[columns].assign(level="segment")])
+    au1_offsets = of_kind(judged, "AU1", "offset")
+    onset, apex, offset = np.mean(list(published.TABLE_2.values()), axis=0)
+    rate = published.TABLE_3["classification_rate"]
 
     def alone(family: str) -> tuple[float, ...]:
         row = families.set_index("family").loc[family]
         ends = row[["balanced_accuracy", "balanced_accuracy_low", "balanced_accuracy_high"]]
-        return (*(ends - 0.5), round(row["n"] * row["coverage"]))
+        return (np.nan, *(ends - 0.5), round(row["n"] * row["coverage"]))
 
-    effects = {f"{family} matters": alone(family) for family in ("intensity", "speed", "order")} | {
+    effects = {
+        "whole clips are told apart": (
+            published.TABLE_3["balanced_accuracy"] - 0.5,
+            *estimate(decided, _above_chance),
+            len(decided),
+        ),
+        "AU1's offset tells them apart": (
+            published.TABLE_2["AU1"][2] - 0.5,
+            *estimate(au1_offsets, _above_chance),
+            len(au1_offsets),
+        ),
+        **{f"{family} matters": alone(family) for family in ("intensity", "speed", "order")},
         "symmetry does not matter": alone("symmetry"),
         "onset and offset beat apex": (
+            (onset + offset) / 2 - apex,
             *estimate(judged[[*columns, "phase"]], _gain_over("phase", "apex")),
             len(judged),
         ),
-        "fusion beats single segments": (*estimate(levels, _gain_over("level", "segment")), len(decided)),
-        "confidence beats the vote": (*estimate(decided, _gain_over_vote), len(decided)),
+        "fusion beats single segments": (
+            rate - published.SEGMENT_RATE,
+            *estimate(levels, _gain_over("level", "segment")),
+            len(decided),
+        ),
+        "confidence beats the vote": (
+            rate - published.PLAIN_VOTE_RATE,
+            *estimate(decided, _gain_over_vote),
+            len(decided),
+        ),
     }
-    table = pd.DataFrame.from_dict(effects, "index", columns=["effect", "low", "high", "n"])
+    table = pd.DataFrame.from_dict(effects, "index", columns=["published", "effect", "low", "high", "n"])
     table["finding"] = [finding(row.low, row.high, row.n) for row in table.itertuples()]
     # Its row is of symmetry alone against chance, so a gain there speaks against the claim.
     symmetry = table.loc["symmetry does not matter", "finding"]
     negated = {"holds": "reversed", "not shown": "not contradicted", "reversed": "not contradicted"}
     table.loc["symmetry does not matter", "finding"] = negated.get(symmetry, symmetry)
     return table.round(3).rename_axis("claim")
+
+
+def _above_chance(rows: pd.DataFrame) -> float:
+    return balanced_accuracy(rows) - 0.5
 
 
 def _gain_over(column: str, value: str) -> Statistic:

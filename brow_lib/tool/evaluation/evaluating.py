@@ -86,7 +86,7 @@ def evaluate(
         "wholeface" (ours), "valstar2006" or "cohn2004" for verdicts. "actions" tests calibrations of the actions,
         and gives a row for each action, in actions.csv and as `predictions`.
     folds
-        The number of folds by person. By default one for each person, up to 50.
+        The number of folds by person. By default one for each person, up to 50; for "actions", five.
     within_person
         Whether to add a separate figure with each person's measures standardised over their own clips.
     jobs
