@@ -34,7 +34,8 @@ $(READY): pyproject.toml requirements.txt
 reproduce: setup
 	$(PY) scripts/reproduce.py --seed $(SEED) $(if $(MANIFEST),--manifest "$(MANIFEST)") $(if $(SET),--set $(SET))
 
-test: lint unit-tests notebook-tests
+test: lint
+	$(MAKE) -j 2 unit-tests notebook-tests
 
 test-all: test docs slow-tests
 

@@ -147,6 +147,7 @@ def test_results_of_an_edit_that_was_never_saved_say_so(rerun, capsys, monkeypat
         assert "does not hold" not in loading_double()
 
 
+@pytest.mark.slow
 def test_a_result_that_is_missing_or_stale_is_made_first(project, monkeypatch, capsys):
     monkeypatch.chdir("notebooks")
 

@@ -9,6 +9,8 @@ from studies import brow, raises, table
 
 import brow_lib
 
+pytestmark = pytest.mark.slow
+
 
 def events_of(out, action):
     return table(out, "events").query("action == @action")

@@ -15,6 +15,8 @@ from studies import add_frown, brow, contents, in_elan, starts, table
 
 import brow_lib
 
+pytestmark = pytest.mark.slow
+
 FRAME = 1 / 30
 
 

@@ -18,6 +18,8 @@ from studies import brow, pair, raises, table
 import brow_lib
 from brow_lib.io.video import SOUND_RATE, Video, read_sound
 
+pytestmark = pytest.mark.slow
+
 WIDTH, HEIGHT, STRIP = 320, 240, 32
 OPEN_GROUPS = {"x264-params": "bframes=3:keyint=18:scenecut=0:open-gop=1"}
 VIDEOS = {
