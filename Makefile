@@ -136,4 +136,4 @@ learning: setup
 	$(PY) scripts/measure_learning.py "$(SHARED)"
 
 comparisons: setup
-	$(PY) scripts/measure_comparisons.py "$(WORK)"
+	$(PY) scripts/measure_comparisons.py

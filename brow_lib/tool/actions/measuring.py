@@ -189,16 +189,21 @@ def _plainly_shown(track: Track, time: float) -> list[str]:
     return shown
 
 
-def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
-    """An expression that never lets go is found by its appearance, but has no rest to be measured from."""
-    longest = max(measured.stretches, key=lambda stretch: len(stretch.times))
+def held_throughout(stretches: list[Stretch]) -> list[str]:
+    """The expressions that never let go. They are found by their appearance, but have no rest to be measured from."""
+    longest = max(stretches, key=lambda stretch: len(stretch.times))
     held = []
     for code, activation in longest.activations.items():
-        if code in CORE_ACTIONS and activation.with_appearance:
+        if code in CORE_ACTIONS and activation.with_appearance and len(longest.times) > SIGNAL_RATE:
             share = activation.share_present(activation.times[0], activation.times[-1])
             if share > _THROUGHOUT:
                 held.append(code)
-    if held and not rest.is_named and len(longest.times) > SIGNAL_RATE:
+    return held
+
+
+def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
+    held = held_throughout(measured.stretches)
+    if held and not rest.is_named:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 
 

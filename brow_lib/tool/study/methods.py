@@ -84,7 +84,7 @@ def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIO
         f"The resting face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
         "An action was taken as present where its score stayed above 0.5 for long enough, and its onset and offset "
         "were timed by the equivalent width of the movement's speed. Time in which an action could not be seen was "
-        "left out of its rates, and phases that were cut off were left out of their means.",
+        "left out of its rates, and phases that were cut off were given no duration.",
         _corrections(of_faces),
         _learned(of_faces),
         _reliability(of_faces),

@@ -21,10 +21,11 @@ from brow_lib.core.verdicts import UNDETERMINED
 from brow_lib.io.files import write_json
 from brow_lib.io.tables import as_typed, table_text
 from brow_lib.tool.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
+from brow_lib.tool.actions.measuring import held_throughout
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.study.records import Face, key_of
 from brow_lib.tool.study.requests import as_cell
-from brow_lib.tool.study.scores import Findings, Scores, Seen
+from brow_lib.tool.study.scores import NAMED, Findings, Scores, Seen
 from brow_lib.tool.study.summary import FACE, SUMMARY_COLUMNS, summary_table, watched_spans
 from brow_lib.tool.study.synchrony import SYNCHRONY_COLUMNS, Partner, synchrony_rows
 from brow_lib.tool.study.trials import RESPONSE_COLUMNS, TIME_COURSE_COLUMNS, mean_time_courses
@@ -75,6 +76,7 @@ class Results:
     cards: Sequence[dict[str, Any]]
     made_by: Mapping[str, str]
     baseline: str
+    without_baseline: Sequence[str]  # the actions that the face is never without
 
     @classmethod
     def of(cls, face: Face, found: Findings, scores: Scores) -> Self:
@@ -124,6 +126,7 @@ class Results:
             found.cards,
             found.made_by,
             found.baseline,
+            held_throughout(scores.stretches) if found.baseline != NAMED and scores.has_curves else [],
         )
 
     def save(self, path: Path) -> None:
