@@ -80,6 +80,10 @@ def write_json(path: Path, value: object, indent: int | None = None) -> None:
     write_text(path, json.dumps(value, indent=indent, default=str))
 
 
+def json_in(path: Path) -> Any:
+    return json.loads(path.read_bytes())
+
+
 def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
     def identity(path: Path) -> tuple[int, int]:
         return path.stat().st_dev, path.stat().st_ino

@@ -116,8 +116,8 @@ class FaceTable:
         )
 
 
-def read_people(table: Table, fps: float | None, mirrored: bool) -> FaceTable:
-    """Read a table, and find whose each row is. If it is `mirrored`, people are numbered from the true left."""
+def read_people(table: Table, fps: float | None) -> FaceTable:
+    """Read a table, and find whose each row is."""
     numbers = [name for name in _NUMERIC_COLUMNS if name in table.columns]
     if "action_units" in table.columns and "timestamp" in numbers:
         numbers.remove("timestamp")  # OpenFace 3 writes the date and hour at which it ran
@@ -149,7 +149,7 @@ def read_people(table: Table, fps: float | None, mirrored: bool) -> FaceTable:
         )
         persons[seen] = np.unique(labels[seen], return_inverse=True)[1] + 1
     else:
-        persons[seen] = tell_apart(stamps[seen], faces.boxes[seen] * (-1 if mirrored else 1, 1, 1), labels[seen])
+        persons[seen] = tell_apart(stamps[seen], faces.boxes[seen], labels[seen])
     numbered = np.arange(len(times)) if frames is None else frames.fillna(-1).to_numpy(int)[first_rows]
     if faces.source is Source.LIBREFACE and numbered[0] > 1 and times[0] > 0:  # it deletes the rows without a face
         times, numbered, moments = np.append(0.0, times), np.append(0, numbered), moments + 1

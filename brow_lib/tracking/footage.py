@@ -62,7 +62,7 @@ def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
     """Track one face with the tracker, the first points and the face that `settings` choose."""
     tracker = _TRACKERS[settings.tracker]()
     if (init := settings.init) is None:
-        return follow_face(frames, tracker, _DETECTORS[settings.detector], settings.face)
+        return follow_face(frames, tracker, _DETECTORS[settings.detector], settings.face, settings.mirrored)
     points = read_first_points(init, settings.start)
 
     def given_points(sighting: Sighting) -> np.ndarray:
@@ -75,13 +75,13 @@ def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:
             )
         return points
 
-    return follow_face(frames, tracker, given_points, settings.face or points.mean(axis=0))
+    return follow_face(frames, tracker, given_points, settings.face or points.mean(axis=0), settings.mirrored)
 
 
 def follow_all_as_set(frames: Iterable[Frame], settings: TrackSettings) -> list[Track]:
     if settings.init is not None:
         raise BrowError("--init places the points of one face, so it cannot be used for everyone")
-    return follow_everyone(frames, _TRACKERS[settings.tracker](), _DETECTORS[settings.detector])
+    return follow_everyone(frames, _TRACKERS[settings.tracker](), _DETECTORS[settings.detector], settings.mirrored)
 
 
 def read_first_points(path: Path, start: float | None = None) -> np.ndarray:

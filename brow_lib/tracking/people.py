@@ -34,7 +34,11 @@ _SEARCH_INTERVAL = 0.5  # between searches for newcomers
 
 
 def follow_face(
-    frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None, face: int | np.ndarray | None = None
+    frames: Iterable[Frame],
+    tracker: Tracker,
+    detector: Detector | None = None,
+    face: int | np.ndarray | None = None,
+    mirrored: bool = False,
 ) -> Track:
     """Track one face with a copy of `tracker`. `detector` places the first points, in place of the mesh.
 
@@ -42,7 +46,7 @@ def follow_face(
     largest face at the start, passing over any that never moves if another does.
     """
     wanted = _first_moving if face is None else _at(face) if isinstance(face, np.ndarray) else _numbered(face)
-    recording = _Recording(frames, tracker, detector, wanted)
+    recording = _Recording(frames, tracker, detector, wanted, mirrored)
     everyone = recording.people.numbered
     candidates = [person for person in recording.people.all if person.is_measured]
     if not candidates and isinstance(face, np.ndarray):
@@ -54,9 +58,11 @@ def follow_face(
     return recording.track_of(chosen, (*several_faces_note(len(everyone), chosen.number), *passed_over))
 
 
-def follow_everyone(frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None) -> list[Track]:
+def follow_everyone(
+    frames: Iterable[Frame], tracker: Tracker, detector: Detector | None = None, mirrored: bool = False
+) -> list[Track]:
     """A track for each person, in the order of their numbers. Faces that never move are left out if another does."""
-    recording = _Recording(frames, tracker, detector, lambda person, people: True)
+    recording = _Recording(frames, tracker, detector, lambda person, people: True, mirrored)
     everyone = recording.people.numbered
     moving = [person for person in everyone if person.has_moved] or everyone
     notes = _static_faces_note([person for person in everyone if person not in moving])
@@ -67,11 +73,13 @@ class People:
     """People are numbered from 1: those of the first second from the picture's left, then the others as they enter.
 
     `on_new_face` is called with the newcomers of a frame before they are followed, and gives them their trackers.
+    Frames that were `mirrored` are numbered from their right, which is the left of the file's own picture.
     """
 
-    def __init__(self, on_new_face: Callable[[list[Person]], None]) -> None:
+    def __init__(self, on_new_face: Callable[[list[Person]], None], mirrored: bool) -> None:
         self.all: list[Person] = []  # as they were first seen, the larger first
         self._on_new_face = on_new_face
+        self._mirrored = mirrored
         self._search = Search()
         self._last_search = -math.inf
 
@@ -178,7 +186,7 @@ class People:
         ]
         # In a very short recording, half its length is enough.
         needed = min(_MIN_SEEN, (now - first.first_seen) / 2) if at_start else _MIN_SEEN
-        for person in sorted(together, key=lambda person: person.first_view.x):
+        for person in sorted(together, key=lambda person: person.first_view.x, reverse=self._mirrored):
             if person.seconds_seen >= needed or (moment.is_last and len(self.all) == 1):
                 person.number = len(self.numbered) + 1
             else:
@@ -192,13 +200,15 @@ Wanted = Callable[[Person, People], bool]  # whether someone may yet turn out to
 class _Recording:
     """One pass over the frames, which measures the people who are wanted and only watches the others."""
 
-    def __init__(self, frames: Iterable[Frame], tracker: Tracker, detector: Detector | None, wanted: Wanted) -> None:
+    def __init__(
+        self, frames: Iterable[Frame], tracker: Tracker, detector: Detector | None, wanted: Wanted, mirrored: bool
+    ) -> None:
         def on_new_face(newcomers: list[Person]) -> None:
             for person in newcomers:
                 if wanted(person, self.people):
                     person.measure_with(deepcopy(tracker), detector)
 
-        self.people = People(on_new_face)
+        self.people = People(on_new_face, mirrored)
         self._times, self._numbers = array("d"), array("q")
         with work_behind() as defer:
             for moment in _moments(frames, defer):

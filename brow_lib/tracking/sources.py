@@ -41,7 +41,7 @@ def track(
     start, end
         Seconds: only this part is read. Times stay those of the whole recording.
     face
-        Whom to follow, from 1 at the picture's left. By default the largest face at the start.
+        Whom to follow, from 1 at the left of the file's own picture. By default the largest face at the start.
     tracker, detector, init
         How points are followed and first placed; see docs/trackers.md.
     mirrored
@@ -101,7 +101,7 @@ def _read_stored(path: Path, settings: TrackSettings, everyone: bool) -> list[Tr
         if settings.face not in (None, 1):
             raise InputError(path, f"face {settings.face} was asked for, but a points file holds one face")
         return [replace(read_points(table, settings.fps) if table else read_packed(path), face=None)]
-    people = read_people(table, settings.fps, settings.mirrored)
+    people = read_people(table, settings.fps)
     if everyone:
         return [people.track_of(face) for face in range(1, people.count + 1)]
     face = settings.face or people.largest_at((settings.start or 0) * settings.slow_motion or -np.inf)
