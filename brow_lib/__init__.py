@@ -20,7 +20,8 @@ NAMES_BY_MODULE = {
     "tool.evaluation.evaluating": ["evaluate"],
     "tool.evaluation.training": ["train"],
     "tool.reviewing.server": ["review"],
-    "tool.study.commands": ["analyze", "remove"],
+    "tool.study.commands": ["analyze"],
+    "tool.study.removing": ["remove"],
     "tool.verdicts.model_files": ["load_model"],
 }
 

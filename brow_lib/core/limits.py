@@ -8,7 +8,7 @@ PICTURE_SIDE = 8192  # pixels; 8K video is 7680 wide
 TABLE_COLUMNS = 10_000  # py-feat 2 writes about 2,200
 TABLE_LINE_BYTES = 1_000_000
 PAUSE_SECONDS = 24 * 3600  # between two rows of one recording
-XML_BYTES = 50_000_000  # an hour with an event every second takes about 3 MB
+XML_BYTES = 300_000_000  # an hour with an event every second takes about 3 MB
 ARCHIVE_BYTES = 500_000_000  # a model file or packed track, unpacked
 NAME_BYTES = 200  # of a recording's name; file systems allow 255, and our files add to it
 

@@ -148,8 +148,11 @@ def open_table(path: Path, known: Collection[str], expected: str, least: int = 2
 def _header(path: Path, lines: list[str], number: int) -> tuple[str, int, tuple[str, ...]]:
     """The delimiter, the header's line and the columns, from the lines that start with the header."""
     delimiters = _DELIMITERS if set(lines[0]) & set(_DELIMITERS) else " "  # R's default
+    is_one_column = not set(lines[0]) & set(delimiters)
     try:
-        delimiter = csv.Sniffer().sniff(lines[0][:2000].replace('"', ""), delimiters).delimiter
+        delimiter = (
+            "," if is_one_column else csv.Sniffer().sniff(lines[0][:2000].replace('"', ""), delimiters).delimiter
+        )
         header, *rows = islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=delimiter != " "), 200)
     except csv.Error as error:
         raise InputError(path, f"the table is damaged ({error}). Save it again") from error

@@ -301,10 +301,12 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     for name, cause in result.behind.items():
         if not has_inputs or name not in faces:
             _warn(f"{name}: {cause}")
-    failed = {row["recording"] for row in result.rows if row["status"] != "ok"}
+    failed = {row["recording"] for row in result.rows if row["status"] == "failed"}
+    excluded = set(faces) - {row["recording"] for row in result.rows if row["status"] != "excluded"}
     events = sum(row["events"] or 0 for row in result.rows)
-    done = len(faces) - len(failed)
-    print(f"{done} of {len(faces)} recordings, {events} events: see {arguments.output / 'report.html'}")
+    done = len(faces) - len(failed) - len(excluded)
+    set_aside = f" ({len(excluded)} excluded)" if excluded else ""
+    print(f"{done} of {len(faces)} recordings{set_aside}, {events} events: see {arguments.output / 'report.html'}")
     return bool((has_inputs and failed) or result.left or result.behind)
 
 
@@ -312,7 +314,7 @@ def _print_messages(rows: Sequence[Mapping[str, Any]], faces: Mapping[str, int])
     noted = Counter(row["message"] for row in rows if row["message"] and row["status"] == "ok")
     common = {message: count for message, count in noted.items() if count > _MOST_REPEATS}
     for row in rows:
-        if row["message"] and row["message"] not in common:
+        if row["message"] and row["message"] not in common and row["status"] != "excluded":
             which_face = f", face {row['face']}" if faces[row["recording"]] > 1 else ""
             _warn(f"{row['path'] or row['recording']}{which_face}: {row['message']}")
     for message, count in common.items():
@@ -335,7 +337,7 @@ def _track(arguments: argparse.Namespace) -> bool:
 
 
 def _remove(arguments: argparse.Namespace) -> bool:
-    from brow_lib.tool.study.commands import remove
+    from brow_lib.tool.study.removing import remove
 
     for name in remove(arguments.output, arguments.recordings, face=arguments.face):
         _warn(f"{arguments.output / name} holds someone's work, and stays")

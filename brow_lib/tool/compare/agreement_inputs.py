@@ -151,15 +151,15 @@ def _of_face(
     face: Face, events: list[Event], checked: Checked | None, actions: set[str] | None, span: Span, step: float
 ) -> Coded:
     return Coded(
-        name=face.record.name,
+        name=face.row.name,
         face=face.number,
         events=events,
         checked=checked,
         actions=actions,
         span=span,
         step=step or None,
-        aliases=frozenset({stem_of_name(face.record.path)}),
-        content=face.record.content or None,
+        aliases=frozenset({stem_of_name(face.row.path)}),
+        content=face.row.content or None,
         person=face.person,
     )
 

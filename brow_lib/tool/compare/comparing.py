@@ -136,7 +136,7 @@ def compare(
     tables = opened.tables(records)
     for face, _ in tables.measured:
         if face.failure:
-            raise InputError(opened.home, f"{face.record.name}: {face.failure}")
+            raise InputError(opened.home, f"{face.row.name}: {face.failure}")
 
     observed = observe(tables, by, str(opened.home))
     check_sources(observed)

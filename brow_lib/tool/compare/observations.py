@@ -166,7 +166,7 @@ def _units(faces: Sequence[tuple[Face, Results]]) -> dict[str, str]:
     by_file: dict[str, list[tuple[Face, Results]]] = {}
     by_pair: dict[str, Face] = {}
     for face, results in faces:
-        by_file.setdefault(face.record.content, []).append((face, results))
+        by_file.setdefault(face.row.content, []).append((face, results))
         pair = face.columns.get("pair", "").casefold()
         if pair not in _MISSING:
             together.merge(face.person, by_pair.setdefault(pair, face).person)

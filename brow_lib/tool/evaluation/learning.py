@@ -140,7 +140,7 @@ def _from_study(folder: Path) -> Iterator[CodedFace]:
         work = read_marks(study, face, None, scores)
         if not work.checked:
             continue
-        is_as_shipped = scores.prepared is not None and not face.record.calibrations
+        is_as_shipped = scores.prepared is not None and not face.row.calibrations
         stretches = scores.stretches if is_as_shipped else measure_face(face, study.track(face)).stretches
         yield CodedFace(face.person, scores.findings.summary["source"], stretches, work.marks, work.checked)
 

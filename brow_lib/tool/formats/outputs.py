@@ -1,5 +1,6 @@
 """The one rule of writing: a file is replaced only while it is exactly what we last wrote there."""
 
+import hashlib
 import json
 import logging
 import re
@@ -56,8 +57,15 @@ class OutputFolder:
 
     def label_of(self, name: str) -> str | None:
         """The file's label, or None if it is gone, cannot be read, or was made or changed by someone else."""
+        labels = self._written.get(name)
+        if not labels:
+            return None
+        path = self.path / name
         try:
-            return self._written.get(name, {}).get(present_digest(self.path / name))
+            digest = present_digest(path)
+            if digest and digest not in labels and path.suffix != ".mp4":  # git changes the line endings of text
+                digest = hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
+            return labels.get(digest)
         except PermissionError:
             return None
 

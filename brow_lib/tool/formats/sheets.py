@@ -14,6 +14,7 @@ from brow_lib.tool.choices import EVERYONE
 
 _SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral", "recording")
 _PARSED_COLUMNS = ("subject", "label", "fps", "start", "end", "neutral")  # carried as they were understood
+NOT_EXCLUDED = ("", "0", "no", "n", "false", "na", "n/a")  # any other text under `exclude` is a reason
 _FACE = re.compile(rf"([1-9]\d{{0,3}}|{EVERYONE})?")
 _FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # allowed on every system, and not hidden
 
@@ -21,13 +22,16 @@ _FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # al
 def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     """What to analyse, and the columns that are carried into the results, both by line. Every bad row is named at once.
 
-    The first table has `path`, `subject` and `face` as text; `fps`, `start`, `end` and `neutral`, NaN where empty; and
-    `recording`, a name for each file and range, with whether the sheet gave it as `is_named`.
+    The first table has `path`, the path as it was `typed`, `subject` and `face` as text; `fps`, `start`, `end` and
+    `neutral`, NaN where empty; and `recording`, a name for each file and range, with whether the sheet gave it as
+    `is_named`.
     """
     table, cells = open_rows(path, _SHEET_COLUMNS, ["path"], "the column path, and others such as subject", least=1)
     rows = resolved(cells.reindex(columns=_SHEET_COLUMNS, fill_value=""), path)
     rows["neutral"] = to_numbers(path, rows["neutral"])
     rows["face"] = face_numbers(rows["face"])
+    rows["typed"] = cells["path"]
+    rows["is_excluded"] = ~cells["exclude"].str.casefold().isin(NOT_EXCLUDED) if "exclude" in cells else False
     faults = []
     for line, row in rows.iterrows():
         faults += [f"line {line}: {fault}" for fault in _sheet_row_faults(row, has_subjects="subject" in cells)]
@@ -49,6 +53,8 @@ def read_study_sheet(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _sheet_row_faults(row: pd.Series, has_subjects: bool) -> list[str]:
     required = ["path", "subject"] if has_subjects and row["face"] != EVERYONE else ["path"]
+    if row["is_excluded"] and row["path"]:  # its file may be lost, and that be the reason
+        row = row.replace({row["path"]: "."})
     faults = row_faults(row, required) + face_faults(row["face"])
     if row["neutral"] < np.nan_to_num(row["start"]) or row["neutral"] > row["end"]:
         faults.append(f"the neutral time, {row['neutral']:g} s, is outside the range that is analysed")

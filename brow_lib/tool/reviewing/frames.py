@@ -45,7 +45,7 @@ class FrameSource:
             self.track = self._study.track(self._face)
             self._squares = _close_ups(self.track)
             try:
-                self._path = self._face.record.locate()
+                self._path = self._face.row.locate()
                 if is_footage(self._path):
                     # Assigned last, so that nothing plays if either fails to open.
                     playing = Footage(self._path, self._face.settings)

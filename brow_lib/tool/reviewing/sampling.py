@@ -20,7 +20,7 @@ def sampled_passages(faces: Mapping[str, tuple[Face, Results]]) -> list[tuple[st
     for face_id, (face, results) in faces.items():
         for number in _passages_seen(results):
             whole = (number * PASSAGE_SECONDS, (number + 1) * PASSAGE_SECONDS)
-            random_rank = key_of([face.record.content, face.number, number])
+            random_rank = key_of([face.row.content, face.number, number])
             for start, end in common_spans([whole], [results.span]):
                 passages[random_rank, face_id] = (face_id, start, end)
     return [passages[key] for key in sorted(passages)]

@@ -62,7 +62,7 @@ class ReviewSession:
 
     def faces(self) -> list[Json]:
         return [
-            {"id": key, "name": face.record.name, "face": face.number, "failure": "" if face.scores else face.failure}
+            {"id": key, "name": face.row.name, "face": face.number, "failure": _why_unmeasured(face)}
             for key, face in self._snapshot().faces.items()
         ]
 
@@ -89,7 +89,7 @@ class ReviewSession:
             share = seconds_in(checked.for_any_action) / (seconds_in([results.span]) or 1)
             return {"actions": counts, "unchecked": unchecked, "checkedShare": share}
 
-        return {face_id: count(face_id, face) for face_id, face in faces.items() if face.scores}
+        return {face_id: count(face_id, face) for face_id, face in faces.items() if face.is_measured}
 
     def next_passage(self, action: str) -> Json:
         """The first passage of the random sample that the coder has not checked, for this action or for all."""
@@ -100,7 +100,7 @@ class ReviewSession:
             is_begun = not study.folder.may_replace(faces[face_id].elan_of(self.coder))
             return self._corrections(face_id).checked.of(action) if is_begun else []
 
-        measured = {face_id: self._results(face_id) for face_id, face in faces.items() if face.scores}
+        measured = {face_id: self._results(face_id) for face_id, face in faces.items() if face.is_measured}
         for face_id, start, end in sampled_passages(measured):
             if seconds_in(spans_without([(start, end)], checked(face_id))) > _ROUNDING:
                 return {"id": face_id, "start": start, "end": end}
@@ -155,7 +155,7 @@ class ReviewSession:
 
     def frame_source(self, face_id: str) -> FrameSource:
         study, face = self._face(face_id)
-        key = face_id, _analysis(face), *face.record.places
+        key = face_id, _analysis(face), *face.row.places
         with self._opening:
             source = self._sources.pop(key, None) or FrameSource(study, face)
             self._sources[key] = source  # at the end, as the one that was used last
@@ -189,7 +189,7 @@ class ReviewSession:
             return str(error)
 
     def _scores(self, face: Face) -> Scores:
-        return self._load_scores(face.record.folder / face.scores)
+        return self._load_scores(face.row.folder / face.scores)
 
     def _corrections(self, face_id: str) -> Corrections:
         study, face = self._face(face_id)
@@ -208,7 +208,7 @@ class ReviewSession:
 
     def _face(self, face_id: str) -> tuple[Study, Face]:
         study, faces = self._snapshot()
-        if face_id not in faces or not faces[face_id].scores:
+        if face_id not in faces or not faces[face_id].is_measured:
             raise BrowError("the study has no results for this recording. Reload the page")
         return study, faces[face_id]
 
@@ -221,10 +221,16 @@ class ReviewSession:
         study = Study(self.home)
         faces = {}
         for record in study.records.values():
-            for face in record.present:
-                face_id = key_of([*face.id, face.record.content])
+            for face in record.faces:
+                face_id = key_of([*face.id, face.row.content])
                 faces[face_id] = face
         return _Snapshot(study, faces)
+
+
+def _why_unmeasured(face: Face) -> str:
+    if face.wish.exclusion:
+        return f"the study sheet excludes it: {face.wish.exclusion}"
+    return "" if face.scores else face.failure
 
 
 def _analysis(face: Face) -> str:

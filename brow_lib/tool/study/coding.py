@@ -135,6 +135,40 @@ class Coding:
             renamed={**self.renamed, **self._renamed_in(edit)},
         ).with_origins()
 
+    def has_work_in(self, spans: Sequence[Span]) -> bool:
+        events = [*(mark for mark in self.marks if mark.origin != AUTOMATIC), *self.rejected]
+        worked = [*map(_span, events), *self.checked.for_any_action]
+        return any(overlap_seconds(one, span) for one in worked for span in spans)
+
+    def taking(self, other: "Coding", spans: Sequence[Span]) -> Self:
+        """With the other's work in place of this one's, in these times. Across their edges, a coder's mark stays."""
+
+        def lies_within(event: Event) -> bool:
+            return any(start <= event.start and event.end <= end for start, end in spans)
+
+        def reaches_in(event: Event) -> bool:
+            return any(overlap_seconds(_span(event), span) for span in spans)
+
+        outside = [mark for mark in self.marks if not lies_within(mark)]
+        is_decided = overlap_test(mark for mark in outside if mark.origin != AUTOMATIC)
+        taken = [mark for mark in other.marks if reaches_in(mark) and not is_decided(mark)]
+        is_taken = overlap_test(taken)
+        offered = [event for event in self.offered if not lies_within(event)]
+        is_offered = overlap_test(offered)
+        offered += [event for event in other.offered if reaches_in(event) and not is_offered(event)]
+        check = [passage for span in spans for passage in other.checked.within(span).passages]
+        uncheck = [(action, *span) for action in self.checked.spans for span in spans]
+        accepted = self.accepted - {(mark.action, mark.start) for mark in self.marks if lies_within(mark)}
+        return replace(
+            self,
+            marks=[*(mark for mark in outside if not is_taken(mark)), *taken],
+            offered=offered,
+            open={**other.open, **self.open},
+            checked=self.checked.changed(check, uncheck),
+            accepted=accepted | (other.accepted & {(mark.action, mark.start) for mark in taken}),
+            renamed={**self.renamed, **other.renamed},
+        ).with_origins()
+
     def notes(self) -> dict[str, Any]:
         """What an ELAN file must hold besides its annotations."""
         offered = [event for event in self.offered if event.start >= 0]
@@ -204,19 +238,16 @@ def is_anothers(file: ElanFile) -> bool:
 def _as_before_checked_time(coding: Coding, file: ElanFile, is_blind: bool) -> Coding:
     """A file of release 0.1.0 or 0.2.0, or someone else's. Its coder accepted events by leaving them as they were.
 
-    Only the review listed what was left unchecked. A `checked` tier that someone has added overrules all this.
+    A file that the review of 0.2.0 saved lists what was not accepted, and says nothing of time that was looked through.
+    A `checked` tier that someone has added overrules all this.
     """
     if "unchecked" in file.notes:
         unchecked = set(map(tuple, file.notes["unchecked"]))
-        coding = replace(coding, accepted=frozenset({(mark.action, mark.start) for mark in coding.marks} - unchecked))
-        finished = {event.action for event in coding.offered} - {action for action, _ in unchecked}
-        actions = finished if unchecked else set(coding.open)
-    else:
-        actions = set(coding.open) if is_anothers(file) or set(coding.marks) != set(coding.offered) else set()
-    if coding.checked:
+        return replace(coding, accepted=frozenset({(mark.action, mark.start) for mark in coding.marks} - unchecked))
+    is_gone_through = is_blind or is_anothers(file) or set(coding.marks) != set(coding.offered)
+    if coding.checked or not is_gone_through:
         return coding
-    spans = {action: coding.open[action] for action in coding.open if is_blind or action in actions}
-    passages = [(EVERY_ACTION if is_blind else action, *span) for action in spans for span in spans[action]]
+    passages = [(EVERY_ACTION if is_blind else action, *span) for action in coding.open for span in coding.open[action]]
     return replace(coding, checked=Checked.of_passages(passages))
 
 

@@ -4,7 +4,7 @@ The file's clock is the recording's as a player shows it, at the frame rate that
 """
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from brow_lib.core.errors import InputError
+from brow_lib.core.spans import Span
 from brow_lib.tool.actions.catalogue import ACTIONS, in_catalogue_order
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.events import Event, overlap_test, side_and_intensity
 from brow_lib.tool.formats.elan import ElanFile
 from brow_lib.tool.formats.elan_writing import ElanDraft, can_change
+from brow_lib.tool.study.belonging import fit_of, signature_in, signature_of
 from brow_lib.tool.study.coding import (
     ENDLESS,
     Coding,
@@ -30,6 +32,7 @@ from brow_lib.tool.study.coding import (
 )
 from brow_lib.tool.study.records import Face
 from brow_lib.tool.study.scores import Scores
+from brow_lib.tool.study.signatures import Fit
 
 _OTHER_SIDE = {"left": "right", "right": "left"}
 
@@ -37,22 +40,35 @@ _OTHER_SIDE = {"left": "right", "right": "left"}
 class Corrections:
     """An ELAN file's marks, with automatic events wherever its coder had no say. A further `coder` is offered none.
 
-    `coding` is on the file's clock. `marks`, `rejected` and `checked` are on that of the results.
+    `coding` is on the file's clock. `marks`, `rejected` and `checked` are on that of the results. `journal` is the
+    review's list of edits of this file, if the file is not the face's own.
+
+    Raises
+    ------
+    InputError
+        If the marks were made on another face or recording.
     """
 
-    def __init__(self, file: ElanFile, face: Face, scores: Scores, coder: str | None = None) -> None:
-        if file.notes.get("content") not in (None, face.record.content, *face.record.digests):
-            raise InputError(file.path, "it marks another recording. Move it away")
-        self.file, self.journal, self._face, self._scores = file, face.journal_of(coder), face, scores
+    def __init__(
+        self, file: ElanFile, face: Face, scores: Scores, coder: str | None = None, journal: Path | None = None
+    ) -> None:
+        self._fit = fit_of(file, face)
+        if self._fit is Fit.OTHER:
+            raise InputError(file.path, "its marks were made on another face or recording. Move it away")
+        self.file = file
+        self.journal = journal or face.journal_of(coder)
         self.version = ""  # the file's digest, for a caller that watches it
+        self._face = face
+        self._scores = scores
         self._set_clock()
         self._automatic = {self.to_file(event): event for event in (() if coder else scores.offered)}
-        self.codes = file.codes([*ACTIONS, *face.record.codes])
+        self.codes = file.codes([*ACTIONS, *face.codes])
         coding = read_coding(file, self.codes, self._automatic, is_blind=coder is not None)
         self._stored, self.remarks = coding.marks, self._remarks(coding)
-        self.is_used = coding.is_corrected or ((is_anothers(file) or face.trusts_elan) and bool(coding.open))
+        self.is_used = coding.is_corrected or ((is_anothers(file) or face.files.is_trusted) and bool(coding.open))
         self.coding = self._filled(coding)
         self.revision = int(file.notes.get("revision", 0))
+        self.last_edit: str | None = file.notes.get("edit")  # the id of the review's edit that made that revision
         if file.tiers:
             self._replay()
 
@@ -108,6 +124,33 @@ class Corrections:
         if edit.uncheck:
             self.coding = self._filled(self.coding)
 
+    def own_journal(self) -> list[dict[str, Any]]:
+        """The review's edits that led to this file. There are none if it is a colleague's, put in its place."""
+        journal = read_journal(self.journal)
+        return journal if journal and journal[-1].get("id") == self.last_edit else []
+
+    def has_work_in(self, spans: Sequence[Span]) -> bool:
+        return self.coding.has_work_in(self._file_spans(spans))
+
+    def take(self, other: "Corrections", spans: Sequence[Span]) -> None:
+        """Put the work that another file of this face has in these times in place of this one's."""
+
+        def here(event: Event) -> Event:
+            return self.to_file(other._from_file(event))
+
+        theirs = other.coding
+        accepted = [here(mark) for mark in theirs.marks if (mark.action, mark.start) in theirs.accepted]
+        converted = Coding(
+            list(map(here, theirs.marks)),
+            list(map(here, theirs.offered)),
+            {action: [self._range] for action in theirs.open},
+            theirs.checked.on_clock(other._result_time).on_clock(self._file_time),
+            frozenset((mark.action, mark.start) for mark in accepted),
+            {here(event): action for event, action in theirs.renamed.items()},
+        )
+        self.codes = list(dict.fromkeys([*self.codes, *other.codes]))
+        self.coding = self.coding.taking(converted, self._file_spans(spans))
+
     def save(self, target: Path, video: Path | None = None) -> None:
         """Write `coding`. Only the annotations that differ from it are touched."""
         marks = [mark for mark in self.coding.marks if mark.start >= 0]  # ELAN has no earlier times
@@ -122,6 +165,9 @@ class Corrections:
         if video:
             draft.link(video)
         draft.save(target, self._notes())
+
+    def _file_spans(self, spans: Sequence[Span]) -> list[Span]:
+        return [(max(self._file_time(start), 0), min(self._file_time(end), ENDLESS)) for start, end in spans]
 
     def _from_file(self, mark: Event) -> Event:
         return self._converted(mark, self._result_time)
@@ -146,13 +192,13 @@ class Corrections:
             for start, end, _ in file.tiers[name]
         )
         # A file that was given as the input stands as it is, even if nobody has corrected it.
-        is_given = self._face.trusts_elan and not coding.is_corrected
+        is_given = self._face.files.is_trusted and not coding.is_corrected
         closed = Checked({code: spans for code, spans in coding.open.items() if is_given or not can_change(file, code)})
         if any(end == ENDLESS for _, _, end in coding.checked.passages):
             ends = [self._file_time(self._scores.span[1]), *(mark.end for mark in coding.marks)]
             coding = replace(coding, checked=coding.checked.within((0, max(ends))))
         automatic = [event for event in self._automatic if event.end > event.start]
-        actions = [*self._scores.findings.seen, *self._face.record.codes]
+        actions = [*self._scores.findings.seen, *self._face.codes]
         return coding.filled(automatic, actions, self._range, closed, is_noted)
 
     def _converted(self, event: Event, time: Callable[[float], float]) -> Event:
@@ -168,23 +214,24 @@ class Corrections:
 
     def _notes(self) -> dict[str, Any]:
         face = self._face
-        notes = notes_of(face)
-        notes |= {"face": face.number, "sightings": face.sightings, "clock_start": self._shift}
-        notes |= {"revision": self.revision} | self.coding.notes()
+        notes = notes_of(face) | self.coding.notes()
+        notes |= {"face": face.number, "clock_start": self._shift, "revision": self.revision, "edit": self.last_edit}
         if self._scores.step:
             notes["step"] = self._scores.step / self._scale
         if "settings" in self.file.notes:  # its marks stay on its own clock and sides
-            then = settings_in(self.file)
-            notes["settings"] |= {"fps": then.fps, "mirrored": then.mirrored}
-        if self._is_mirrored:
-            notes |= {name: self.file.notes[name] for name in ("face", "sightings") if name in self.file.notes}
+            is_mirrored = face.settings.mirrored != self._is_mirrored
+            notes["settings"] |= {"fps": settings_in(self.file).fps, "mirrored": is_mirrored}
+        if signature := signature_of(face):
+            earlier = signature_in(self.file) if "content" in self.file.notes else None
+            notes["signature"] = (signature.extended(earlier) if earlier else signature).to_json()
         return notes
 
     def _set_clock(self) -> None:
         """A time in the results is (the file's time + shift) x scale. At a new rate, marks keep to their frames."""
         now = self._face.settings
         then = settings_in(self.file) if "settings" in self.file.notes else now
-        self._scale, self._is_mirrored = 1 / now.slow_motion, then.mirrored != now.mirrored
+        self._scale = 1 / now.slow_motion
+        self._is_mirrored = (then.mirrored != now.mirrored) != (self._fit is Fit.FLIPPED)
         self._shift = self.file.notes.get("clock_start", 0.0) if self.file.tiers else self._scores.clock_start
         if then.fps and now.fps:
             steps = self.file.notes.get("step", 1 / then.fps), self._scores.step * now.slow_motion
@@ -204,22 +251,27 @@ class Corrections:
         return remarks
 
     def _replay(self) -> None:
-        """ELAN saves the file as it was when it was opened, without what the review has saved since."""
-        missed = [edit for edit in read_journal(self.journal) if edit["revision"] > self.revision]
+        """ELAN saves the file as it was when it was opened, without what the review has saved since.
+
+        A file from which none of the journal's edits began is a colleague's, and they are not for it.
+        """
+        journal = read_journal(self.journal)
+        if (self.revision, self.last_edit) not in {(edit["revision"] - 1, edit.get("after")) for edit in journal}:
+            return
+        missed = [edit for edit in journal if edit["revision"] > self.revision]
         for edit in missed:
-            self.revision, self.is_used = edit["revision"], True
+            self.revision, self.last_edit, self.is_used = edit["revision"], edit.get("id"), True
             with suppress(ConflictError):  # the same event was changed in ELAN, and that came later
                 self.apply(Edit.from_json(edit))
-        if missed:
-            self.remarks.append(f"ELAN saved {self.file.path.name} without the review's last edits, which were kept")
+        self.remarks.append(f"ELAN saved {self.file.path.name} without the review's last edits, which were kept")
 
 
 def notes_of(face: Face) -> dict[str, Any]:
     """The notes that tie an ELAN file to its recording."""
     settings = vars(face.settings) | {"init": face.settings.init and str(face.settings.init)}
-    if face.with_everyone:
+    if face.tracked.with_everyone:
         settings["face"] = face.number
-    return {"source": face.record.places, "content": face.record.content, "settings": settings, "neutral": face.neutral}
+    return {"source": face.row.places, "content": face.row.content, "settings": settings, "neutral": face.wish.neutral}
 
 
 def read_journal(path: Path) -> list[dict[str, Any]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from uuid import uuid4
 
 import pandas as pd
 
@@ -13,15 +14,14 @@ from brow_lib.io.files import present_digest, write_json
 from brow_lib.io.tables import write_table
 from brow_lib.tool.checked import Passage, own_code
 from brow_lib.tool.events import Event, fill_phases
-from brow_lib.tool.formats.elan import read_elan
-from brow_lib.tool.formats.elan_writing import blank_elan
 from brow_lib.tool.study.coding import ConflictError, Edit
-from brow_lib.tool.study.corrections import Corrections, read_journal
+from brow_lib.tool.study.corrections import Corrections
 from brow_lib.tool.study.records import CODERS, Face
 from brow_lib.tool.study.scores import Scores
 from brow_lib.tool.study.store import Study
 from brow_lib.tool.study.summary import FACE
 from brow_lib.tool.study.tables import COLUMNS
+from brow_lib.tool.study.versions import Versions
 
 
 def read_marks(study: Study, face: Face, coder: str | None = None, scores: Scores | None = None) -> Corrections:
@@ -30,9 +30,8 @@ def read_marks(study: Study, face: Face, coder: str | None = None, scores: Score
     The result has `marks`, `rejected` and `checked`, in the results' seconds. `scores` are the face's, if at hand.
     """
     check_coder(coder)
-    name, version = face.elan_of(coder), version_of(study, face, coder)
-    file = blank_elan(study.home / name) if study.folder.may_replace(name) else read_elan(study.home / name)
-    corrections = Corrections(file, face, scores or study.scores(face), coder)
+    version = version_of(study, face, coder)
+    corrections = Corrections(study.elan_file(face, coder), face, scores or study.scores(face), coder)
     corrections.version = version
     return corrections
 
@@ -67,20 +66,27 @@ def change_marks(
     target = study.home / face.elan_of(coder)
     with study.folder.lock("files"):
         corrections = read_marks(study, face, coder, scores)
-        if is_first_edit := not corrections.file.tiers:
-            corrections.journal.unlink(missing_ok=True)
+        versions = Versions(study.home, face.elan_of(coder))
+        is_first_edit = not corrections.file.tiers
         add = [_valid(mark, corrections.codes) for mark in add]
         check = [(action and own_code(action, corrections.codes), start, end) for action, start, end in check]
-        corrections.apply(edit := corrections.edit_to_file(Edit(remove, add, uncheck, check)))
+        edit = corrections.edit_to_file(Edit(remove, add, uncheck, check))
+        corrections.apply(edit)
+        journal = [] if is_first_edit else corrections.own_journal()
+        entry = {"revision": corrections.revision + 1, "id": uuid4().hex, "after": corrections.last_edit}
         corrections.revision += 1
-        corrections.save(draft := study.folder.records / ".edited.eaf", face.video() if is_first_edit else None)
+        corrections.last_edit = str(entry["id"])
+        draft = study.folder.records / ".edited.eaf"
+        corrections.save(draft, face.video() if is_first_edit else None)
         target.parent.mkdir(parents=True, exist_ok=True)
+        if not is_first_edit:
+            versions.keep()
         if version_of(study, face, coder) != corrections.version:
             raise ConflictError(f"{target.name} has just been saved in ELAN")
         corrections.version = present_digest(draft)
         draft.replace(target)
-        entry = edit.to_json() | {"revision": corrections.revision}
-        write_json(corrections.journal, [*read_journal(corrections.journal), entry])
+        write_json(corrections.journal, [*journal, edit.to_json() | entry])
+        versions.keep(is_reviewed=True)
     return corrections
 
 

@@ -47,12 +47,12 @@ def findings_of(face: Face, scores: Scores, corrections: Corrections | None) -> 
 
 
 def model_of(face: Face) -> Model:
-    record = face.record
-    return load_model(record.home / MODELS / record.model if record.model else None)
+    row = face.row
+    return load_model(row.home / MODELS / row.model if row.model else None)
 
 
 def read_track(face: Face) -> Track:
-    return read_packed(face.record.folder / face.track, is_input=False)
+    return read_packed(face.row.folder / face.tracked.file, is_input=False)
 
 
 def _remarks(corrections: Corrections | None) -> list[str]:
@@ -171,7 +171,7 @@ def _with_trials(found: Findings, scores: Scores, face: Face) -> Findings:
     if not (trials := face.trials):
         return replace(found, trials=(), responses=pd.DataFrame(), time_courses=pd.DataFrame())
     times, curves = scores.frames["time"].to_numpy(), scores.curves()
-    table = responses(trials, found.events, watched_spans(found, face.record.codes), times, curves)
+    table = responses(trials, found.events, watched_spans(found, face.codes), times, curves)
     if trials == list(found.trials):  # an earlier release's results, whose curves are rounded or gone
         peaks = found.responses[["index", "action", *PEAK_COLUMNS]]
         table = table.drop(columns=list(PEAK_COLUMNS)).merge(peaks, "left")

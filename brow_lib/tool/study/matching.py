@@ -1,205 +1,179 @@
-"""Which of a study's recordings each input is, and a name for each that is new.
+"""Which of a study's records each input is. What could be either of two is refused.
 
-A file is known by its content, wherever it lies. A study sheet can make one file into several recordings, its passages.
+A file is known by its content, wherever it lies. A sheet's row is known by its name, or else by its file and range.
+A name is only a claim: `faces.recognised` holds it to the movement once the file has been tracked.
 """
 
-import os
 from collections.abc import Sequence
-from contextlib import suppress
-from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 
 from brow_lib.core.errors import InputError
-from brow_lib.core.spans import Span, overlap_seconds
-from brow_lib.io.names import names_for, stem_of
-from brow_lib.tool.formats.elan import read_elan
-from brow_lib.tool.study.records import Range, Record, is_same_file
-from brow_lib.tool.study.requests import Request
-
-_ENDLESS = 1e12  # seconds: stands for the end of a range that has none, so that overlaps can be compared
+from brow_lib.core.settings import TrackSettings
+from brow_lib.core.spans import overlap_seconds
+from brow_lib.io.names import stem_of
+from brow_lib.tool.study.inputs import Input
+from brow_lib.tool.study.records import WHOLE, Record, absolute
 
 
-def match(requests: Sequence[Request], records: Sequence[Record], home: Path) -> tuple[list[Request], list[Record]]:
-    """Give each request its record. Also gives the passages that a sheet has done away with.
+@dataclass(frozen=True)
+class Match:
+    given: Input
+    earlier: Record | None
+    passages: tuple[Record, ...]  # all the records of its file
 
-    A plain input of a file that has several passages becomes a request for each.
-    """
-    by_file: dict[Path, list[Request]] = {}
-    for request in requests:
-        by_file.setdefault(_absolute(request.path), []).append(request)
-    measured = [record for record in records if record.measured]
-    passages = _passages_by_file(by_file, measured)
-    expanded: dict[Request, list[Request]] = {}
-    replaced = []
+
+def match(inputs: Sequence[Input], records: Sequence[Record]) -> list[Match]:
+    """An input that says nothing of ranges, of a file that has several passages, gives a match for each."""
+    by_file: dict[Path, list[Input]] = {}
+    for given in inputs:
+        by_file.setdefault(absolute(given.path), []).append(given)
+    by_name = {record.name.casefold(): record for record in records}
+    passages = _passages_by_file(by_file, records)
+
+    named = {}
+    for given in inputs:
+        if given.is_named and given.name.casefold() in by_name:
+            named[given] = by_name[given.name.casefold()]
+            _check_name(given, named[given], passages[absolute(given.path)])
+    claimed = {*named.values(), *(record for own in passages.values() for record in own)}
+
+    matches: dict[Input, list[Match]] = {}
     for path, of_file in by_file.items():
-        for request in of_file:
-            if any(is_same_file(request.sheet, record.sheet) for record in passages[path]):
-                request.sheet_range = request.sheet_range or (None, None)
-            if request.sheet_range is None and not request.is_named:
-                expanded[request] = _for_each_passage(request, passages[path])
-        replaced += _pair_passages([request for request in of_file if request not in expanded], passages[path])
-    matched = [each for request in requests for each in expanded.get(request, [request])]
-    _match_by_name(matched, measured)
-    _begin_records(matched, records, home)
-    return matched, [record for record in replaced if all(record is not request.earlier for request in matched)]
+        own = passages[path] or _in_its_place(path, of_file, records, claimed, named)
+        earlier = _pair(of_file, own, named)
+        for given in of_file:
+            if given not in earlier and _is_for_every_passage(given, own):
+                matches[given] = [Match(given, record, own) for record in _within_range(given, own)]
+            else:
+                matches[given] = [Match(given, earlier.get(given), own)]
+    return [one for given in inputs for one in matches[given]]
 
 
-def is_retried(failed: Record, requests: Sequence[Request]) -> bool:
-    """A failure is listed until its input is tried again or, if that could not even be read, until the next run."""
-    places = set(map(str, failed.paths))
-    return not failed.content or any(
-        failed.path == str(request.path) or os.path.abspath(request.path) in places  # noqa: PTH100
-        for request in requests
-    )
-
-
-def _absolute(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100  (resolve would rename links)
-
-
-def _passages_by_file(by_file: dict[Path, list[Request]], records: Sequence[Record]) -> dict[Path, list[Record]]:
+def _passages_by_file(by_file: dict[Path, list[Input]], records: Sequence[Record]) -> dict[Path, tuple[Record, ...]]:
     """The records of each input file: first those that are still in place, then those that have moved."""
     by_digest: dict[str, list[Record]] = {}
     for record in records:
-        for digest in record.digests or [""]:  # release 0.1.0 did not always say what content its results were of
+        for digest in record.digests or [""]:  # one whose content is not known goes by its place alone
             by_digest.setdefault(digest, []).append(record)
-    candidates, passages = {}, {}
-    for path, (request, *_) in by_file.items():
-        digests = [*request.digests, ""] if request.digests else []
+    candidates = {}
+    passages = {}
+    for path, (given, *_) in by_file.items():
+        digests = [*given.digests, ""] if given.digests else []
         candidates[path] = list(dict.fromkeys(record for digest in digests for record in by_digest.get(digest, [])))
-        passages[path] = [
-            record
-            for record in candidates[path]
-            if path in record.paths or (not record.content and record.path == str(request.path))
-        ]
+        passages[path] = tuple(record for record in candidates[path] if _is_at(record, given))
     claimed = {record for found in passages.values() for record in found}
-    for only_namesakes in (True, False):
-        for path in (path for path in by_file if not passages[path]):
-            unclaimed = [record for record in candidates[path] if record.content and record not in claimed]
-            moved = [one for one in unclaimed if (_is_namesake(one, path) if only_namesakes else _is_gone(one))]
-            passages[path] = [record for record in moved if record.places == moved[0].places]
-            claimed.update(passages[path])
+    for has_moved in (_is_namesake, _is_gone):
+        for path in by_file:
+            if not passages[path]:
+                unclaimed = [record for record in candidates[path] if record.digests and record not in claimed]
+                moved = [record for record in unclaimed if has_moved(record, path)]
+                passages[path] = tuple(record for record in moved if record.row.places == moved[0].row.places)
+                claimed.update(passages[path])
     return passages
+
+
+def _is_at(record: Record, given: Input) -> bool:
+    return absolute(given.path) in record.row.paths or (not record.digests and record.row.path == given.shown)
 
 
 def _is_namesake(record: Record, path: Path) -> bool:
     """A copy under the same name is the same recording. One under another name, beside its original, is not."""
-    return stem_of(path) in map(stem_of, record.paths)
+    return stem_of(path) in map(stem_of, record.row.paths)
 
 
-def _is_gone(record: Record) -> bool:
-    with suppress(InputError):
-        return not record.locate()
-    return True
+def _is_gone(record: Record, _: Path) -> bool:
+    try:
+        record.row.locate()
+    except InputError:
+        return True
+    return False
 
 
-def _for_each_passage(request: Request, passages: Sequence[Record]) -> list[Request]:
-    """Passages that lie outside the run's own range are left as they are."""
-    within = [record for record in passages if _length(_span(request.range_within(record))) > 0]
-    requests = []
-    for record in within or passages[:1]:
-        requests.append(each := copy(request))
-        each.earlier = record
-    return requests or [request]
+def _in_its_place(
+    path: Path, of_file: Sequence[Input], records: Sequence[Record], claimed: set[Record], named: dict[Input, Record]
+) -> tuple[Record, ...]:
+    """For a file that is new, the records that its sheet says it is: by their names, or by the same path as before."""
+    by_name = [named[given] for given in of_file if given in named]
+    places = {record.row.places for record in by_name}
+    found = list(by_name)
+    for record in records:
+        is_there = path in record.row.paths or record.row.places in places
+        if is_there and record not in claimed and record.row.is_listed_in(of_file[0].sheet):
+            found.append(record)
+    return tuple(found)
 
 
-def _pair_passages(requests: Sequence[Request], passages: Sequence[Record]) -> list[Record]:
-    """Pair a sheet's rows with a file's records by name, then by overlap. Gives the records that no row wants."""
-
-    def affinity(request: Request, record: Record) -> tuple[bool, float, bool] | None:
-        one, other = _span(request.sheet_range or record.sheet_range), _span(record.sheet_range)
-        overlap = overlap_seconds(one, other) / (max(one[1], other[1]) - min(one[0], other[0]))
-        is_namesake = request.name.casefold() == record.name.casefold()
-        numbers = {row.options.face for row in request.rows}
-        shares_face = any(not isinstance(n, int) for n in numbers) or bool(numbers & {f.number for f in record.faces})
-        # Two sheets that give names of their own to overlapping ranges, or speak of other faces, mean to have both.
-        is_replaced = overlap == 1 or (overlap > 0 and shares_face and not (request.is_named and record.is_named))
-        if (request.is_named and is_namesake) or is_replaced or is_same_file(request.sheet, record.sheet):
-            return request.is_named and is_namesake, overlap + shares_face, is_namesake
-        return None
-
-    pairs = [(found, one, other) for one in requests for other in passages if (found := affinity(one, other))]
-    unwanted = dict.fromkeys(record for _, _, record in pairs)
-    for _, request, record in sorted(pairs, key=lambda pair: pair[0], reverse=True):
-        if request.earlier is None and record in unwanted:
-            request.earlier = record
-            del unwanted[record]
-    return [
-        record
-        for record in unwanted
-        if any(_supersedes(request, record) for request in requests if request.sheet_range is not None)
-    ]
-
-
-def _supersedes(request: Request, record: Record) -> bool:
-    return is_same_file(request.sheet, record.sheet) or not (record.is_named and request.is_named)
-
-
-def _span(sheet_range: Range) -> Span:
-    start, end = sheet_range
-    return start or 0.0, _ENDLESS if end is None else end
-
-
-def _length(span: Span) -> float:
-    return span[1] - span[0]
-
-
-def _match_by_name(requests: Sequence[Request], records: Sequence[Record]) -> None:
-    """A name that the study knows, with a file that it does not, says that this is the same recording."""
-    by_name = {record.name.casefold(): record for record in records}
-    claimed = {request.earlier for request in requests}
-    for request in requests:
-        namesake = by_name.get(request.name.casefold()) if request.is_named else None
-        if namesake is None or namesake is request.earlier:
-            continue
-        if request.earlier or namesake in claimed:
-            assert request.sheet
-            raise InputError(
-                request.sheet["path"],
-                f"line {request.rows[0].line}: the study knows another file as {namesake.name!r}, and cannot tell "
-                "whose corrections are whose. Give this one a new name, or take the other out with `brow remove`",
-            )
-        request.earlier = namesake
-
-
-def _begin_records(requests: Sequence[Request], records: Sequence[Record], home: Path) -> None:
-    staying = [record for record in records if record.measured or not is_retried(record, requests)]
-    taken = {name.casefold() for record in staying for name in (record.name, *(face.stem for face in record.faces))}
-    taken |= {request.name.casefold() for request in requests if request.is_named}
-    found_again = {request.earlier for request in requests}
-    displaced = {path: record for record in staying if record not in found_again for path in record.paths}
-    twins = {digest: record for record in reversed(staying) for digest in record.digests}
-    positions = {record.name: record.position for record in records}
-    next_position = max(positions.values(), default=0) + 1
-    for number, request in enumerate(requests):
-        path, remark = _absolute(request.path), ""
-        if request.earlier and not request.is_named:
-            request.name = request.earlier.name
-        elif not request.is_named:
-            names = names_for(request.name, None if path in displaced else path)
-            request.name = next(
-                name for name in names if name.casefold() not in taken and _is_free(name, request, home)
-            )
-            taken.add(request.name.casefold())
-        if not request.earlier:
-            twin = next((twins[digest] for digest in request.digests if digest in twins), None)
-            remark = _naming_remark(request, displaced.get(path), twin)
-        request.begin_record(home, positions.get(request.name, next_position + number), remark)
-
-
-def _is_free(name: str, request: Request, home: Path) -> bool:
-    """A name whose ELAN file marks another recording is not given again."""
-    with suppress(InputError, OSError):
-        return not request.digests or read_elan(home / f"{name}.eaf").notes.get("content") in (None, *request.digests)
-    return True
-
-
-def _naming_remark(request: Request, displaced: Record | None, twin: Record | None) -> str:
-    if displaced and not set(displaced.digests) & set(request.digests):
-        return (
-            f"another file was analysed under this path, and stays as {displaced.name} until `brow remove` takes it "
-            "out. If this is the same recording encoded again, a study sheet's `recording` can say so"
+def _check_name(given: Input, namesake: Record, passages: Sequence[Record]) -> None:
+    if passages and namesake not in passages:
+        _refuse(
+            given,
+            f"the study knows this file as {passages[0].name!r}, and another as {namesake.name!r}. Give it a new name, "
+            "or first take one out with `brow remove`",
         )
-    if twin and _absolute(request.path) not in twin.paths:
-        return f"it is a copy of {twin.name}, and both are counted"
-    return ""
+
+
+def _pair(of_file: Sequence[Input], passages: Sequence[Record], named: dict[Input, Record]) -> dict[Input, Record]:
+    """By name; then by the same range; then, in their order, with those that the sheet replaces.
+
+    The last decides only who keeps a name. Marks and trials go by their times.
+    """
+    earlier = {given: named[given] for given in of_file if given in named}
+    rows = [given for given in of_file if not _is_for_every_passage(given, passages)]
+    for fits in (_has_its_faces, _has_its_range, _is_replaced_by):
+        for given in rows:
+            for record in passages:
+                if given not in earlier and record not in earlier.values() and fits(record, given):
+                    earlier[given] = record
+    for record in passages:
+        for given in rows:
+            if record not in earlier.values() and _counts_twice(record, given):
+                _refuse(
+                    given,
+                    f"its range overlaps that of {record.name!r}, which another sheet lists. Take that out with `brow "
+                    "remove` or, to count both, give each a name under `recording`",
+                )
+    return earlier
+
+
+def _is_for_every_passage(given: Input, passages: Sequence[Record]) -> bool:
+    is_restated = any(record.row.is_listed_in(given.sheet) for record in passages)
+    return bool(passages) and given.sheet_range is None and not given.is_named and not is_restated
+
+
+def _within_range(given: Input, passages: Sequence[Record]) -> Sequence[Record]:
+    """Passages that lie outside the run's own range are left as they are."""
+    options = given.lines[0].options
+    span = TrackSettings(None, options.start, options.end).span
+    return [record for record in passages if overlap_seconds(record.row.passage, span)] or passages[:1]
+
+
+def _has_its_range(record: Record, given: Input) -> bool:
+    is_free = not (record.row.is_named and given.is_named) or record.row.is_listed_in(given.sheet)
+    return record.row.sheet_range == (given.sheet_range or WHOLE) and (is_free or _shares_a_face(record, given))
+
+
+def _has_its_faces(record: Record, given: Input) -> bool:
+    return _has_its_range(record, given) and _shares_a_face(record, given)
+
+
+def _is_replaced_by(record: Record, given: Input) -> bool:
+    return record.row.is_listed_in(given.sheet) or not any(wish.sheet for wish in record.row.wishes)
+
+
+def _shares_a_face(record: Record, given: Input) -> bool:
+    asked = [line.options.face for line in given.lines]
+    numbers = {face.number for face in record.faces}
+    return any(not isinstance(face, int) or face in numbers for face in asked)
+
+
+def _counts_twice(record: Record, given: Input) -> bool:
+    if record.row.is_listed_in(given.sheet) or (record.row.is_named and given.is_named):
+        return False
+    span = TrackSettings(None, *(given.sheet_range or WHOLE)).span
+    return overlap_seconds(record.row.passage, span) > 0 and _shares_a_face(record, given)
+
+
+def _refuse(given: Input, cause: str) -> None:
+    assert given.sheet
+    raise InputError(Path(given.sheet.path).name, f"line {given.lines[0].number}: {cause}")

@@ -19,7 +19,7 @@ from brow_lib.tool.choices import EVERYONE, SHIPPED
 from brow_lib.tool.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED
 from brow_lib.tool.study.records import Face, ListFile
 from brow_lib.tool.study.scores import FOUND, NAMED, SHARED
-from brow_lib.tool.study.tables import Results
+from brow_lib.tool.study.tables import Results, Tables
 
 Measured = Sequence[tuple[Face, Results]]
 
@@ -36,37 +36,52 @@ _READ_FROM: dict[str, str] = {
 }
 
 
-def run_record(measured: Measured) -> dict[str, Any]:
+def run_record(tables: Tables) -> dict[str, Any]:
     """The content of run.json. A study is made by several runs, so each face has its own version and settings."""
     versions = {"brow-lib": __version__, "python": platform.python_version()}
     return {
         "versions": versions | {name: version(name) for name in _LIBRARIES},
-        "recordings": [_how_made(face, results) for face, results in measured],
+        "recordings": [_how_made(face, results) for face, results in tables.measured],
+        "methods": study_paragraph(tables),
     }
 
 
 def _how_made(face: Face, results: Results) -> dict[str, Any]:
-    record = face.record
+    row = face.row
     settings = vars(face.settings) | {
-        "neutral": face.neutral if results.baseline == NAMED else None,
+        "init": face.settings.init and face.settings.init.name,
+        "neutral": face.wish.neutral if results.baseline == NAMED else None,
         "shared_rest": results.baseline == SHARED,
     }
-    if face.with_everyone:
-        settings["face"] = EVERYONE if record.follows_everyone else face.number
-    lists: dict[str, ListFile | None] = {"manifest": face.sheet or record.sheet, "trials": record.trials_file}
+    if face.tracked.with_everyone:
+        settings["face"] = EVERYONE if face.wish.face == EVERYONE else face.number
+    lists: dict[str, ListFile | None] = {"manifest": face.wish.sheet, "trials": row.trials_file}
     return {
-        "recording": record.name,
+        "recording": row.name,
         "face": face.number,
         "path": results.row["path"],
-        "sha256": record.content,
+        "sha256": row.content,
         "settings": settings,
-        "model": {"sha256": record.model.removesuffix(".npz")} if record.model else SHIPPED,
-        "actions": {"sha256": record.calibrations.removesuffix(".json")} if record.calibrations else SHIPPED,
+        "model": {"sha256": row.model.removesuffix(".npz")} if row.model else SHIPPED,
+        "actions": {"sha256": row.calibrations.removesuffix(".json")} if row.calibrations else SHIPPED,
         "elan": {"path": face.elan, "sha256": face.corrections} if face.corrections else None,
-        **{kind: {"path": file["path"], "sha256": file["sha256"]} for kind, file in lists.items() if file},
+        **{kind: {"path": file.path, "sha256": file.sha256} for kind, file in lists.items() if file},
         **({"problem": face.failure} if face.failure else {}),
         "made_by": results.made_by,
     }
+
+
+def study_paragraph(tables: Tables) -> str:
+    """The methods, with the faces that gave no results."""
+    sentences = [methods_paragraph(tables.measured)]
+    reasons = Counter(row["message"] for row in tables.rows if row["status"] == "excluded")
+    if reasons:
+        each = "; ".join(f"{reason}: {count}" for reason, count in reasons.items())
+        sentences.append(f"The study sheet excluded {_counted(reasons.total(), 'further face')} ({each}).")
+    failed = sum(row["status"] == "failed" for row in tables.rows)
+    if failed and tables.measured:
+        sentences.append(f"{_counted(failed, 'further face')} could not be analysed.")
+    return " ".join(filter(None, sentences))
 
 
 def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIONS)) -> str:

@@ -3,7 +3,7 @@
 import base64
 import hashlib
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
@@ -21,7 +21,6 @@ from brow_lib.tool.events import AUTOMATIC
 from brow_lib.tool.pages import clock, write_page
 from brow_lib.tool.study.findings import FROM_TRAINING
 from brow_lib.tool.study.methods import seconds_by_recording
-from brow_lib.tool.study.records import Face
 from brow_lib.tool.study.scores import Findings
 from brow_lib.tool.study.tables import Tables
 
@@ -32,7 +31,7 @@ _NUMBER_WIDTH = 3  # percent of a lane that an event needs for its number
 _DASHES = ("none", "6 3", "2 3")  # tell conditions apart in black and white
 
 
-def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[[Face], bool]) -> None:
+def write_index(path: Path, tables: Tables, methods: str) -> None:
     """`methods` is a paragraph."""
     measured = tables.measured
     totals = sum((Counter(results.counts) for _, results in measured), Counter[str]())
@@ -42,7 +41,7 @@ def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[
         path,
         "analysis.html",
         rows=tables.rows,
-        several_faces={face.record.name for face, _ in tables.results if face.number > 1},
+        several_faces={face.row.name for face, _ in tables.results if face.number > 1},
         actions=ACTIONS | {code: action_of(code) for code in totals},
         totals={code: totals[code] for code in in_catalogue_order(totals)},
         watched={face.id: results.watched for face, results in measured},
@@ -50,7 +49,7 @@ def write_index(path: Path, tables: Tables, methods: str, has_overlay: Callable[
         checked=totals.total() - sum(results.origins.get(AUTOMATIC, 0) for _, results in measured),
         duration=sum(seconds_by_recording(tables.rows).values()),
         pages={face.id: face.page for face, _ in measured},
-        overlays={face.id: face.overlay for face, _ in measured if has_overlay(face)},
+        overlays={face.id: face.overlay for face, _ in measured if face.has_overlay},
         from_training=sum(FROM_TRAINING in (results.row["message"] or "") for _, results in measured),
         cards=list({(card["name"], card["clips"]): card for _, results in measured for card in results.cards}.values()),
         methods=methods,

@@ -82,16 +82,14 @@ class Scores:
 
     @classmethod
     def measure(cls, face: Face, track: Track, model: Model) -> Self:
-        record, neutral = face.record, _neutral_in_range(face)
-        calibrations = (
-            LearnedCalibrations.load(record.home / MODELS / record.calibrations) if record.calibrations else None
-        )
+        row, neutral = face.row, _neutral_in_range(face)
+        calibrations = LearnedCalibrations.load(row.home / MODELS / row.calibrations) if row.calibrations else None
         measured = measure_face(face, track, calibrations)
         given = measured.stretches[0].activations
         kinds = {code: kind_of_input(given[code], track.source) for code in given if given[code].is_learned}
         notes = [*track.notes, *gaps_note(track), *measured.notes]
-        if neutral != face.neutral:
-            notes.append(f"its neutral time, {face.neutral:g} s, is outside this range, and was not used")
+        if neutral != face.wish.neutral:
+            notes.append(f"its neutral time, {face.wish.neutral:g} s, is outside this range, and was not used")
         if calibrations and calibrations.calibrations and not kinds:
             notes.append("the calibrations of --actions are for another kind of input, and were not used")
         summary = {
@@ -112,7 +110,7 @@ class Scores:
             made_by={"version": __version__, "code": code_digest(*SCORING_CODE)},
             baseline=NAMED if measured.rest.is_named else SHARED if face.shared_baseline and neutral is None else FOUND,
             rest_time=measured.rest.time,
-            learned=[row for row in calibrations.report if kinds.get(row["action"]) == row["input"]]
+            learned=[one for one in calibrations.report if kinds.get(one["action"]) == one["input"]]
             if calibrations
             else (),
         )
@@ -232,7 +230,7 @@ def measure_face(face: Face, track: Track, calibrations: LearnedCalibrations | N
 
 def _neutral_in_range(face: Face) -> float | None:
     first, last = face.settings.span
-    return face.neutral if face.neutral is not None and first <= face.neutral <= last else None
+    return face.wish.neutral if face.wish.neutral is not None and first <= face.wish.neutral <= last else None
 
 
 def seen_in(stretches: Iterable[Stretch], codes: Iterable[str]) -> Seen:

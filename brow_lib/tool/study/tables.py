@@ -23,8 +23,8 @@ from brow_lib.io.tables import as_typed, table_text
 from brow_lib.tool.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
 from brow_lib.tool.actions.measuring import held_throughout
 from brow_lib.tool.checked import Checked
+from brow_lib.tool.study.inputs import as_cell
 from brow_lib.tool.study.records import Face, key_of
-from brow_lib.tool.study.requests import as_cell
 from brow_lib.tool.study.scores import NAMED, Findings, Scores, Seen
 from brow_lib.tool.study.summary import FACE, SUMMARY_COLUMNS, summary_table, watched_spans
 from brow_lib.tool.study.synchrony import SYNCHRONY_COLUMNS, Partner, synchrony_rows
@@ -89,7 +89,7 @@ class Results:
             return table_text(table)
 
         events = found.events.reindex(columns=COLUMNS["events"])
-        watched = watched_spans(found, face.record.codes)
+        watched = watched_spans(found, face.codes)
         rows = {
             "events": text("events", events, ("sheet_", sheet)),
             "segments": text("segments", found.segments),
@@ -108,7 +108,7 @@ class Results:
             rows["trials"] = text("trials", table, ("trial_", carried), ("sheet_", sheet))
         if len(found.time_courses):
             rows["time_courses"] = table_text(found.time_courses.assign(**names))
-        message = "; ".join(filter(None, [face.record.remark, face.remark, found.summary["message"]]))
+        message = "; ".join(filter(None, [face.row.remark, face.remark, found.summary["message"]]))
         return cls(
             _row_of(face, found.summary | {"status": "ok", "message": message}),
             rows,
@@ -144,7 +144,7 @@ class Results:
 
 
 class Tables:
-    """The tables of these faces, each as a DataFrame under its name. A face that failed has no results.
+    """The tables of these faces, each as a DataFrame under its name. A face that failed or is excluded has none.
 
     `pairs` holds rows of synchrony.csv that were worked out earlier, and gains those that are worked out now.
     """
@@ -152,16 +152,46 @@ class Tables:
     def __init__(self, results: Sequence[tuple[Face, Results | None]], pairs: Pairs | None = None) -> None:
         self.results = results
         self.measured = [(face, found) for face, found in results if found]
-        self._known_pairs = pairs or {}
+        self.known_pairs = pairs or {}
 
-    def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in COLUMNS:
-            raise AttributeError(name)
-        table = vars(self)[name] = _read(self.text(name), COLUMNS[name])
-        return table
+    @cached_property
+    def recordings(self) -> pd.DataFrame:
+        return self._table("recordings")
 
-    def __dir__(self) -> Iterable[str]:
-        return [*super().__dir__(), *COLUMNS]
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self._table("events")
+
+    @cached_property
+    def segments(self) -> pd.DataFrame:
+        return self._table("segments")
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return self._table("summary")
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        return self._table("trials")
+
+    @cached_property
+    def time_courses(self) -> pd.DataFrame:
+        return self._table("time_courses")
+
+    @cached_property
+    def synchrony(self) -> pd.DataFrame:
+        return self._table("synchrony")
+
+    @cached_property
+    def automatic(self) -> pd.DataFrame:
+        return self._table("automatic")
+
+    @cached_property
+    def checked(self) -> pd.DataFrame:
+        return self._table("checked")
+
+    def _table(self, name: str) -> pd.DataFrame:
+        return _read(self.text(name), COLUMNS[name])
 
     def text(self, name: str) -> str:
         """The content of `<name>.csv`."""
@@ -184,7 +214,10 @@ class Tables:
         """Those of recordings.csv."""
         rows = []
         for face, found in self.results:
-            if found is None:
+            if face.wish.exclusion:
+                excluded = {"status": "excluded", "verdict": UNDETERMINED, "reason": "it is excluded", "model": ""}
+                rows.append(_row_of(face, excluded | {"message": face.wish.exclusion}))
+            elif found is None:
                 failed = {"status": "failed", "verdict": UNDETERMINED, "reason": "it failed", "model": ""}
                 rows.append(_row_of(face, failed | {"message": face.failure}))
             else:
@@ -196,7 +229,7 @@ class Tables:
         """For each two people in one file, or in one `pair` of a sheet."""
         scenes: dict[object, list[Face]] = {}
         for face, _ in self.measured:
-            scenes.setdefault((face.record.content, *face.record.places), []).append(face)
+            scenes.setdefault((face.row.content, *face.row.places), []).append(face)
             if name := face.columns.get("pair"):
                 scenes.setdefault(name, []).append(face)
         results = dict(self.measured)
@@ -208,12 +241,12 @@ class Tables:
 
         pairs: Pairs = {}
         for faces in (faces for scene in scenes.values() for faces in combinations(scene, 2)):
-            is_one_file = faces[0].record.content == faces[1].record.content
+            is_one_file = faces[0].row.content == faces[1].row.content
             one, other = sorted(faces, key=lambda face: face.number) if is_one_file else faces
             if one.person == other.person or (is_one_file and one.number == other.number):
                 continue
-            if (key := key_of([one.results, other.results])) in self._known_pairs:
-                pairs[key] = self._known_pairs[key]
+            if (key := key_of([one.results, other.results])) in self.known_pairs:
+                pairs[key] = self.known_pairs[key]
             elif key not in pairs:
                 name = one.columns.get("pair", "") if one.columns.get("pair") == other.columns.get("pair") else ""
                 rows = synchrony_rows(partner(one, not is_one_file), partner(other, not is_one_file))
@@ -223,16 +256,15 @@ class Tables:
 
 def _sheet_cells(face: Face) -> dict[str, str]:
     """The study sheet's cells. One that a later option has overruled gives the value that was used."""
-    used = {name: getattr(face.settings, name) for name in ("fps", "start", "end")} | {"neutral": face.neutral}
-    return face.columns | {
+    used = {name: getattr(face.settings, name) for name in ("fps", "start", "end")} | {"neutral": face.wish.neutral}
+    return dict(face.columns) | {
         name: as_cell(value) for name, value in used.items() if face.scores and face.columns.get(name)
     }
 
 
 def _row_of(face: Face, cells: Mapping[str, Any]) -> dict[str, Any]:
-    record = face.record
     row = dict.fromkeys(COLUMNS["recordings"]) | dict(cells)
-    row |= {"recording": record.name, "face": face.number, "path": "" if record.is_named else record.path}
+    row |= {"recording": face.row.name, "face": face.number, "path": "" if face.row.is_named else face.row.path}
     return row | _prefixed(_sheet_cells(face), "sheet_", row)
 
 

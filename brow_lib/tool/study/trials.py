@@ -134,8 +134,9 @@ def mean_time_courses(courses: pd.DataFrame, people: Mapping[tuple[str, int], st
 
 def other_faces_note(face: Face) -> list[str]:
     """Such trials have no rows. A column of stimuli that is named `face` is the usual cause."""
-    trials, numbers = face.record.trials, {other.number for other in face.record.present}
-    if not (unused := [trial for trial in trials if trial.face not in (None, *numbers)]):
+    trials = face.row.trials
+    unused = [trial for trial in trials if trial.face not in (None, *face.company)]
+    if not unused:
         return []
     return [
         f"{len(unused)} of {len(trials)} trials are left out, since their `face` is not one that was analysed here. "

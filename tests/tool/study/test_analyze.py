@@ -17,7 +17,6 @@ from brow_lib.io.points_files import write_points
 from brow_lib.io.video import Video
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.formats.elan import read_elan
-from brow_lib.tool.study import store
 from brow_lib.tracking import keeping
 
 
@@ -136,7 +135,7 @@ def test_a_full_disk_leaves_the_earlier_result_whole(folder, monkeypatch, capsys
 
     brow("analyze", folder / "in/still.csv", "-o", folder / "out")
     before = contents(folder / "out")
-    monkeypatch.setattr(store, "write_index", fill)
+    monkeypatch.setattr("brow_lib.tool.study.keeping.write_index", fill)
     assert brow("analyze", folder / "in", "-o", folder / "out") == 1
     assert contents(folder / "out") == before
     assert "No space left" in capsys.readouterr().err

@@ -166,12 +166,9 @@ class AnyDesign(RuleBasedStateMachine):
     def teardown(self):
         shutil.rmtree(self.root)
 
-    def number_of(self, person):
-        return 3 - PEOPLE[person] if self.is_mirrored else PEOPLE[person]
-
     def write_sheet(self):
         rows = [{"path": "solo.csv", "subject": "cleo", "face": "", **self.solo}]
-        rows += [{"path": "pair.csv", "subject": name, "face": str(self.number_of(name))} for name in self.people]
+        rows += [{"path": "pair.csv", "subject": name, "face": str(PEOPLE[name])} for name in self.people]
         pd.DataFrame(rows).to_csv(self.root / "sheet.csv", index=False)
         return self.root / "sheet.csv"
 

@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 from studies import add_frown, brow, in_elan, raises, starts, table
 
-from brow_lib.tool.study import commands
+from brow_lib.tool.study import run
 
 
 @pytest.fixture
@@ -37,14 +37,14 @@ def move(document, action, number, by):
 
 
 def test_a_file_saved_during_a_run_is_kept_and_used(out, p01, monkeypatch):
-    saved, carry_out = [], commands.carry_out
+    saved, draft_results = [], run.draft_results
 
     def save_afterwards(*arguments):
-        done = carry_out(*arguments)
+        done = draft_results(*arguments)
         saved[:] = saved or [add_frown(out / "p01.eaf")]
         return done
 
-    monkeypatch.setattr(commands, "carry_out", save_afterwards)
+    monkeypatch.setattr(run, "draft_results", save_afterwards)
     brow("analyze", p01, raises(p01.with_name("p02.csv"), [2]), "-o", out, "--end", 7.5)
     assert [(out / "p01.eaf").read_bytes()] == saved
     assert starts(out, "AU4", "p01") == [3]

@@ -45,13 +45,13 @@ def settings_used(out):
     return [one["settings"] for one in json.loads((out / "run.json").read_text())["recordings"]]
 
 
-def test_corrections_follow_the_person_into_the_mirror(tmp_path, out):
+def test_a_mirror_changes_no_faces_number_or_corrections(tmp_path, out):
     brow("analyze", pair(tmp_path / "pair.csv"), "-o", out, "--face", "all")
     add_frown(out / "pair.eaf")
     brow("analyze", tmp_path / "pair.csv", "-o", out, "--face", "all", "--mirrored")
     events = table(out, "events").set_index("action")
     frowner = events.loc[["AU4"], "face"].item()
-    assert frowner == 2
+    assert frowner == 1
     assert events.query("face == @frowner").loc["AU1", "start"] == pytest.approx(1, abs=0.1)
 
 

@@ -67,7 +67,7 @@ def test_all_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, p
     crowded = replace(results, row=results.row | {"message": MARKUP}, counts=dict.fromkeys(ACTIONS, 1))
     tables = Tables([(face, replace(crowded, rows=results.rows | {"time_courses": ""}))])
     tables.time_courses = rising_courses()
-    write_index(tmp_path / "index.html", tables, f"We used {MARKUP}.", lambda _: False)
+    write_index(tmp_path / "index.html", tables, f"We used {MARKUP}.")
 
     wanted = {"index.html": [f"We used {MARKUP}.", f"{MARKUP} (8 people)"], "page.html": [MARKUP, *events["reason"]]}
     for name, texts in wanted.items():
@@ -85,9 +85,9 @@ def test_an_index_of_2000_recordings_is_under_2_mb(study, tmp_path):
     notes = {"message": "no face for 12.5 s, in 3 gaps; the mouth could not be seen for 31.0 s", "reason": "x" * 30}
     results = replace(study.results(face), counts=dict.fromkeys(ACTIONS, 1))
     for name in (f"participant_{number:04}_interview" for number in range(2000)):
-        namesake = replace(face, record=replace(face.record, name=name), stem=name)
+        namesake = replace(face, row=replace(face.row, name=name), files=replace(face.files, stem=name))
         rows.append((namesake, replace(results, row=results.row | notes | {"recording": name})))
-    write_index(tmp_path / "index.html", Tables(rows), "", lambda _: False)
+    write_index(tmp_path / "index.html", Tables(rows), "")
     assert (tmp_path / "index.html").read_text("utf-8").count('href="pages/') == 2000
     assert (tmp_path / "index.html").stat().st_size < 2e6
 

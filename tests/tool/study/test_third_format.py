@@ -56,8 +56,20 @@ def test_it_takes_corrections_without_any_recording(study):
 def test_its_recordings_are_analysed_again_with_every_mark_in_place(study):
     assert brow("analyze", "--manifest", study.parent / "sheet.csv", "-o", study) == 0
     assert brow("analyze", study.parent / "recordings/selfie.csv", "-o", study) == 0
-    assert coders_marks(study) == coders_marks(THIRD / "study")
-    assert_as_stored(study, "checked")
+    # That release numbered the faces of `selfie` in the mirrored picture.
+    then = [
+        [name, 3 - face if name == "selfie" else face, *rest] for name, face, *rest in coders_marks(THIRD / "study")
+    ]
+    assert coders_marks(study) == then
+    checked = table(THIRD / "study", "checked")
+    checked["face"] = checked["face"].where(checked["recording"] != "selfie", 3 - checked["face"])
+    pd.testing.assert_frame_equal(table(study, "checked"), checked)
+    raised = [
+        table(one, "events").query("recording == 'selfie' and action == 'AU1'") for one in (THIRD / "study", study)
+    ]
+    assert dict(zip(3 - raised[0]["face"], raised[0]["start"].round(1), strict=True)) == dict(
+        zip(raised[1]["face"], raised[1]["start"].round(1), strict=True)
+    )
     assert starts(study, "AU1", "R02") == [3.5, 8.5, 13.5]  # the coder rejected the three faint ones
     people = ["recording", "face", "subject", "group"]
     assert table(study, "recordings")[people].equals(table(THIRD / "study", "recordings")[people])

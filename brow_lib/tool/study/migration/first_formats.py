@@ -1,4 +1,4 @@
-"""Making records of the folders that earlier releases wrote. Their results stay as they are, recording or no recording.
+"""Making records of the folders that 0.1.0 and 0.2.0 wrote. Their results stay as they are, recording or no recording.
 
 Release 0.2.0 kept its state in `.brow`. A folder without that, from release 0.1.0 or from a copy that dropped hidden
 folders, is read from its tables and ELAN files.
@@ -18,8 +18,9 @@ import pandas as pd
 from scipy.special import logit
 
 from brow_lib.core.errors import BrowError, InputError
+from brow_lib.core.points import both
 from brow_lib.core.settings import TrackSettings
-from brow_lib.core.tracks import runs
+from brow_lib.core.tracks import Track, runs
 from brow_lib.io.files import link_from, present_digest, read_archive, write_json
 from brow_lib.io.packed_tracks import read_packed
 from brow_lib.io.tables import as_typed, open_table, to_numbers
@@ -30,17 +31,18 @@ from brow_lib.tool.actions.stretches import POSE, Stretch
 from brow_lib.tool.choices import EVERYONE
 from brow_lib.tool.events import ACCEPTED, AUTOMATIC, CHANGED, Event, fill_phases, in_order
 from brow_lib.tool.formats.elan import ElanFile, read_elan
+from brow_lib.tool.formats.folders import OVERLAY_SUFFIX
 from brow_lib.tool.formats.outputs import COMMAND_RECORDS, OutputFolder
 from brow_lib.tool.study.coding import FIRST_ACTIONS, looks_offered, settings_in
-from brow_lib.tool.study.faces import sightings_of
-from brow_lib.tool.study.findings import events_in_tables, findings_of
-from brow_lib.tool.study.pipeline import baseline_group, baseline_inputs, frames_label
-from brow_lib.tool.study.records import CODERS, MODELS, Face, Record, Trial, key_of
-from brow_lib.tool.study.requests import as_cell
+from brow_lib.tool.study.findings import events_in_tables
+from brow_lib.tool.study.inputs import as_cell
+from brow_lib.tool.study.migration.third_format import ThirdFace, ThirdRecord, save_converted
+from brow_lib.tool.study.migration.unedited import FIRST_HEADERS, is_as_written, unedited_files
+from brow_lib.tool.study.pipeline import frames_label
+from brow_lib.tool.study.records import CODERS, FRAMES_SUFFIX, MODELS, Record, Trial, key_of
 from brow_lib.tool.study.scores import FOUND, NAMED, SHARED, Findings, Scores, seen_in
 from brow_lib.tool.study.summary import FACE
-from brow_lib.tool.study.tables import COLUMNS, STUDY_FILES, TEXT_COLUMNS, Results
-from brow_lib.tool.study.unedited import FIRST_HEADERS, is_as_written, unedited_files
+from brow_lib.tool.study.tables import COLUMNS, STUDY_FILES, TEXT_COLUMNS
 from brow_lib.tracking.keeping import CACHE, cached_files
 
 EARLIER = "earlier"  # the folder that keeps a copy of every file that was taken for ours without a ledger to say so
@@ -51,24 +53,22 @@ _FIRST_RELEASE_REMARK = "these are an earlier run's results; analyse it again fo
 _SUREST = 1e-6  # keeps the log-odds of a score of 0 or 1 finite
 
 
+def has_second_state(home: Path) -> bool:
+    return (home / COMMAND_RECORDS / _STATE[0]).exists()
+
+
 def has_earlier_results(home: Path) -> bool:
-    return (home / COMMAND_RECORDS / _STATE[0]).exists() or len(_read_table(home, "recordings")) > 0
+    return has_second_state(home) or len(_read_table(home, "recordings")) > 0
 
 
-def migrate(folder: OutputFolder) -> None:
+def convert(folder: OutputFolder) -> list[Record]:
     """Write a record for each recording, and take over the files that are as the earlier release left them."""
     home = folder.path
-    records, ours = _from_state(home) if (home / COMMAND_RECORDS / _STATE[0]).exists() else _from_tables(home)
-    people: dict[object, list[Face]] = {}
-    for face in (face for record in records for face in record.measured):
-        people.setdefault(baseline_group(face), []).append(face)
-    for faces in people.values():
-        for face in faces:
-            face.shared_from = baseline_inputs(faces)
-    labels = {record.frames_file: frames_label(record) for record in records}
+    earlier, ours = _from_state(home) if has_second_state(home) else _from_tables(home)
+    records = save_converted(earlier)
+    labels = {record.row.frames_file: frames_label(record) for record in records}
     folder.adopt({name: (present_digest(home / name), labels.get(name, "")) for name in ours})
-    for record in records:
-        record.save()
+    return records
 
 
 def delete_earlier_records(home: Path) -> None:
@@ -86,16 +86,16 @@ def _is_study_file(name: str, ledger: OutputFolder) -> bool:
     return any(re.fullmatch(r"analyze|coder .*|[0-9a-f]{64}|", label) for label in ledger.labels(name))
 
 
-def _from_state(home: Path) -> tuple[list[Record], list[str]]:
+def _from_state(home: Path) -> tuple[list[ThirdRecord], list[str]]:
     state, ledger = home / COMMAND_RECORDS, OutputFolder(home)
     ours = [name for name in ledger.names if _is_study_file(name, ledger) and ledger.label_of(name) is not None]
-    records: dict[str, Record] = {}
+    records: dict[str, ThirdRecord] = {}
     try:
         for entry in json.loads((state / _STATE[0]).read_bytes())["entries"]:
-            record = records.setdefault(entry["name"], Record(home, entry["name"], len(records) + 1))
+            record = records.setdefault(entry["name"], ThirdRecord(home, entry["name"], len(records) + 1))
             face = _face_from_entry(entry, record)
             if entry["result"]:
-                _take_findings(face, state / "results" / entry["result"], ours)
+                _take_findings(record, face, state / "results" / entry["result"], ours)
     except (BrowError, KeyError, TypeError, ValueError) as error:
         raise InputError(state, "it is damaged. Delete it, and the study is read from its tables") from error
     if (state / "models").is_dir():
@@ -103,7 +103,7 @@ def _from_state(home: Path) -> tuple[list[Record], list[str]]:
     return list(records.values()), ours
 
 
-def _face_from_entry(entry: Mapping[str, Any], record: Record) -> Face:
+def _face_from_entry(entry: Mapping[str, Any], record: ThirdRecord) -> ThirdFace:
     request = entry["request"]
     settings, sheets = TrackSettings(**request["settings"]), request["sheets"]
     record.path, record.places, record.content = entry["path"], entry["places"], entry["content"]
@@ -112,39 +112,39 @@ def _face_from_entry(entry: Mapping[str, Any], record: Record) -> Face:
     record.trials = record.trials or [Trial(**trial) for trial in request["trials"] or ()]
     record.sheet, record.trials_file = (_list_file(sheets.get(kind), record.home) for kind in ("manifest", "trials"))
     record.remark = entry["remark"]
-    face = record.add_face(entry["face"])
+    face = ThirdFace(entry["face"])
+    record.faces.append(face)
     face.with_everyone = request["everyone"]
     face.settings = replace(settings, face=None) if face.with_everyone else settings
     face.neutral, face.shared_baseline = request["neutral"], request["rest"]
     face.columns = {name: as_cell(cell) for name, cell in (request["columns"] or {}).items()}
     face.stem, face.elan, face.corrections = entry["stem"], entry["elan"], entry["marks_digest"]
     face.failure = "" if entry["result"] else entry["failure"]
-    _take_sheet(face, follows_everyone=face.with_everyone and settings.face is None)
+    _take_sheet(record, face, follows_everyone=face.with_everyone and settings.face is None)
     return face
 
 
-def _take_findings(face: Face, path: Path, ours: Sequence[str]) -> None:
+def _take_findings(record: ThirdRecord, face: ThirdFace, path: Path, ours: Sequence[str]) -> None:
     header, arrays = read_archive(path, "brow findings", 1, is_input=False)
     is_named = face.neutral is not None and "the neutral time" not in header["summary"]["message"]
     baseline = NAMED if is_named else SHARED if face.shared_baseline and face.neutral is None else FOUND
     found, offer = replace(Findings.from_json(header), baseline=baseline), header["offer"]
     face.sightings = offer["sightings"]
-    frames = _frame_rows(face, [name for name in ours if name.startswith(f"{face.record.name}.frames.")])
+    frames = _frame_rows(record, face, [name for name in ours if name.startswith(f"{record.name}.frames.")])
     chart = pd.DataFrame(arrays["scores"], columns=header["scores"])
     offered = list(map(Event.from_json, offer["marks"])) if offer["actions"] else None
-    _keep(face, found, offered, chart if frames.empty else frames, offer["step"])
-    _take_edits_and_track(face, found)
+    _keep(record, face, found, offered, chart if frames.empty else frames, offer["step"])
+    _take_edits_and_track(record, face, found)
 
 
-def _take_sheet(face: Face, follows_everyone: bool) -> None:
-    record = face.record
+def _take_sheet(record: ThirdRecord, face: ThirdFace, follows_everyone: bool) -> None:
     start, end = (float(cell) if (cell := face.columns.get(name)) else None for name in ("start", "end"))
     if (start is None or start == face.settings.start) and (end is None or end == face.settings.end):
         record.sheet_range = start, end
     face.sheet, face.line = record.sheet, 0 if follows_everyone else record.position
     if follows_everyone:
         record.follows_everyone = True
-        record.newcomer = Face(record, neutral=face.neutral, columns=face.columns, sheet=face.sheet)
+        record.newcomer = ThirdFace(neutral=face.neutral, columns=face.columns, sheet=face.sheet)
 
 
 def _list_file(stored: Mapping[str, str] | None, home: Path) -> dict[str, str] | None:
@@ -152,30 +152,49 @@ def _list_file(stored: Mapping[str, str] | None, home: Path) -> dict[str, str] |
     return {**stored, "place": link_from(home, home.parent / stored["path"])} if stored else None
 
 
-def _take_edits_and_track(face: Face, found: Findings) -> None:
-    home = face.record.home
+def _take_edits_and_track(record: ThirdRecord, face: ThirdFace, found: Findings) -> None:
+    home = record.home
     for coder in [None, *(folder.name for folder in (home / CODERS).glob("*"))]:
-        if (journal := home / COMMAND_RECORDS / "edits" / f"{face.elan_of(coder)}.json").exists():
-            face.journal_of(coder).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(journal, face.journal_of(coder))
-    for file in cached_files(face.record.content, home / CACHE):
+        elan = f"{CODERS}/{coder}/{face.stem}.eaf" if coder else face.elan
+        journal = home / COMMAND_RECORDS / "edits" / f"{elan}.json"
+        if journal.exists():
+            target = record.folder / "edits" / (coder or "") / f"{face.stem}.json"
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(journal, target)
+    for file in cached_files(record.content, home / CACHE):
         with suppress(InputError):
             track = read_packed(file, is_input=False)
             is_same_range = [track.times[0], track.times[-1]] == list(found.span)
-            if is_same_range and np.round(sightings_of(track)).tolist() == face.sightings:
-                face.track = Path(shutil.copy(file, face.record.folder)).name
+            if is_same_range and _was_seen_at(track, face.sightings):
+                face.track = Path(shutil.copy(file, record.folder)).name
 
 
-def _frame_rows(face: Face, names: Sequence[str]) -> pd.DataFrame:
+def _was_seen_at(track: Track, sightings: list[list[float]]) -> bool:
+    """Whether the point between the eyes lies, to the pixel, where release 0.2.0 noted it in some frames."""
+    frames, *noted = np.reshape(sightings, (-1, 3)).T
+    rows = np.flatnonzero(np.isin(track.frames, frames))
+    if not track.names or not len(rows) or len(rows) != len(frames):
+        return False
+    return bool(np.allclose(track[rows].select(both("eye_inner")).mean(axis=1).T, noted, atol=0.51))
+
+
+def _frame_rows(record: ThirdRecord, face: ThirdFace, names: Sequence[str]) -> pd.DataFrame:
     """The face's rows of the first of these files that is there."""
     for name in names:
         with suppress(OSError, ValueError, KeyError):
-            rows = pd.read_csv(face.record.home / name, dtype=float)
+            rows = pd.read_csv(record.home / name, dtype=float)
             return rows[rows["face"] == face.number]
     return pd.DataFrame()
 
 
-def _keep(face: Face, found: Findings, offered: list[Event] | None, curves: pd.DataFrame, step: float) -> None:
+def _keep(
+    record: ThirdRecord,
+    face: ThirdFace,
+    found: Findings,
+    offered: list[Event] | None,
+    curves: pd.DataFrame,
+    step: float,
+) -> None:
     """Store an earlier release's findings as the face's scores. Later corrections are measured on its `curves`."""
     notes = [note for note in found.summary["message"].split("; ") if not _RESTATED.search(note)]
     found = replace(
@@ -190,9 +209,7 @@ def _keep(face: Face, found: Findings, offered: list[Event] | None, curves: pd.D
     offered = _likely_automatic(found) if offered is None else offered
     scores = Scores(found, offered, stretches, frames.astype({"tracked": bool}), step, corrections=face.corrections)
     face.scores = f"{key_of([EARLIER, face.stem])}.scores.npz"
-    scores.save(face.record.folder / face.scores)
-    face.results = f"{key_of([EARLIER, face.stem])}.results.json"
-    Results.of(face, findings_of(face, scores, None), scores).save(face.record.folder / face.results)
+    scores.save(record.folder / face.scores)
 
 
 def _stretches_in(curves: pd.DataFrame, with_appearance: bool) -> list[Stretch]:
@@ -220,7 +237,7 @@ def _likely_automatic(found: Findings) -> list[Event]:
     return in_order(replace(event, origin=AUTOMATIC) for event in unchanged.values())
 
 
-def _from_tables(home: Path) -> tuple[list[Record], list[str]]:
+def _from_tables(home: Path) -> tuple[list[ThirdRecord], list[str]]:
     names = ("recordings", "events", "segments", "summary", "automatic", "trials")
     tables = {name: _read_table(home, name) for name in names}
     by_face = {name: dict(list(table.groupby(FACE))) for name, table in tables.items()}
@@ -232,15 +249,18 @@ def _from_tables(home: Path) -> tuple[list[Record], list[str]]:
     with suppress(OSError, ValueError, KeyError, TypeError):
         listed = json.loads((home / "run.json").read_bytes())["recordings"]
         runs_by_face = {(run["recording"], run["face"]): run for run in listed}
-    records: dict[str, Record] = {}
+    records: dict[str, ThirdRecord] = {}
     for row in tables["recordings"].drop_duplicates(FACE).to_dict("records"):
         if Path(name := row["recording"]).name == name:
-            record = records.setdefault(name, Record(home, name, len(records) + 1, row["path"]))
+            record = records.setdefault(name, ThirdRecord(home, name, len(records) + 1, row["path"]))
             rows = {kind: by_face[kind].get((name, row["face"]), tables[kind][:0]) for kind in tables}
             _face_from_rows(record, row, rows, elans, runs_by_face.get((name, row["face"]), {}))
-    shown = [name for record in records.values() for name in record.shown_files if not name.endswith(".eaf")]
+    shown = []
+    for record in records.values():
+        for stem in (face.stem for face in record.faces if face.scores):
+            shown += [record.name + FRAMES_SUFFIX, f"pages/{stem}.html", stem + OVERLAY_SUFFIX]
     shown += [file.relative_to(home).as_posix() for file in home.glob(f"{CODERS}/*/*.csv")]
-    ours = unedited_files(home, [*STUDY_FILES, *shown], tables)
+    ours = unedited_files(home, [*STUDY_FILES, *dict.fromkeys(shown)], tables)
     ours += [name for name, file in elans.items() if is_as_written(file)]
     for name in (name for name in ours if not name.endswith(".mp4") and not (home / EARLIER / name).exists()):
         (home / EARLIER / name).parent.mkdir(parents=True, exist_ok=True)
@@ -249,14 +269,16 @@ def _from_tables(home: Path) -> tuple[list[Record], list[str]]:
 
 
 def _face_from_rows(
-    record: Record,
+    record: ThirdRecord,
     row: Mapping[str, Any],
     rows: Mapping[str, pd.DataFrame],
     elans: Mapping[str, ElanFile],
     run: Mapping[str, Any],
 ) -> None:
     """`rows` are the face's in each table, and `run` is its entry in run.json, which release 0.1.0 did not write."""
-    home, face = record.home, record.add_face(row["face"])
+    home = record.home
+    face = ThirdFace(row["face"])
+    record.faces.append(face)
     # The path was given from a working folder that is not known; the study's parent is the likeliest.
     record.places = record.places or [link_from(home, home.parent / row["path"])]
     face.columns = {name.removeprefix("sheet_"): row[name] for name in row if name not in COLUMNS["recordings"]}
@@ -268,7 +290,7 @@ def _face_from_rows(
     file = _elan_of(face, row, elans)
     free_name = f"{face.stem}.2.eaf" if (home / f"{face.stem}.eaf").exists() else f"{face.stem}.eaf"
     face.elan = file.path.name if file else free_name
-    _take_settings(face, file, run)
+    _take_settings(record, face, file, run)
     events = rows["events"].drop(columns=FACE)
     if "origin" not in events:  # release 0.1.0, which named the face only in the message
         record.remark = _FIRST_RELEASE_REMARK
@@ -279,7 +301,7 @@ def _face_from_rows(
         face.corrections = present_digest(file.path)
     record.trials = record.trials or _trials_in(rows["trials"], face)
 
-    curves = _frame_rows(face, [record.frames_file])
+    curves = _frame_rows(record, face, [record.name + FRAMES_SUFFIX])
     first = curves["time"].iloc[0] if len(curves) else face.settings.start or 0.0
     span = first, curves["time"].iloc[-1] if len(curves) else first + row["duration"]
     # Where the gaps lay may not be known, but only their length matters to a rate.
@@ -294,14 +316,14 @@ def _face_from_rows(
     automatic = rows["automatic"].drop(columns=FACE) if face.corrections and len(rows["automatic"]) else None
     found = Findings(cells, span, events, rows["segments"], seen, automatic=automatic, made_by=run.get("made_by", {}))
     rows_a_trial = rows["trials"]["action"].nunique()  # as many as that release had actions
-    if face.trials and len(rows["trials"]) == len(face.trials) * rows_a_trial:
+    if record.trials and len(rows["trials"]) == len(record.trials) * rows_a_trial:
         responses = rows["trials"].assign(index=np.arange(len(rows["trials"])) // rows_a_trial)
-        found = replace(found, trials=face.trials, responses=responses)
+        found = replace(found, trials=record.trials, responses=responses)
     step = float(curves["time"].diff().median()) if len(curves) > 1 else 0.0
-    _keep(face, replace(found, baseline=FOUND if face.neutral is None else NAMED), None, curves, step)
+    _keep(record, face, replace(found, baseline=FOUND if face.neutral is None else NAMED), None, curves, step)
 
 
-def _elan_of(face: Face, row: Mapping[str, Any], elans: Mapping[str, ElanFile]) -> ElanFile | None:
+def _elan_of(face: ThirdFace, row: Mapping[str, Any], elans: Mapping[str, ElanFile]) -> ElanFile | None:
     named = [file for name, file in elans.items() if f"corrections in {name}" in row["message"]]
     file = next(iter(named), elans.get(f"{face.stem}.eaf"))
     if file and "left as it is, and not used" in row["message"]:  # in release 0.1.0, it may have been a namesake's
@@ -309,8 +331,8 @@ def _elan_of(face: Face, row: Mapping[str, Any], elans: Mapping[str, ElanFile]) 
     return file
 
 
-def _take_settings(face: Face, file: ElanFile | None, run: Mapping[str, Any]) -> None:
-    record, asked = face.record, dict(run.get("settings", {}))
+def _take_settings(record: ThirdRecord, face: ThirdFace, file: ElanFile | None, run: Mapping[str, Any]) -> None:
+    asked = dict(run.get("settings", {}))
     if file:
         record.places, record.content = list(file.notes["source"]), file.notes["content"]
         face.settings, face.neutral = settings_in(file), file.notes.get("neutral")
@@ -324,10 +346,10 @@ def _take_settings(face: Face, file: ElanFile | None, run: Mapping[str, Any]) ->
         face.sightings = file.notes.get("sightings", [])
     record.digests = [record.content] if record.content else []
     record.settings = replace(face.settings, face=None, init=None)
-    _take_sheet(face, follows_everyone)
+    _take_sheet(record, face, follows_everyone)
 
 
-def _trials_in(rows: pd.DataFrame, face: Face) -> list[Trial]:
+def _trials_in(rows: pd.DataFrame, face: ThirdFace) -> list[Trial]:
     of_sheet = {*face.columns, *(f"sheet_{name}" for name in face.columns)}
     names = [name for name in rows if name == "trial" or name not in (*COLUMNS["trials"], *of_sheet)]
     return [

@@ -1,0 +1,1 @@
+"""Converting the studies of earlier releases, once. The rest of `study/` knows one format."""
