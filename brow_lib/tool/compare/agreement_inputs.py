@@ -79,7 +79,7 @@ def _read(path: Path, codes: Sequence[str]) -> list[Coded]:
     if path.suffix.lower() == ".eaf":
         return [_from_elan(read_elan(path), codes)]
     if path.is_file():
-        exported = [_from_elan(file, codes) for file in read_elan_text(path)]
+        exported = [_from_elan(file, codes) for file in read_elan_text(path, codes)]
         return exported or _from_table(path, codes)
     study = _study_at(path.parents[1]) if path.parent.name == CODERS else None
     if study:
