@@ -34,6 +34,7 @@ _RATE = 30.0  # frames a second, where neither side knows the recording's
 _UNKNOWN_END = ENDLESS / 1000  # as `ENDLESS` is on any clock
 _MATCH_COLUMNS = ["recording", "face", "action", "start_a", "end_a", "start_b", "end_b", "intensity_a", "intensity_b"]
 _HOW_TO_CHECK = "A coder says what they have looked through with K in `brow review`, or on ELAN's `checked` tier"
+_NO_MARGIN = 1e-9  # what rounding leaves of a margin of 0
 _MOST_NAMES = 5  # that a message lists
 _log = logging.getLogger(__name__)
 
@@ -314,6 +315,8 @@ def _summary_row(action: str, pairs: pd.DataFrame, counts: pd.DataFrame) -> dict
     f1_low, f1_high = _interval(f1, event_f1(without_each_person), lowest=0)
     kappa = cohens_kappa(total)
     kappa_low, kappa_high = _interval(kappa, cohens_kappa(without_each_person), lowest=-1)
+    if _marks_only_points(pairs, "a") or _marks_only_points(pairs, "b"):
+        kappa = kappa_low = kappa_high = np.nan
     stronger = pairs["intensity_b"] - pairs["intensity_a"]
     return {
         "action": action,
@@ -346,7 +349,18 @@ def _summary_row(action: str, pairs: pd.DataFrame, counts: pd.DataFrame) -> dict
     }
 
 
+def _marks_only_points(pairs: pd.DataFrame, side: str) -> bool:
+    """A point in time holds no frame, so kappa would be 0 however well it was placed."""
+    durations = pairs[f"end_{side}"] - pairs[f"start_{side}"]
+    return bool(durations.max() == 0)
+
+
 def _interval(figure: float, without_each_person: pd.Series, lowest: float) -> np.ndarray:
-    """The jackknife's interval, cut to the values that the figure can take."""
+    """The jackknife's interval, cut to the values that the figure can take.
+
+    There is none where all people give the same figure: that shows no spread, which is not to show that there is none.
+    """
     margin = jackknife_margin(without_each_person.to_numpy())
+    if margin < _NO_MARGIN:
+        margin = np.nan
     return np.clip([figure - margin, figure + margin], lowest, 1)

@@ -179,6 +179,15 @@ def test_intervals_are_over_people_and_intensities_are_compared(tmp_path):
     assert row[["intensity_pairs", "intensity_error", "intensity_bias"]].tolist() == pytest.approx([5, 1, 0.6])
 
 
+@pytest.mark.parametrize(("delay", "f1"), [(0, 1), (4, 0)])
+def test_people_who_all_give_the_same_figure_give_no_interval(tmp_path, delay, f1):
+    a = table(tmp_path / "a.csv", [(person, "AU12", 1, 2.3) for person in "pqr"])
+    b = table(tmp_path / "b.csv", [(person, "AU12", 1 + delay, 2.3 + delay) for person in "pqr"])
+    row = agree(a, b, duration=10).iloc[0]
+    assert row[["people", "f1"]].tolist() == [3, f1]
+    assert row[["f1_low", "f1_high", "kappa_low", "kappa_high"]].isna().all()
+
+
 EXPORTS = {
     "boris.csv": "Observation id,Behavior,Behavior type,Start (s),Stop (s)\np1,AU2,STATE,1.15,2.37\n",
     "boris_events.tsv": "Observation id\tSubject\tBehavior\tBehavior type\tTime\n"
