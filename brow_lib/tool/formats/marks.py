@@ -9,21 +9,16 @@ import pandas as pd
 from brow_lib.core.errors import InputError
 from brow_lib.core.phases import PHASES
 from brow_lib.core.tracks import Track
-from brow_lib.io.tables import Table, as_typed, open_table, to_numbers
+from brow_lib.io.tables import as_typed, open_table, to_numbers
 from brow_lib.tool.checked import CHECKED, EVERY_ACTION, Checked
 from brow_lib.tool.events import GRADES, Event, action_named, join_phases, side_and_intensity
+from brow_lib.tool.formats import boris
 from brow_lib.tool.formats.elan import read_elan
+from brow_lib.tool.formats.footers import refuse_footer
 
+_DESCRIBING = ("recording", "face", "action", "phase", "intensity")
 _TIMES = ("start", "end")
 _FRAMES = ("first_frame", "last_frame")
-_BORIS_NAMES = {
-    "observation_id": "recording",
-    "behavior": "action",
-    "stop": "end",
-    "time": "time",
-    "total_duration": "length",
-    "total_length": "length",
-}
 _GRADE_NUMBERS = {letter: str(GRADES.index(letter.upper()) + 1) for letter in GRADES + GRADES.lower()}
 
 
@@ -105,61 +100,28 @@ def read_marked_rows(path: Path, code_of: Callable[[str], str | None], track: Tr
 
 
 def _read_cells(path: Path, track: Track | None) -> tuple[pd.DataFrame, tuple[str, str]]:
-    """The table's text under our names, empty where it lacks a column, and the two columns that bound a mark."""
+    """The table's cells under our names, empty where it lacks a column, and the two columns that bound a mark."""
     if track is None:
         required = ["recording", "action"]
-        expected = "the columns recording, action, start and end"
+        expected = "the columns recording, action, start and end, or an export from ELAN or BORIS"
     else:
         required = ["action"]
         expected = "action, optionally phase, and start and end in seconds or first_frame and last_frame"
-    table = open_table(path, ("recording", "action", "phase", *_TIMES, *_FRAMES, *_BORIS_NAMES), expected)
-    cells = _from_boris(table) if "behavior" in table.columns else None
-    given = table.columns if cells is None else cells.columns
-    bounds = _TIMES if track is None or set(_TIMES) <= set(given) else _FRAMES
-    if not {*required, *bounds} <= set(given):
-        raise InputError(path, f"columns are missing. Expected {expected}")
-    columns = ["recording", "face", "action", "phase", "intensity", "length", *bounds]
-    if cells is None:
-        cells = table.text([name for name in columns if name in given and name != "length"]).map(as_typed)
-    return cells.reindex(columns=columns, fill_value=""), bounds
+    table = open_table(path, ("recording", "action", "phase", *_TIMES, *_FRAMES, *boris.HEADER_NAMES), expected)
+    if boris.is_boris(table):
+        bounds = _TIMES
+        cells = boris.read_boris(table)
+    else:
+        bounds = _TIMES if track is None or set(_TIMES) <= set(table.columns) else _FRAMES
+        if not {*required, *bounds} <= set(table.columns):
+            raise InputError(path, f"columns are missing. Expected {expected}")
+        cells = table.text([name for name in (*_DESCRIBING, *bounds) if name in table.columns]).map(as_typed)
+        refuse_footer(path, cells)
+    return cells.reindex(columns=[*_DESCRIBING, *bounds, "length"], fill_value=""), bounds
 
 
 def _intensity_in(text: str) -> float:
     return side_and_intensity(text).intensity or np.nan
-
-
-def _from_boris(table: Table) -> pd.DataFrame:
-    """The cells of BORIS's aggregated events, or of its tabular events, which have a row for each START and STOP."""
-    cells = table.text().rename(columns=_BORIS_NAMES)
-    cells = cells.loc[:, ~cells.columns.duplicated()]
-    if "recording" not in cells:
-        cells["recording"] = table.path.stem
-    subjects = cells.get("subject", cells["recording"]).str.casefold()
-    has_several = subjects.groupby(cells["recording"]).nunique() > 1
-    if has_several.any():
-        raise InputError(table.path, f"{has_several.idxmax()!r} has several subjects. Export one subject at a time")
-    grades = cells.filter(like="modifier").map(_intensity_in).astype(float)
-    cells["intensity"] = grades.max(axis=1).map("{:g}".format)
-    if "time" not in cells or "start" in cells:
-        return cells
-    return _join_starts_and_stops(cells, table.path)
-
-
-def _join_starts_and_stops(cells: pd.DataFrame, path: Path) -> pd.DataFrame:
-    """A row for each of BORIS's tabular events. A POINT ends where it starts."""
-    if "status" in cells:
-        kinds = cells["status"].str.upper()
-    elif "behavior_type" in cells:
-        kinds = cells["behavior_type"].str.upper()
-    else:
-        kinds = pd.Series("POINT", cells.index)
-    following = cells.assign(kind=kinds).groupby(["recording", "action"])[["kind", "time"]].shift(-1)
-    is_open = (kinds == "START") & (following["kind"] != "STOP")
-    if is_open.any():
-        raise InputError(path, f"line {is_open.idxmax()}: this START has no STOP")
-    ends = following["time"].where(kinds == "START", cells["time"])
-    events = cells.assign(start=cells["time"], end=ends)
-    return events[kinds != "STOP"]
 
 
 def checked_in(rows: pd.DataFrame) -> Checked:
