@@ -1,9 +1,7 @@
 """Trials from the files that people have: tables, BIDS events, TextGrids, ELAN tiers, and SRT or WebVTT subtitles."""
 
-import html
-import io
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,11 +11,15 @@ import pandas as pd
 from brow_lib.core import limits
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.io.manifests import open_rows, refuse_faults
-from brow_lib.io.tables import decode_text, to_numbers
+from brow_lib.io.tables import to_numbers
 from brow_lib.tool.formats.elan import Interval, read_elan
+from brow_lib.tool.formats.footers import refuse_footer
 from brow_lib.tool.formats.sheets import carried_columns, face_faults, face_numbers
+from brow_lib.tool.formats.subtitles import read_subtitles
+from brow_lib.tool.formats.textgrids import read_textgrid
 
 Intervals = Sequence[Interval]
+NamedTiers = Sequence[tuple[str, Intervals]]  # Praat lets two tiers have one name
 
 _TIER_SUFFIXES = (".eaf", ".textgrid", ".srt", ".vtt")
 _ONSETS = ("onset", "start")
@@ -74,6 +76,7 @@ def _from_tier(path: Path, tier: str | None, window: float | None) -> TrialRows:
 
 def _from_table(path: Path, window: float | None) -> TrialRows:
     table, cells = open_rows(path, _ONSETS, [], _EXPECTED, least=1)
+    refuse_footer(path, cells)
     cells = cells.replace("n/a", "")  # BIDS's empty cell
     onset = next((name for name in _ONSETS if name in cells), "")
     length = next((name for name in _LENGTHS if name in cells), "")
@@ -106,61 +109,30 @@ def _from_table(path: Path, window: float | None) -> TrialRows:
     return TrialRows(rows, carried_columns(cells, table, ours), window)
 
 
-def _chosen(path: Path, tiers: Mapping[str, Intervals], tier: str | None) -> Intervals:
-    filled = [name for name in tiers if tiers[name]]
+def _chosen(path: Path, tiers: NamedTiers, tier: str | None) -> Intervals:
+    filled = [(name, intervals) for name, intervals in tiers if intervals]
     if not filled:
         raise InputError(path, "it holds no interval with which to make a trial")
-    if tier in filled:
-        return tiers[tier]
-    meant = [name for name in filled if tier is None or name.casefold() == tier.casefold()]
+    names = [name for name, _ in filled]
+    if tier in names:
+        meant = [name for name in names if name == tier]
+    else:
+        meant = [name for name in names if tier is None or name.casefold() == tier.casefold()]
     if len(meant) == 1:
-        return tiers[meant[0]]
+        return dict(filled)[meant[0]]
+    if len(set(meant)) == 1:
+        raise InputError(
+            path, f"{len(meant)} tiers are named {meant[0]!r}. Rename one in Praat, and name one with --tier"
+        )
     trouble = "it has several tiers" if meant else f"it has no tier {tier!r} with anything on it"
-    raise InputError(path, f"{trouble}. Name one with --tier: {', '.join(filled)}")
+    raise InputError(path, f"{trouble}. Name one with --tier: {', '.join(names)}")
 
 
-def _read_tiers(path: Path) -> dict[str, Intervals]:
+def _read_tiers(path: Path) -> NamedTiers:
     suffix = path.suffix.lower()
     if suffix == ".eaf":
         file = read_elan(path)
-        return {name: file.intervals(name) for name in file.tiers}
+        return [(name, file.intervals(name)) for name in file.tiers]
     if suffix == ".textgrid":
-        return _textgrid_tiers(path)
-    return {"subtitles": _subtitles(path)}
-
-
-def _textgrid_tiers(path: Path) -> dict[str, Intervals]:
-    """Intervals without text are the pauses. A point has no duration."""
-    # Imported here, since it slows every start and is seldom needed.
-    from praatio.utilities.errors import PraatioException
-    from praatio.utilities.textgrid_io import parseTextgridStr
-
-    tiers: dict[str, Intervals] = {}
-    try:
-        text = decode_text(path.read_bytes())[0]
-        for tier in parseTextgridStr(text, includeEmptyIntervals=False)["tiers"]:
-            # An entry is (start, end, text) or, for a point, (time, text).
-            tiers[tier["name"]] = [(float(entry[0]), float(entry[-2]), entry[-1].strip()) for entry in tier["entries"]]
-    except (PraatioException, LookupError, ValueError, TypeError, AttributeError) as error:
-        raise InputError(path, "not a TextGrid that can be read. Save it in Praat as a text file") from error
-    return tiers
-
-
-def _subtitles(path: Path) -> Intervals:
-    import webvtt  # here, since it slows every start and is seldom needed
-
-    text = decode_text(path.read_bytes())[0]
-    lines = [line.strip() for line in text.strip().splitlines()]
-    try:
-        cues = webvtt.WebVTT.from_buffer(io.StringIO("\n".join(lines)), format=path.suffix.lower().removeprefix("."))
-    except (webvtt.errors.MalformedFileError, webvtt.errors.MalformedCaptionError) as error:
-        raise InputError(path, f"not subtitles that can be read: {error}") from error
-    intervals = []
-    for cue in cues.captions:
-        words = html.unescape(cue.text).split()
-        intervals.append((_seconds(cue.start), _seconds(cue.end), " ".join(words)))
-    return intervals
-
-
-def _seconds(timestamp: str) -> float:
-    return pd.Timedelta(timestamp).total_seconds()
+        return read_textgrid(path)
+    return [("subtitles", read_subtitles(path))]
