@@ -1,6 +1,6 @@
 """How well marks fit their own movement and no other: python scripts/measure_signatures.py SHARED_FOLDER WORK_FOLDER
 
-It prints the table of docs/studies.md. The work folder keeps videos and tracks.
+It prints a table of docs/validation.md. The work folder keeps videos and tracks.
 """
 
 import sys

@@ -1,56 +1,63 @@
 """Saying what a person's ELAN file has lost since the study last read it, as when an older copy was put over it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.spans import seconds_in, spans_without
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.events import ADDED, CHANGED, overlap_test
 from brow_lib.tool.formats.elan import ElanFile, read_elan
+from brow_lib.tool.formats.elan_writing import blank_elan
+from brow_lib.tool.study.belonging import signature_in
 from brow_lib.tool.study.coding import Coding, read_coding
 from brow_lib.tool.study.corrections import Corrections
 from brow_lib.tool.study.keeping import KeptRecords
 from brow_lib.tool.study.records import Face
-from brow_lib.tool.study.versions import Versions
+from brow_lib.tool.study.signatures import Fit, fit
+from brow_lib.tool.study.versions import Versions, names_with_versions
 
 _MOST_NAMED = 5
 _ROUNDING = 0.01  # seconds
 
 
-def keep_versions(study: KeptRecords, face: Face, coders: list[str | None]) -> Iterator[str]:
-    """Keep a copy of each of the face's files that has changed, and say what went."""
-    for coder in coders:
-        name = face.elan_of(coder)
+def keep_versions(study: KeptRecords, faces: Iterable[Face], coders: list[str | None]) -> Iterator[str]:
+    """Keep a copy of each ELAN file that has changed, and say what went. One that was once a face's is watched on."""
+    owners = {face.elan_of(coder): (face, coder) for face in faces for coder in coders}
+    for name in dict.fromkeys([*owners, *names_with_versions(study.home)]):
         versions = Versions(study.home, name)
         before = versions.latest
         is_ours = study.folder.may_replace(name)
         if (is_ours and not before) or versions.is_kept():
             continue
         with suppress(InputError):  # a file that cannot be read fails with its cause when it is measured
-            file = study.elan_file(face, coder)
+            file = blank_elan(study.home / name) if is_ours else read_elan(study.home / name)
             if is_ours:
                 versions.note_gone()
             else:
                 versions.keep()
-            lost = _lost(study, face, coder, before, file) if before else []
+            lost = _lost(study, read_elan(before), file, owners.get(name)) if before else []
             if before and lost:
                 kept = before.relative_to(study.home).as_posix()
                 yield f"{name} no longer has {' or '.join(lost)}. The file as it was is kept as {kept}"
 
 
-def _lost(study: KeptRecords, face: Face, coder: str | None, before: Path, file: ElanFile) -> list[str]:
-    earlier = _coding(read_elan(before), face)
-    lost = _lacking(earlier, _coding(file, face))
-    if lost and file.tiers:
+def _lost(study: KeptRecords, before: ElanFile, file: ElanFile, owner: tuple[Face, str | None] | None) -> list[str]:
+    codes = [*ACTIONS, *(owner[0].codes if owner else ())]
+    earlier, now = (read_coding(one, one.codes(codes), automatic=()) for one in (before, file))
+    if before.notes.get("signature") != file.notes.get("signature") and not _is_one_face(before, file):
+        now = Coding()
+    elif owner and file.tiers and _lacking(earlier, now):
+        face, coder = owner
         with suppress(InputError):  # the review's edits may be put back from its journal
-            return _lacking(earlier, Corrections(file, face, study.scores(face), coder).coding)
-    return lost
+            now = Corrections(file, face, study.scores(face), coder).coding
+    return _lacking(earlier, now)
 
 
-def _coding(file: ElanFile, face: Face) -> Coding:
-    return read_coding(file, file.codes([*ACTIONS, *face.codes]), automatic=())
+def _is_one_face(one: ElanFile, other: ElanFile) -> bool:
+    """As far as the two can tell."""
+    marked, seen = (signature_in(file) if "content" in file.notes else None for file in (one, other))
+    return not (marked and seen and fit(marked, seen) is Fit.OTHER)
 
 
 def _lacking(earlier: Coding, now: Coding) -> list[str]:

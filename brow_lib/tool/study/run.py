@@ -152,8 +152,6 @@ class Run:
         """Give each face its ELAN files, and each passage the marks of the time that it has gained."""
         study = self._study
         files = MarksFiles(study.folder, records.values())
-        for face in study.faces:
-            self._notices += keep_versions(study, face, files.coders)
         analysed = {key: change for key, change in self._changes.items() if key not in self._failures}
         for key, change in analysed.items():
             if change.elan:
@@ -162,6 +160,8 @@ class Run:
         gains = {key: list(handovers(study, files, change, records[key])) for key, change in analysed.items()}
 
         with study.folder.lock("files"):
+            faces = [face for record in records.values() for face in record.measured]
+            self._notices += keep_versions(study, faces, files.coders)
             for key, change in analysed.items():
                 for handover in gains[key]:
                     handover.save()
@@ -169,9 +169,6 @@ class Run:
                 if change.earlier and change.earlier.name != record.name:
                     record = record.with_faces([files.renamed(face, change.earlier.name) for face in record.faces])
                 records[key] = record
-        for key in analysed:
-            for face in records[key].measured:
-                self._notices += keep_versions(study, face, files.coders)
         records = _remarked(records, files)
         for key, record in records.items():
             if key not in analysed:  # the others' messages are printed

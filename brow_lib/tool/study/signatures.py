@@ -1,7 +1,7 @@
 """A face's signature, which is kept with its marks; and the one check of whether marks fit a track.
 
 Within one file, a face is known by where it is in the same frames. In another file, as after encoding again, it is
-known by moving alike at the same times. docs/studies.md gives the margins that `make signatures` measures.
+known by moving alike at the same times. docs/validation.md gives the margins that `make signatures` measures.
 """
 
 import base64
@@ -161,13 +161,18 @@ def mismatch(marked: Signature, seen: Signature, is_flipped: bool = False) -> fl
     """From 0 for the same movement to about 1 for unrelated ones, where they differ most. NaN if nothing tells."""
     one, other = _in_common(marked, seen, "d_", is_flipped)
     is_known = np.isfinite(one + other)
-    differences = np.where(is_known, (one - other) ** 2, 0).sum(axis=1)
-    movements = np.where(is_known, one**2 + other**2, 0).sum(axis=1)
-    if movements.sum() < _MIN_EVIDENCE:
+    differences = np.where(is_known, (one - other) ** 2, 0)
+    movements = np.where(is_known, one**2 + other**2, 0)
+    is_moving = movements > 2 * _NOISE**2
+    if movements[is_moving].sum() < _MIN_EVIDENCE:
         return np.nan
+    while_moving = differences[is_moving].sum() / movements[is_moving].sum()
     window = np.ones(min(_WINDOW, len(movements)))
-    floors = _NOISE**2 * is_known.sum(axis=1) + 1e-9
-    return float((np.convolve(differences, window, "valid") / np.convolve(movements + floors, window, "valid")).max())
+    with_noise = movements + _NOISE**2 * is_known + 1e-9
+    in_windows = np.convolve(differences.sum(axis=1), window, "valid") / np.convolve(
+        with_noise.sum(axis=1), window, "valid"
+    )
+    return float(max(while_moving, in_windows.max()))
 
 
 def lag(marked: Signature, seen: Signature, is_flipped: bool = False) -> float:

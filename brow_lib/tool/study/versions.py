@@ -12,6 +12,11 @@ _DIGITS = 12
 _GONE = "gone"  # in place of a digest, once the file has been deleted or is ours again
 
 
+def names_with_versions(home: Path) -> list[str]:
+    folders = {file.parent for file in (home / VERSIONS).rglob("[0-9]*.eaf")}
+    return sorted(f"{folder.relative_to(home / VERSIONS).as_posix()}.eaf" for folder in folders)
+
+
 @dataclass(frozen=True)
 class Versions:
     """Those of one file, as <number>.<digest>.eaf."""
@@ -52,6 +57,8 @@ class Versions:
         target = Versions(self.home, name).folder
         if self.folder.is_dir() and not target.exists():
             self.folder.replace(target)
+        elif self.latest:
+            self.note_gone()
 
     def _kept(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9][0-9][0-9][0-9][0-9].*"))

@@ -47,7 +47,7 @@ class Film:
                 [("raise", 0.1, tuple(start + 0.15 * person + np.array([0, 0.4, 1, 1.5]))) for start in (1, 6.4)],
                 seconds=SECONDS,
                 rate=15,
-                head=lambda times, rates=rates, phases=phases: 3 * np.sin(np.outer(rates, times) + phases[:, None]),
+                head=lambda times, rates=rates, phases=phases: 6 * np.sin(np.outer(rates, times) + phases[:, None]),
                 seed=100 * self.encoding + person,
             )
             rows = rows.drop(columns=rows.filter(regex="^[XYZ]_").columns).assign(face_id=place)
@@ -164,7 +164,7 @@ class AnyMarks(RuleBasedStateMachine):
 
     @rule(one=PICK, other=PICK, is_swapped=st.booleans())
     def put_a_file_over_another(self, one, other, is_swapped):
-        files = sorted([*self.out.glob("*.eaf")])
+        files = sorted(self.out.glob("*.eaf"))
         source, target = files[one % len(files)], files[other % len(files)]
         contents = source.read_bytes(), target.read_bytes()
         target.write_bytes(contents[0])
@@ -224,4 +224,4 @@ class AnyMarks(RuleBasedStateMachine):
 
 
 TestAnyMarks = AnyMarks.TestCase
-TestAnyMarks.settings = settings(max_examples=10, stateful_step_count=10, phases=[Phase.generate])
+TestAnyMarks.settings = settings(max_examples=10, stateful_step_count=12, phases=[Phase.generate])
