@@ -66,8 +66,9 @@ def costs(page: Page, address: str, events: Path) -> Iterator[tuple[str, np.ndar
     for key in "0+":
         page.keyboard.press(key)
     yield "scroll most of it in sight, a frame", cost_of(lambda: page.evaluate(SCROLL, SCROLLS)) / SCROLLS
-    for key in ("n", "Home"):
-        page.keyboard.press(key)
+    page.keyboard.press("n")
+    for label in ("Pause", "Play"):  # an event can be accepted once it has played
+        page.locator("#play", has_text=label).wait_for()
     written = events.stat().st_mtime_ns
     yield "save an edit", cost_of(accept)
     yield "then to the tables", cost_of(wait_for_tables)

@@ -8,11 +8,25 @@ from playwright.sync_api import expect
 def visit(page, address):
     page.goto(address)
     expect(page.locator("#position")).to_contain_text("frame")
+    page.get_by_label("Speed").select_option("2")
 
 
 def press(page, *keys):
     for key in keys:
         page.keyboard.press(key)
+
+
+def played(page):
+    """Wait until the commands so far have run, and what they play has been played."""
+    page.evaluate("import('./queue.js').then(({ whenIdle }) => whenIdle())")
+    expect(page.locator("#play")).to_have_text("Play", timeout=20_000)
+
+
+def watch(page, *keys):
+    """Press each key, and watch what it plays."""
+    for key in keys:
+        page.keyboard.press(key)
+        played(page)
 
 
 def pick(page, key, typed):
@@ -45,6 +59,11 @@ def place(page, action, time):
 
 def click_at(page, action, time):
     page.mouse.click(*place(page, action, time))
+
+
+def watch_at(page, action, time):
+    click_at(page, action, time)
+    played(page)
 
 
 def drag(page, action, start, end):

@@ -4,7 +4,9 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import reduce
 from itertools import pairwise
+from math import inf
 from operator import itemgetter
 from typing import Self
 
@@ -51,6 +53,21 @@ class Checked:
             spans += [(start, end) for start, end in self.spans.get(name, ())]
         return joined_spans(spans)
 
+    def of_all(self, actions: Iterable[str]) -> list[Span]:
+        """The times that were checked for each of these actions."""
+        return reduce(common_spans, map(self.of, actions))
+
+    def spelled_out(self, actions: Iterable[str], within: Sequence[Span] = ((-inf, inf),)) -> Self:
+        """With these actions in place of `EVERY_ACTION`, which must not come to mean a code that is invented later."""
+        spans = common_spans(self.of(EVERY_ACTION), within)
+        rest = {**self.spans, EVERY_ACTION: spans_without(self.of(EVERY_ACTION), spans)}
+        return self.of_passages([*Checked(rest).passages, *((action, *span) for action in actions for span in spans)])
+
+    def gathered(self, actions: Iterable[str]) -> Self:
+        """With `EVERY_ACTION` again wherever all of these are checked."""
+        for_all = [(EVERY_ACTION, *span) for span in self.of_all(actions)]
+        return self.changed(check=for_all, uncheck=for_all)
+
     def holds(self, event: Event) -> bool:
         """Whether the event's middle lies in time that was checked for its action."""
         middle = (event.start + event.end) / 2
@@ -63,8 +80,9 @@ class Checked:
         return False
 
     def changed(self, check: Iterable[Passage], uncheck: Iterable[Passage]) -> Self:
-        taken = self.of_passages(uncheck).spans
-        left = {action: spans_without(spans, taken.get(action, ())) for action, spans in self.spans.items()}
+        """Time that is taken back for every action is also taken back for each by its name."""
+        taken = self.of_passages(uncheck)
+        left = {action: spans_without(spans, taken.of(action)) for action, spans in self.spans.items()}
         return self.of_passages([*Checked(left).passages, *check])
 
     def within(self, span: Span) -> Self:

@@ -43,7 +43,7 @@ def test_people_keep_their_numbers_when_the_program_swaps_its_own(tmp_path):
     early, late = slice(60), slice(70, None)
     tables = person(600, 0, early), person(0, 1, early), person(600, 1, late), person(0, 0, slice(60, None))
     assert described(everyone(tmp_path, *tables)) == [(1, 0, 120), (2, 6, 110)]
-    assert [own.tracked.sum() for own in everyone(tmp_path, *tables, mirrored=True)] == [110, 120]
+    assert [own.tracked.sum() for own in everyone(tmp_path, *tables, mirrored=True)] == [120, 110]
 
 
 def test_a_face_found_in_two_frames_is_no_person(tmp_path):

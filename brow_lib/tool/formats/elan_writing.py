@@ -117,6 +117,13 @@ class ElanDraft:
                 mark = self._add(event_tier, event.start, event.end, mark_text(event))
                 self._add_phases(phase_tier, event.phases, parent=mark)
 
+    def delete_tiers(self, action: str) -> None:
+        """They stay if someone has hung a tier of their own on them."""
+        names = {tier for (own, _), tier in self._roles.items() if own == action}
+        children = {tier.get("TIER_ID") for tier in self._root.findall("TIER") if tier.get("PARENT_REF") in names}
+        if children <= names:
+            self._root[:] = [element for element in self._root if element.get("TIER_ID") not in names]
+
     def set_checked(self, checked: Checked) -> None:
         """The annotations that still hold stay as they were typed."""
         tiers = [self._named_tier(name, of_phases=False) for name in self._file.checked_tiers or [CHECKED]]

@@ -175,7 +175,10 @@ def make_app(session: ReviewSession) -> Flask:
             "name": session.home.name,
             "coder": session.coder,
             "faces": session.faces(),
-            "actions": [{"code": code, "name": action_of(code).name} for code in (*ACTIONS, *session.codes())],
+            "actions": [
+                {"code": code, "name": action_of(code).name, "isOwn": code not in ACTIONS}
+                for code in (*ACTIONS, *session.codes())
+            ],
             "colours": PHASE_COLOURS,
             "soundRate": SOUND_RATE,
         }

@@ -13,6 +13,7 @@ import pandas as pd
 
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.spans import Span, seconds_in, spans_without
+from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.events import AUTOMATIC, Event
 from brow_lib.tool.reviewing.frames import FrameSource
@@ -20,15 +21,24 @@ from brow_lib.tool.reviewing.sampling import sampled_passages
 from brow_lib.tool.study.coding import ConflictError, Edit
 from brow_lib.tool.study.corrections import Corrections
 from brow_lib.tool.study.editing import change_marks, check_coder, read_marks, version_of, write_coder_tables
-from brow_lib.tool.study.records import Face, key_of
+from brow_lib.tool.study.records import CODERS, Face, key_of
 from brow_lib.tool.study.scores import Scores
 from brow_lib.tool.study.store import Study, open_study
 from brow_lib.tool.study.tables import Results
 
 Json = dict[str, Any]
 _MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
-_MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "intensity", "verdict", "reason")
-_ROUNDING = 0.05  # seconds of a passage that may be left unchecked
+_MEASURES = (
+    "action",
+    "start",
+    "end",
+    "event",
+    "apex_start",
+    "apex_end",
+    "score",
+    "intensity",
+)  # no verdict, which would lead the coder
+_ROUNDING = 0.005  # seconds of a passage that may be left unchecked
 _PAUSE = 0.1  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)
 
@@ -92,19 +102,30 @@ class ReviewSession:
         return {face_id: count(face_id, face) for face_id, face in faces.items() if face.is_measured}
 
     def next_passage(self, action: str) -> Json:
-        """The first passage of the random sample that the coder has not checked, for this action or for all."""
+        """How much of the random sample is checked, for this action or for all; and its `next` passage that is not."""
         study, faces = self._snapshot()
+        measured = {face_id: self._results(face_id) for face_id, face in faces.items() if face.is_measured}
 
         @cache
         def checked(face_id: str) -> list[Span]:
-            is_begun = not study.folder.may_replace(faces[face_id].elan_of(self.coder))
-            return self._corrections(face_id).checked.of(action) if is_begun else []
+            face, results = measured[face_id]
+            if study.folder.may_replace(face.elan_of(self.coder)):
+                return []
+            is_in_tables = not self.coder and not study.is_edited(face)
+            times = Checked(results.checked) if is_in_tables else self._corrections(face_id).checked
+            return times.of_all([action] if action else ACTIONS)
 
-        measured = {face_id: self._results(face_id) for face_id, face in faces.items() if face.is_measured}
-        for face_id, start, end in sampled_passages(measured):
-            if seconds_in(spans_without([(start, end)], checked(face_id))) > _ROUNDING:
-                return {"id": face_id, "start": start, "end": end}
-        return {}
+        passages = sampled_passages(measured)
+        left = [seconds_in(spans_without([(start, end)], checked(face_id))) for face_id, start, end in passages]
+        undone = [passage for passage, seconds in zip(passages, left, strict=True) if seconds > _ROUNDING]
+        seconds = sum(end - start for _, start, end in passages)
+        return {
+            "next": dict(zip(("id", "start", "end"), undone[0], strict=True)) if undone else None,
+            "passages": len(passages),
+            "passagesDone": len(passages) - len(undone),
+            "seconds": seconds,
+            "secondsDone": seconds - sum(left),
+        }
 
     def outline(self, face_id: str) -> Json:
         face, results = self._results(face_id)
@@ -137,7 +158,12 @@ class ReviewSession:
         self._refresher.notice(face_id, version)
         refreshing = self._refresher.state  # read first, so that a finished refresh comes with its results
         _, face = self._face(face_id)
-        return {"version": version, "analysis": _analysis(face), "measured": face.results} | refreshing
+        return {
+            "version": version,
+            "analysis": _analysis(face),
+            "measured": face.results,
+            "codes": face.codes,
+        } | refreshing
 
     def change(self, face_id: str, edits: Sequence[Edit], version: str, analysis: str) -> Json:
         """Save the edits that a coder made while seeing this `version`. `refused` has a reason or "" for each."""
@@ -244,6 +270,7 @@ def _listed(now: Corrections, face: Face) -> Json:
         "rejected": [vars(replace(mark, origin="rejected")) for mark in now.rejected],
         "checked": now.checked.passages,
         "tiers": now.actions,
+        "codes": face.codes,
         "version": now.version,
         "analysis": _analysis(face),
     }
@@ -332,7 +359,7 @@ class Refresher:
             study.reload()
             study.folder.left.clear()
             if self._coder:
-                if any(version_of(study, face, self._coder) for face in study.faces):
+                if (study.home / CODERS / self._coder).is_dir():
                     write_coder_tables(study, self._coder)
                 failures = []
             else:

@@ -33,7 +33,7 @@ class Edit(NamedTuple):
     """One step of a coder's. Swapping each pair of lists undoes it."""
 
     remove: Sequence[Event] = ()
-    add: Sequence[Event] = ()  # one that was offered counts as accepted, unless its origin is `AUTOMATIC`
+    add: Sequence[Event] = ()  # one that was offered counts as accepted, unless it is automatic or changed
     uncheck: Sequence[Passage] = ()
     check: Sequence[Passage] = ()
 
@@ -126,7 +126,10 @@ class Coding:
             if is_taken(mark) or overlap_test(add[max(0, number - 1) : number])(mark):
                 raise ConflictError(f"another {mark.action} is marked between {mark.start:.2f} and {mark.end:.2f} s")
         accepted = self.accepted - {(mark.action, mark.start) for mark in edit.remove}
-        accepted |= {(m.action, m.start) for m in edit.add if m.origin != AUTOMATIC and not self.checked.holds(m)}
+        confirmed = [
+            mark for mark in edit.add if mark.origin not in (AUTOMATIC, CHANGED)
+        ]  # changing back accepts nothing
+        accepted |= {(mark.action, mark.start) for mark in confirmed if not self.checked.holds(mark)}
         return replace(
             self,
             marks=[*kept, *edit.add],
@@ -177,6 +180,7 @@ class Coding:
             "offered": [event.to_json()[:5] for event in offered],
             "accepted": sorted(self.accepted),
             "renamed": [(place, self.renamed[event]) for place, event in enumerate(offered) if event in self.renamed],
+            "checked_for_all": self.checked.of(EVERY_ACTION),
             "codes": sorted({*self.open, *self.checked.spans} - {EVERY_ACTION, *ACTIONS}),
         }
 
@@ -198,10 +202,16 @@ class Coding:
         return any(first <= start and end <= last for first, last in self.open.get(action, ()))
 
 
-def read_coding(file: ElanFile, codes: Sequence[str], automatic: Collection[Event], is_blind: bool = False) -> Coding:
+def read_coding(
+    file: ElanFile,
+    codes: Sequence[str],
+    automatic: Collection[Event],
+    is_blind: bool = False,
+    first_codes: Collection[str] = (),
+) -> Coding:
     """What a file of any release, or from anyone else, says. `automatic` are today's events, on the file's clock.
 
-    A further coder, who is offered nothing, `is_blind`.
+    A further coder, who is offered nothing, `is_blind`. `first_codes` are as in `OwnFiles`.
     """
     marks, checked = file.as_marked(codes), file.checked(codes)
     try:
@@ -212,6 +222,7 @@ def read_coding(file: ElanFile, codes: Sequence[str], automatic: Collection[Even
             offered = marks if is_untouched_first_format(file) else _likely_offered(marks, spans, automatic)
         renamed = {offered[place]: action for place, action in file.notes.get("renamed", ())}
         offered = [event for event in offered if event.action in spans]
+        checked = _as_meant(checked, file, codes, first_codes)
         coding = Coding(marks, offered, spans, checked, renamed=_renamed_in_elan(marks, offered) | renamed)
         if "accepted" in file.notes:
             coding = replace(coding, accepted=frozenset(map(tuple, file.notes["accepted"])))
@@ -222,6 +233,18 @@ def read_coding(file: ElanFile, codes: Sequence[str], automatic: Collection[Even
     if lost := lost_tiers(file, coding):  # their coder cannot have meant that those actions never occur
         coding = replace(coding, checked=coding.checked.only_for(code for code in codes if code not in lost))
     return coding.with_origins()
+
+
+def _as_meant(checked: Checked, file: ElanFile, codes: Sequence[str], first_codes: Collection[str]) -> Checked:
+    """Time that was checked for all actions is so for the catalogue's, and for the codes that then had a tier."""
+    with_tier = {action for action, _ in file.roles(codes)}
+    if "checked_for_all" not in file.notes:
+        with_tier |= set(first_codes)
+    now = [code for code in codes if code in ACTIONS or code in with_tier]
+    then = [code for code in now if code in ACTIONS or code in file.notes.get("codes", now)]
+    if then != now:  # someone has added a tier in ELAN
+        checked = checked.spelled_out(then, [(start, end) for start, end in file.notes.get("checked_for_all", ())])
+    return checked if len(now) == len(codes) else checked.spelled_out(now)
 
 
 def lost_tiers(file: ElanFile, coding: Coding) -> list[str]:

@@ -60,10 +60,11 @@ class Corrections:
         self.version = ""  # the file's digest, for a caller that watches it
         self._face = face
         self._scores = scores
+        self._forgotten: list[str] = []
         self._set_clock()
         self._automatic = {self.to_file(event): event for event in (() if coder else scores.offered)}
         self.codes = file.codes([*ACTIONS, *face.codes])
-        coding = read_coding(file, self.codes, self._automatic, is_blind=coder is not None)
+        coding = read_coding(file, self.codes, self._automatic, coder is not None, face.files.first_codes)
         self._stored, self.remarks = coding.marks, self._remarks(coding)
         self.is_used = coding.is_corrected or ((is_anothers(file) or face.files.is_trusted) and bool(coding.open))
         self.coding = self._filled(coding)
@@ -116,11 +117,25 @@ class Corrections:
         )
         return Edit(remove, add, uncheck, check)
 
+    def new_codes(self, edit: Edit) -> list[str]:
+        named = [*(mark.action for mark in edit.add), *(action for action, _, _ in edit.check)]
+        return [code for code in dict.fromkeys(named) if code and code not in self.codes]
+
+    def forget(self, code: str) -> None:
+        """Take back a code that has no marks, as if it had never been invented."""
+        self._forgotten.append(code)
+        self.codes.remove(code)
+        tiers = {action: spans for action, spans in self.coding.open.items() if action != code}
+        self.coding = replace(self.coding, open=tiers, checked=self.coding.checked.gathered(self.codes))
+
     def apply(self, edit: Edit) -> None:
         """Make an edit, which is on the file's clock. A code that is new to the file gets a tier."""
-        tiers = {mark.action: [self._range] for mark in edit.add if mark.action not in self.coding.open}
-        self.codes = list(dict.fromkeys([*self.codes, *tiers, *filter(None, (action for action, *_ in edit.check))]))
-        self.coding = replace(self.coding, open={**self.coding.open, **tiers}).edited(edit)
+        new = self.new_codes(edit)
+        checked = self.coding.checked.spelled_out(self.codes) if new else self.coding.checked
+        self.codes = [*self.codes, *new]
+        named = [*new, *(mark.action for mark in edit.add)]
+        tiers = {action: [self._range] for action in named if action not in self.coding.open}
+        self.coding = replace(self.coding, open={**self.coding.open, **tiers}, checked=checked).edited(edit)
         if edit.uncheck:
             self.coding = self._filled(self.coding)
 
@@ -154,7 +169,10 @@ class Corrections:
     def save(self, target: Path, video: Path | None = None) -> None:
         """Write `coding`. Only the annotations that differ from it are touched."""
         marks = [mark for mark in self.coding.marks if mark.start >= 0]  # ELAN has no earlier times
-        draft, stored, wanted = ElanDraft(self.file, self.codes), set(self._stored), set(marks)
+        draft = ElanDraft(self.file, [*self.codes, *self._forgotten])
+        stored, wanted = set(self._stored), set(marks)
+        for code in self._forgotten:
+            draft.delete_tiers(code)
         draft.set_checked(self.coding.checked)
         for action in self.coding.open:
             draft.change(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 from uuid import uuid4
 
 import pandas as pd
@@ -54,7 +55,7 @@ def change_marks(
 ) -> Corrections:
     """Save one edit at once. The tables follow at `Study.refresh`, or `write_coder_tables`.
 
-    To accept a mark, remove it and add it with another origin than "automatic"; to undo an edit, swap the two lists.
+    To accept a mark, remove it and add it with the origin "accepted"; to undo an edit, swap the two lists.
     `check` says that these passages have been looked through, and `uncheck` takes that back.
     Changes made elsewhere to other marks are kept.
 
@@ -71,23 +72,46 @@ def change_marks(
         add = [_valid(mark, corrections.codes) for mark in add]
         check = [(action and own_code(action, corrections.codes), start, end) for action, start, end in check]
         edit = corrections.edit_to_file(Edit(remove, add, uncheck, check))
-        corrections.apply(edit)
         journal = [] if is_first_edit else corrections.own_journal()
-        entry = {"revision": corrections.revision + 1, "id": uuid4().hex, "after": corrections.last_edit}
-        corrections.revision += 1
-        corrections.last_edit = str(entry["id"])
+        entry: dict[str, Any] = {
+            "revision": corrections.revision + 1,
+            "id": uuid4().hex,
+            "after": corrections.last_edit,
+            "new_codes": corrections.new_codes(edit),
+            # Whether nobody but the review has saved the file, so that it holds nothing besides what these edits made.
+            "is_ours": is_first_edit or bool(journal and journal[-1].get("is_ours") and versions.is_reviewed()),
+        }
+        corrections.apply(edit)
+        corrections.revision = entry["revision"]
+        corrections.last_edit = entry["id"]
+        journal.append(edit.to_json() | entry)
+        if entry["is_ours"] or versions.is_reviewed():
+            for code in _codes_taken_back(journal, corrections):
+                corrections.forget(code)
+
         draft = study.folder.records / ".edited.eaf"
         corrections.save(draft, face.video() if is_first_edit else None)
-        target.parent.mkdir(parents=True, exist_ok=True)
         if not is_first_edit:
             versions.keep()
         if version_of(study, face, coder) != corrections.version:
             raise ConflictError(f"{target.name} has just been saved in ELAN")
-        corrections.version = present_digest(draft)
+        target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
-        write_json(corrections.journal, [*journal, edit.to_json() | entry])
+        write_json(corrections.journal, journal)
         versions.keep(is_reviewed=True)
+        if entry["is_ours"] and not corrections.coding.is_corrected:  # all was undone
+            target.unlink()
+            versions.note_gone()
+        corrections.version = version_of(study, face, coder)
     return corrections
+
+
+def _codes_taken_back(journal: Sequence[dict[str, Any]], corrections: Corrections) -> list[str]:
+    """Those that these edits invented, and for which they have left neither a mark nor checked time."""
+    invented = {code for entry in journal for code in entry.get("new_codes", ())}
+    removed = {Event.from_json(mark).action for mark in journal[-1]["remove"]}
+    marked = {mark.action for mark in corrections.coding.marks}
+    return [code for code in sorted(invented & removed - marked) if not corrections.coding.checked.of(code)]
 
 
 def write_coder_tables(study: Study, coder: str) -> Path:

@@ -159,7 +159,7 @@ def _checked_time(of_faces: Sequence[Results]) -> str:
     passages: dict[str, float] = {}
     for checked in (Checked(results.checked) for results in of_faces):
         for start, end, actions in checked.pieces():
-            named = _listed(in_catalogue_order(actions)) if actions else "all actions"
+            named = _actions_named(actions)
             passages[named] = passages.get(named, 0) + end - start
     if not passages:
         return "No time was looked through for events that the program had missed."
@@ -168,6 +168,14 @@ def _checked_time(of_faces: Sequence[Results]) -> str:
     parts = [f"{_share(time, whole)} for {actions}" for actions, time in passages.items()]
     which = f"for {next(iter(passages))}" if len(parts) == 1 else f"({'; '.join(parts)})"
     return f"The coder looked through {_share(seconds, whole)} of the time, {amount}, {which}."
+
+
+def _actions_named(actions: Collection[str]) -> str:
+    if not actions:
+        return "all actions"
+    if set(ACTIONS) <= set(actions):
+        return _listed(["all of the program's actions", *sorted(set(actions) - set(ACTIONS))])
+    return _listed(in_catalogue_order(actions))
 
 
 def _agreement(of_faces: Sequence[Results]) -> str:

@@ -138,6 +138,7 @@ class OwnFiles:
     journal: str = ""  # the stem of the review's lists of edits
     is_trusted: bool = False  # the ELAN file was the input, and so counts even if nobody has corrected it
     absorbed: Collection[str] = ()  # the digests of other passages' ELAN files, whose marks have come into these
+    first_codes: Collection[str] = ()  # which time that 0.3.0 stored as checked for all covers, with a tier or not
     encodings: Collection[str] = ()  # the digests of earlier files, in which the face was seen to move alike
 
 

@@ -29,6 +29,10 @@ class Change:
     elan: Path | None = None  # the ELAN file that was given in place of the recording
     failure: str = ""
 
+    @property
+    def is_renamed(self) -> bool:
+        return self.earlier is not None and self.earlier.name != self.row.name
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -147,9 +151,10 @@ def _change(one: Match, before: Row) -> Change:
     given = _with_elan_options(one.given, is_new=one.earlier is None)
     is_restated = before.is_listed_in(given.sheet)
     is_same_file = not set(before.digests).isdisjoint(given.digests)
+    is_sheets_file = absolute(given.path) in before.paths and any(wish.sheet for wish in before.wishes)
     row = replace(
         before,
-        path=given.shown,
+        path=before.path if is_sheets_file and not given.sheet else given.shown,
         places=places_of(given.path, before.home),
         digests=tuple(dict.fromkeys([*given.digests, *before.digests])) if is_same_file else given.digests,
         is_named=given.is_named or (before.is_named and not is_restated),

@@ -12,6 +12,7 @@ from typing import Any
 
 from brow_lib.core.errors import InputError
 from brow_lib.tool.study.baselines import baseline_key, people_among, shared_baseline
+from brow_lib.tool.study.corrections import Corrections
 from brow_lib.tool.study.faces import recognised, track_faces
 from brow_lib.tool.study.keeping import KeptRecords
 from brow_lib.tool.study.losses import keep_versions
@@ -158,16 +159,19 @@ class Run:
                 records[key] = files.given(change.elan, records[key])
         records = _named(records, files)
         gains = {key: list(handovers(study, files, change, records[key])) for key, change in analysed.items()}
+        renamed = {key: one.earlier.name for key, one in analysed.items() if one.earlier and one.is_renamed}
+        for face in (face for key in renamed for face in records[key].measured):
+            Corrections(study.elan_file(face, None), face, study.scores(face))  # refuses before any file is moved
 
         with study.folder.lock("files"):
             faces = [face for record in records.values() for face in record.measured]
             self._notices += keep_versions(study, faces, files.coders)
-            for key, change in analysed.items():
+            for key in analysed:
                 for handover in gains[key]:
                     handover.save()
                 record = with_absorbed(records[key], gains[key])
-                if change.earlier and change.earlier.name != record.name:
-                    record = record.with_faces([files.renamed(face, change.earlier.name) for face in record.faces])
+                if key in renamed:
+                    record = record.with_faces([files.renamed(face, renamed[key]) for face in record.faces])
                 records[key] = record
         records = _remarked(records, files)
         for key, record in records.items():

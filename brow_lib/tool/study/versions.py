@@ -39,6 +39,10 @@ class Versions:
         latest = self.latest
         return latest is not None and latest.name.split(".")[1] == present_digest(self.home / self.name)[:_DIGITS]
 
+    def is_reviewed(self) -> bool:
+        """Whether the file is as the review last saved it."""
+        return self.is_kept() and str(self.latest).endswith(".review.eaf")
+
     def keep(self, is_reviewed: bool = False) -> None:
         """Of the review's saves in a row only the last is kept, since each is one step from the one before."""
         if self.is_kept():

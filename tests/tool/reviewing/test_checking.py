@@ -4,7 +4,7 @@ import re
 
 import pytest
 from playwright.sync_api import expect
-from reviewing import click_at, drag, in_tables, pick, press, saved, visit
+from reviewing import click_at, drag, in_tables, pick, press, saved, visit, watch
 from studies import brow, raises, table
 
 import brow_lib
@@ -21,14 +21,15 @@ def open_gallery(page, address):
     press(page, "g")
     page.get_by_label("Action", exact=True).select_option("AU1")
     page.get_by_label("From").select_option("study")
-    expect(page.locator(".card")).to_have_count(3)
+    expect(page.locator(".card img[data-frame]")).to_have_count(6)
+    page.evaluate("new Promise((resolve) => requestAnimationFrame(() => requestAnimationFrame(resolve)))")
     return page.locator(".card")
 
 
-def test_a_key_checks_the_time_in_sight_and_another_takes_it_back(out, address, page):
+def test_a_key_checks_the_watched_time_and_another_takes_it_back(out, address, page):
     visit(page, address)
     page.locator("#labels [value=AU1]").click()
-    press(page, "k")
+    watch(page, "Space", "k")
     expect(page.locator("#checked")).to_contain_text("AU1: 2 of 2 checked")
     page.locator("#labels [value=AU1]").click()
     press(page, "k")
@@ -50,12 +51,12 @@ def test_two_coders_are_led_through_the_same_random_passages(page, tmp_path):
     for coder in (None, "B"):
         with brow_lib.review(out, coder=coder, browser=False) as review:
             visit(tab := page.context.new_page(), review.address)
-            press(tab, "v", "k", "k", "k", "k", "?")
-            expect(tab.locator("#help")).to_be_visible()
+            watch(tab, "v", "k", "k", "k")
+            expect(tab.locator("#sample")).to_have_text("3 of 12 passages done, 0:30 of 2:00")
             saved(tab)
             tab.close()
     checked = table(out, "checked")
-    assert (checked["end"] - checked["start"]).sum() == pytest.approx(40)
+    assert (checked["end"] - checked["start"]).sum() == pytest.approx(30)
     assert checked["recording"].nunique() > 1
     assert checked.equals(table(out / "coders/B", "checked"))
 
@@ -101,7 +102,7 @@ def test_a_key_acts_on_the_card_that_was_just_clicked(out, address, page):
 
 def test_a_rejection_is_not_undone_by_the_next_key(out, address, page):
     visit(page, address)
-    press(page, "n", "a", "a", "a", "r")
+    watch(page, "n", "a", "a", "a", "r")
     expect(page.locator("#hint")).to_contain_text("No event here is left to check")
     press(page, "a")
     in_tables(page)

@@ -10,7 +10,7 @@ import pympi
 import pytest
 from browsers import PHONE, overflows
 from playwright.sync_api import expect
-from reviewing import click_at, drag, in_tables, pick, place, press, saved, visit
+from reviewing import click_at, drag, in_tables, pick, place, press, saved, visit, watch, watch_at
 from studies import add_frown, brow, contents, in_elan, starts, table
 
 import brow_lib
@@ -44,7 +44,7 @@ def test_each_key_reaches_the_tables_and_elan_and_outlasts_a_reload(out, address
     before = events_of(out).query("action == 'AU2'")
     visit(page, address)
     page.locator("#labels [value=AU1]").click()
-    press(page, "n", "a", "r")
+    watch(page, "n", "a", "r")
     page.locator("#labels [value=AU2]").click()
     click_at(page, "AU2", 1.2)
     press(page, "s", "Home", "ArrowRight", "ArrowRight", "i", "End", "ArrowRight", "ArrowRight", "ArrowRight", "o")
@@ -65,8 +65,8 @@ def test_each_key_reaches_the_tables_and_elan_and_outlasts_a_reload(out, address
     assert origins(out, "p02") == {"AU1": ["automatic"], "AU2": ["automatic"]}
 
     page.reload()
-    expect(page.locator("#checked")).to_have_text(" AU12: 1 of 1 checked")
-    page.locator("#labels [value=AU12]").click()
+    expect(page.locator("#checked")).to_have_text(" AU2: 1 of 1 checked")
+    page.locator("#labels [value=AU2]").click()
     expect(page.locator("#checked")).to_have_text(" 5 of 5 checked")
     expect(page.locator("#study-left")).to_have_text("2 events to check")
     click_at(page, "AU1", 5.8)
@@ -83,7 +83,7 @@ def test_dragging_and_then_undoing_everything(out, address, page):
     page.keyboard.down("Shift")
     drag(page, "AU4", 7.5, 7)
     page.keyboard.up("Shift")
-    press(page, "n", "r", "a")
+    watch(page, "n", "r", "a")
     in_tables(page)
     now = events_of(out)
     assert now.query("action == 'AU1'").iloc[0][["apex_end", "end"]].tolist() == [2.5, 3.2]
@@ -133,19 +133,20 @@ def test_changes_made_in_elan_in_another_tab_or_by_a_run_are_never_overwritten(o
     click_at(other, "AU1", 1.8)
     press(other, "s")
     saved(other)
-    click_at(page, "AU1", 1.8)
+    page.bring_to_front()
+    watch_at(page, "AU1", 1.8)
     press(page, "r")
     expect(page.locator("#alert")).to_contain_text("has been changed meanwhile")
     click_at(page, "AU1", 1.8)
     expect(page.locator("#event-facts")).to_contain_text("left side")
 
     with in_elan(out / "p01.eaf") as document:  # it was opened before this edit, and is saved after it
-        click_at(page, "AU2", 5.8)
+        watch_at(page, "AU2", 5.8)
         press(page, "r")
         saved(page)
         document.add_annotation("AU12", 7000, 7500, "both")
     brow("analyze", out.parent / "p01.csv", "-o", out, "--end", 7.8)
-    click_at(page, "AU2", 1.8)
+    watch_at(page, "AU2", 1.8)
     press(page, "r")
     expect(page.locator("#alert")).to_contain_text("analysed again")
     assert [starts(out, action, "p01") for action in ("AU1", "AU2", "AU4", "AU12")] == [[1, 5], [1], [3], [7]]
@@ -156,12 +157,12 @@ def test_a_killed_server_keeps_what_it_saved_and_the_page_owns_up_to_the_rest(pa
     with command(out) as (process, address):
         visit(page, address)
         page.route("**/state", lambda _: None)
-        click_at(page, "AU1", 1.8)
+        watch_at(page, "AU1", 1.8)
         press(page, "r")
         saved(page)
         process.kill()
         process.wait()
-    click_at(page, "AU1", 5.8)
+    watch_at(page, "AU1", 5.8)
     press(page, "r")
     expect(page.locator("#saved")).to_have_text("Stopped")
     expect(page.locator("#alert")).to_contain_text("Run brow review again")
@@ -170,7 +171,7 @@ def test_a_killed_server_keeps_what_it_saved_and_the_page_owns_up_to_the_rest(pa
     with command(out) as (process, address):
         visit(page := page.context.new_page(), address)
         expect(page.locator("#checked")).to_contain_text("1 of 4 checked")
-        click_at(page, "AU2", 1.8)
+        watch_at(page, "AU2", 1.8)
         press(page, "r")
         saved(page)
         page.close()
@@ -190,7 +191,8 @@ def test_a_second_coder_sees_none_of_our_marks_and_keeps_apart(page, out):
         page.keyboard.down("Shift")
         drag(page, "AU1", 1, 2.5)
         page.keyboard.up("Shift")
-        press(page, "k", "]")
+        click_at(page, "AU4", 7.99)
+        watch(page, "Space", "Space", "k", "]", "Space")
         expect(page.locator("#title")).to_have_text("p02")
         expect(page.locator("#recordings small")).to_have_text(["1 · ✓ 100%", ""])
         page.get_by_role("button", name="Looked through").click()

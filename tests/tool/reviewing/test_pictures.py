@@ -12,7 +12,7 @@ from faces import intensity_table
 from media import counter, write_video
 from PIL import Image
 from playwright.sync_api import expect
-from reviewing import click_at, in_tables, press, visit
+from reviewing import click_at, in_tables, press, visit, watch
 from studies import brow, pair, raises, table
 
 import brow_lib
@@ -123,7 +123,7 @@ def test_several_faces_points_alone_intensities_a_lost_file_and_markup_in_names(
             expect(page.locator("#title")).to_have_text(name)
             expect(page.locator("#stage-note")).to_contain_text(notes.get(name, ""))
             if name in ("pair, face 2", "units"):
-                press(page, "n", "a")
+                watch(page, "n", "a")
         in_tables(page)
         page.close()
     accepted = table(tmp_path / "out", "events").query("origin == 'accepted'")

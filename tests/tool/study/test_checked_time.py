@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from studies import add_frown, brow, in_elan, raises, starts, table
 
+import brow_lib
 from brow_lib import BrowError, agree, analyze
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.events import Event, side_and_intensity
@@ -149,6 +150,7 @@ def test_a_code_from_the_review_reaches_every_recording_and_goes_with_its_last_m
     change(out, [], [away])
     with in_elan(out / "p01.eaf") as document:
         assert document.get_annotation_data_for_tier("gaze away") == [(3000, 4000, "B")]
+    analyze(output=out)  # as the review does, which gives the other file a tier for it
     check_in_elan(out / "p02.eaf", 0, 8)
     assert analyze(output=out).summary.query("action == 'gaze away'")["count"].tolist() == [1, 0]
     change(out, [away])
@@ -249,3 +251,28 @@ def test_agreeing_with_the_program_needs_checked_time_and_no_other_recording(out
     check_in_elan(out / "p01.eaf", 0, 5)
     assert set(agree(out, out / "automatic.csv")["recordings"]) == {1}
     assert "only in" not in caplog.text
+
+
+@pytest.mark.parametrize("place", ["here", "another recording", "an option", "a tier in ELAN"])
+def test_time_that_was_checked_before_a_code_existed_is_not_checked_for_it(tmp_path, place):
+    brow("analyze", raises(tmp_path / "p01.csv"), raises(tmp_path / "p02.csv", [2]), "-o", out := tmp_path / "out")
+    study = Study(out)
+    change_marks(study, study.face("p01"), check=[("", 0, 3)])
+    if place == "an option":
+        brow("analyze", "-o", out, "--codes", "AU23")
+    elif place == "a tier in ELAN":
+        with in_elan(out / "p01.eaf") as document:
+            document.add_tier("AU23")
+            document.add_annotation("AU23", 3200, 3600, "")
+    else:
+        change_marks(study, study.face("p01" if place == "here" else "p02"), add=[Event("AU23", 3.2, 3.6)])
+
+    def seconds_seen():
+        summary = brow_lib.analyze(output=out).summary.query("recording == 'p01'").set_index("action")
+        return summary.loc[["AU23", "AU6"], "seconds_seen"].fillna(0).tolist()
+
+    assert seconds_seen() == [0, 3]
+    assert "for all of the program's actions" in brow_lib.analyze(output=out).methods
+    study.reload()
+    change_marks(study, study.face("p01"), check=[("", 4, 8)])
+    assert seconds_seen() == [4, 7]

@@ -438,3 +438,12 @@ def test_ten_hours_of_dense_events_are_within_the_limit_for_elan_files(tmp_path)
     write_points(face(actions, seconds=120), tmp_path / "dense.csv")
     assert len(brow_lib.analyze(tmp_path / "dense.csv", tmp_path / "out").events) > 170
     assert 2 * 300 * (tmp_path / "out/dense.eaf").stat().st_size < limits.XML_BYTES
+
+
+def test_no_file_is_moved_for_a_new_name_while_one_of_them_is_anothers(out, capsys):
+    pair(out.parent / "pair.csv")
+    by_sheet(out, "path,face\npair.csv,all\n")
+    mark(out, "pair", 3)
+    shutil.copy(out / "pair.eaf", out / "pair.face2.eaf")
+    brow("analyze", "-o", out)
+    assert_refused(out, capsys, lambda: by_sheet(out, "recording,path,face\nR1,pair.csv,all\n"), "another face")

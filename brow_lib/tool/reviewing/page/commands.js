@@ -8,8 +8,9 @@ import { isRejected } from "./marks.js";
 import { moveSelection, nextUnchecked, openFace, select, selected } from "./navigation.js";
 import { playhead, playOrPause, seek, stepFrames } from "./player.js";
 import { enqueue } from "./queue.js";
-import { onUpdate, state, update } from "./state.js";
+import { InvalidEditError, onUpdate, state, update } from "./state.js";
 import { showRange, zoom } from "./timeline.js";
+import { shownSoFar } from "./watching.js";
 
 const inGallery = () => state.view === "gallery";
 const showTimeline = () => update({ view: "timeline" });
@@ -21,10 +22,15 @@ function openNeighbour(count) {
   return face && openFace(face.id);
 }
 
-const selectedAndKept = () => selected() && !isRejected(selected());
-const inTimeline = () => !inGallery();
+// Each of these says what is lacking for a command, or returns "" if nothing is.
+const anEvent = () => (selected() ? "" : "No event is selected. Press N, or click one.");
+const aKeptEvent = () => anEvent() || (isRejected(selected()) ? "This event is rejected. A brings it back." : "");
+const theTimeline = () => (inGallery() ? "Time is checked in the timeline. Press G." : "");
+const aCard = () => (inGallery() ? anEvent() : "This is for the gallery. Press G.");
+const anEdit = () => (edits.canUndo() ? "" : "There is nothing to undo.");
 
-// A command runs only if its `needs` returns true. Only commands with `repeat` run again while their key is held.
+// A command runs only if it has what it `needs`, and is given what had been shown when it was asked for.
+// Only commands with `repeat` run again while their key is held.
 const COMMANDS = {
   nextUnchecked: { keys: ["N"], label: "Next unchecked event", run: nextUnchecked },
   next: { keys: ["↓"], label: "Next event", repeat: true, run: () => moveSelection(inGallery() ? cardsPerRow() : 1) },
@@ -34,41 +40,41 @@ const COMMANDS = {
     repeat: true,
     run: () => moveSelection(inGallery() ? -cardsPerRow() : -1),
   },
-  accept: { keys: ["A"], label: "Accept, and go on", needs: selected, run: edits.accept },
-  reject: { keys: ["R", "Delete", "Backspace"], label: "Reject, and go on", needs: selected, run: edits.reject },
+  accept: { keys: ["A"], label: "Accept, and go on", needs: anEvent, run: edits.accept },
+  reject: { keys: ["R", "Delete", "Backspace"], label: "Reject, and go on", needs: anEvent, run: edits.reject },
   acceptSoFar: {
     keys: ["Shift+A"],
     label: "In the gallery, accept all up to here",
-    needs: () => inGallery() && selected(),
+    needs: aCard,
     run: edits.acceptSoFar,
   },
-  action: { keys: ["C"], label: "Change the action", needs: selectedAndKept, run: edits.changeAction },
-  side: { keys: ["S"], label: "Change the side: both, left, right", needs: selectedAndKept, run: edits.changeSide },
+  action: { keys: ["C"], label: "Change the action", needs: aKeptEvent, run: edits.changeAction },
+  side: { keys: ["S"], label: "Change the side: both, left, right", needs: aKeptEvent, run: edits.changeSide },
   intensity: {
     keys: ["T"],
     label: "Change the FACS letter; 1 to 5 give A to E",
-    needs: selectedAndKept,
+    needs: aKeptEvent,
     run: edits.nextLetter,
   },
   ...Object.fromEntries(
     [1, 2, 3, 4, 5].map((grade) => [
       `grade${grade}`,
-      { keys: [String(grade)], needs: selectedAndKept, run: () => edits.setIntensity(grade) },
+      { keys: [String(grade)], needs: aKeptEvent, run: () => edits.setIntensity(grade) },
     ]),
   ),
-  check: { keys: ["K"], label: "I have looked through the time in sight", needs: inTimeline, run: checkTime },
-  uncheck: { keys: ["Shift+K"], label: "Take that back", needs: inTimeline, run: uncheckTime },
+  check: { keys: ["K"], label: "Check the time that I have watched", needs: theTimeline, run: checkTime },
+  uncheck: { keys: ["Shift+K"], label: "Take back the checked time in sight", needs: theTimeline, run: uncheckTime },
   sample: { keys: ["V"], label: "Validate on random passages; Escape stops", run: nextPassage },
   add: { keys: ["E"], label: "Add an event at this frame", run: edits.addHere },
-  startHere: { keys: ["I"], label: "Start the event at this frame", needs: selectedAndKept, run: edits.startHere },
-  endHere: { keys: ["O"], label: "End the event at this frame", needs: selectedAndKept, run: edits.endHere },
-  undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", needs: edits.canUndo, run: edits.undo },
+  startHere: { keys: ["I"], label: "Start the event at this frame", needs: aKeptEvent, run: edits.startHere },
+  endHere: { keys: ["O"], label: "End the event at this frame", needs: aKeptEvent, run: edits.endHere },
+  undo: { keys: ["Z", "Ctrl+Z"], label: "Undo", needs: anEdit, run: edits.undo },
   redo: { keys: ["Shift+Z", "Ctrl+Shift+Z"], label: "Redo", run: edits.redo },
   play: { keys: ["Space"], label: "Play or pause", run: playOrPause },
   replay: {
     keys: ["Enter"],
     label: "Play the event again",
-    needs: selected,
+    needs: anEvent,
     run: () => select({ coding: state.face.coding, mark: selected() }),
   },
   left: {
@@ -87,8 +93,8 @@ const COMMANDS = {
   frameOn: { keys: ["."], repeat: true, run: () => stepFrames(1) },
   secondBack: { keys: ["Shift+←"], label: "A second back", repeat: true, run: () => seek(playhead.time - 1) },
   secondOn: { keys: ["Shift+→"], label: "A second on", repeat: true, run: () => seek(playhead.time + 1) },
-  toStart: { keys: ["Home"], label: "To the event's start", needs: selected, run: () => seek(selected().start) },
-  toEnd: { keys: ["End"], label: "To the event's end", needs: selected, run: () => seek(selected().end) },
+  toStart: { keys: ["Home"], label: "To the event's start", needs: anEvent, run: () => seek(selected().start) },
+  toEnd: { keys: ["End"], label: "To the event's end", needs: anEvent, run: () => seek(selected().end) },
   zoomIn: { keys: ["+", "="], label: "Zoom in", repeat: true, run: () => zoom(1.6) },
   zoomOut: { keys: ["-"], label: "Zoom out", repeat: true, run: () => zoom(1 / 1.6) },
   zoomAll: { keys: ["0"], label: "The whole recording", run: () => showRange(0, Infinity) },
@@ -107,10 +113,18 @@ const COMMANDS = {
 };
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
 
-const isPossible = (command) =>
-  [COMMANDS.list, COMMANDS.dismiss].includes(command) || Boolean(state.face && (command.needs?.() ?? true));
+function lackingFor(command) {
+  if ([COMMANDS.list, COMMANDS.dismiss].includes(command)) return "";
+  return state.face ? (command.needs?.() ?? "") : "No recording is open.";
+}
 
-const runInTurn = (command) => enqueue(() => isPossible(command) && command.run());
+function runInTurn(command) {
+  const shown = shownSoFar();
+  enqueue(() => {
+    if (lackingFor(command)) throw new InvalidEditError(lackingFor(command));
+    return command.run(shown);
+  });
+}
 
 /** A key's name as in COMMANDS. Many keyboards need Shift or AltGr for symbols and digits, so those ignore both. */
 function keyName({ key, shiftKey, ctrlKey, metaKey, altKey }) {
@@ -149,7 +163,7 @@ $("#help button").onclick = () => $("#help").close();
 onUpdate(() => {
   for (const button of buttons) {
     const { command, switch: setting } = button.dataset;
-    button.disabled = !isPossible(COMMANDS[command]);
+    button.disabled = Boolean(lackingFor(COMMANDS[command]));
     if (setting) button.ariaPressed = state[setting];
     if (button.closest(".tabs")) button.ariaPressed = state.view === command;
   }

@@ -7,8 +7,10 @@ import { listEvents, select, selectedIndex } from "./navigation.js";
 import { drawFrame } from "./player.js";
 import { enqueue } from "./queue.js";
 import { faceLabel, onUpdate, showError, state, update } from "./state.js";
+import { noteCardShown } from "./watching.js";
 
 const MAX_CACHED_STILLS = 400;
+const MIN_SHARE_IN_SIGHT = 0.8;
 
 const stillCache = new Map();
 const pendingImages = new Set(); // visible images that are still blank
@@ -79,14 +81,14 @@ let isLoading = false;
 
 export const cardsPerRow = () => getComputedStyle(gallery).gridTemplateColumns.split(" ").length;
 
-/** The gallery needs an action. The default is that of the selected event, or else of the face's first event. */
+/** The gallery needs an action. The default is the chosen one, the selected event's, or else the first event's. */
 export function showGallery() {
-  const filter = state.filter || (state.selected ?? state.face.coding.marks[0])?.action || state.study.actions[0].code;
-  update({ view: "gallery", filter, selected: null });
+  const action = state.filter || (state.selected ?? state.face.coding.marks[0])?.action || state.study.actions[0].code;
+  update({ view: "gallery", galleryAction: action, selected: null });
 }
 
 function unloadedFaces() {
-  const hasAction = (id) => state.counts[id]?.actions[state.filter];
+  const hasAction = (id) => state.counts[id]?.actions[state.galleryAction];
   return state.scope === "study" ? state.study.faces.filter(({ id }) => hasAction(id) && !codings.has(id)) : [];
 }
 
@@ -102,8 +104,31 @@ async function loadBatch(faces) {
   update();
 }
 
+// A card has been shown once both of its stills are drawn while they are in sight.
+
+const stillsInSight = new WeakSet();
+const sightObserver = new IntersectionObserver(
+  (changes) => {
+    for (const { target, intersectionRatio } of changes) {
+      if (intersectionRatio >= MIN_SHARE_IN_SIGHT) stillsInSight.add(target);
+      else stillsInSight.delete(target);
+      target.noteIfShown();
+    }
+  },
+  { threshold: MIN_SHARE_IN_SIGHT },
+);
+
+function watchStills(stills, { coding, mark }) {
+  const images = [...stills.querySelectorAll("img")];
+  const isShown = () => stillsInSight.has(stills) && images.every((image) => image.naturalWidth > 0);
+  stills.noteIfShown = () => requestAnimationFrame(() => isShown() && noteCardShown(coding, mark));
+  for (const image of images) image.onload = stills.noteIfShown;
+  sightObserver.observe(stills);
+}
+
 function makeCard({ coding, mark }) {
   const stills = element("div", { className: "stills" }, ...neutralAndApex(coding, mark));
+  watchStills(stills, { coding, mark });
   const caption = element("p", {}, element("span"), element("span", { className: "soft" }));
   return element("div", { className: "card" }, stills, caption);
 }

@@ -2,8 +2,8 @@
 // Each phase is [name, start, end]. The origin is "automatic" until a coder has checked the event.
 // Checked time is a list of passages, each [action, start, end].
 
-import { clamp, joinedSpans, request, spansWithout, TIME_TOLERANCE, UnreachableError } from "./helpers.js";
-import { learnCodes, state, update } from "./state.js";
+import { clamp, joinedSpans, request, spansWithin, spansWithout, TIME_TOLERANCE, UnreachableError } from "./helpers.js";
+import { forgetCodes, learnCodes, state, update } from "./state.js";
 
 export const EVERY_ACTION = "";
 
@@ -89,8 +89,15 @@ class Coding {
     if (this.unsaved.push(edit) === 1) this.saving = this.#save();
   }
 
-  /** The spans that were checked for this action, alone or with all others. */
+  /** The spans that are checked for this action. "All" are the program's, so that a new code undoes no progress. */
   checkedFor(action) {
+    if (action !== EVERY_ACTION) return this.checkedByName(action);
+    const each = state.study.actions.filter(({ isOwn }) => !isOwn).map(({ code }) => this.checkedByName(code));
+    return each.reduce((common, spans) => spans.flatMap((span) => spansWithin(common, span)));
+  }
+
+  /** The spans that were checked under this name, or under that of all actions. */
+  checkedByName(action) {
     return joinedSpans(
       this.checked.filter(([name]) => [action, EVERY_ACTION].includes(name)).map(([, ...span]) => span),
     );
@@ -155,10 +162,18 @@ class Coding {
       this.rest = response.rest;
       this.span = response.span;
     }
-    learnCodes(response.tiers);
+    const isGone = (code) => !response.tiers.includes(code) && this.#isOnlyHere(code);
+    forgetCodes((this.saved?.tiers ?? []).filter(isGone));
+    learnCodes([...response.tiers, ...this.unsaved.flatMap(({ add }) => add.map(({ action }) => action))]);
     this.saved = response;
     this.checked = this.unsaved.reduce(applyChecks, response.checked);
     this.marks = this.unsaved.reduce(applyEdit, [...response.marks, ...response.rejected].sort(byStart));
+  }
+
+  #isOnlyHere(code) {
+    const isOwn = state.study.actions.some((action) => action.code === code && action.isOwn);
+    const isMarkedIn = (coding) => coding !== this && coding.marks.some((mark) => mark.action === code);
+    return isOwn && ![...codings.values()].some(isMarkedIn);
   }
 
   async #save() {
@@ -203,7 +218,7 @@ function applyEdit(marks, { remove, add }) {
 
 function applyChecks(checked, { uncheck = [], check = [] }) {
   const kept = checked.flatMap(([action, ...span]) => {
-    const taken = uncheck.filter(([name]) => name === action).map(([, ...times]) => times);
+    const taken = uncheck.filter(([name]) => [action, EVERY_ACTION].includes(name)).map(([, ...times]) => times);
     return spansWithout([span], taken).map((times) => [action, ...times]);
   });
   return [...kept, ...check];

@@ -3,7 +3,7 @@
 import { fromBase64, request } from "./helpers.js";
 import { byStart, codingOf, codings, isSame, isUnchecked } from "./marks.js";
 import { FrameSource, playEvent, playhead } from "./player.js";
-import { showError, state, update } from "./state.js";
+import { listedAction, showError, state, update } from "./state.js";
 
 const POLL_INTERVAL = 1500; // milliseconds
 let requestedId = null;
@@ -62,7 +62,8 @@ async function poll(face) {
     return;
   }
   const lacksMeasures = latest.measured !== coding.measured && coding.marks.some((mark) => !coding.measuresOf(mark));
-  const mustReload = latest.version !== before.version || lacksMeasures;
+  const hasOtherCodes = String(latest.codes) !== String(before.codes);
+  const mustReload = latest.version !== before.version || lacksMeasures || hasOtherCodes;
   if (mustReload) await coding.reload();
   const changes = { isStopped: false, isRefreshing: latest.isRefreshing, tablesTrouble: latest.tablesTrouble };
   if (latest.tablesTrouble && latest.tablesTrouble !== state.tablesTrouble) changes.alert = latest.tablesTrouble;
@@ -82,9 +83,10 @@ export async function select({ coding, mark }) {
 
 /** The events to go through, each { coding, mark }: in order of time or, in the gallery, the lowest score first. */
 export function listEvents() {
+  const action = listedAction();
   const isWholeStudy = state.view === "gallery" && state.scope === "study";
   const items = (isWholeStudy ? [...codings.values()] : [state.face.coding]).flatMap((coding) =>
-    coding.marks.filter((mark) => !state.filter || mark.action === state.filter).map((mark) => ({ coding, mark })),
+    coding.marks.filter((mark) => !action || mark.action === action).map((mark) => ({ coding, mark })),
   );
   if (state.view !== "gallery") return items;
   // Many clear events score exactly 1, and of those the brief ones are the more doubtful.
@@ -119,6 +121,6 @@ export async function nextUnchecked() {
   const next = nextIndex(items);
   const item = [...items.slice(next), ...items.slice(0, next)].find(({ mark }) => isUnchecked(mark));
   if (item) return select(item);
-  const nextStep = state.view === "timeline" ? "K if no event is missing in this time, or ]" : "]";
+  const nextStep = state.view === "timeline" ? "Space to watch for what is missing, or ]" : "]";
   update({ selected: null, hint: `No event here is left to check. Press ${nextStep} for the next recording.` });
 }

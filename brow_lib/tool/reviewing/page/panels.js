@@ -1,11 +1,12 @@
 // The header, the list of recordings, and the inspector, which describes the selected event.
 
+import { countSample } from "./checking.js";
 import { neutralAndApex } from "./gallery.js";
 import { $, element, formatTime, joinedSpans, secondsIn, setText } from "./helpers.js";
-import { codings, isRejected, isSaving, isUnchecked } from "./marks.js";
+import { codings, isSaving, isUnchecked } from "./marks.js";
 import { listEvents, openFace, selected } from "./navigation.js";
-import { enqueue } from "./queue.js";
-import { actionLabel, faceLabel, onUpdate, state, update } from "./state.js";
+import { enqueue, whenIdle } from "./queue.js";
+import { actionLabel, faceLabel, listedAction, onUpdate, passageInHand, showError, state, update } from "./state.js";
 
 const faceButtons = new Map(); // by face id, its button in the list of recordings
 let shownStillsKey = "";
@@ -25,7 +26,6 @@ export function setUpPanels() {
     faceButtons.set(face.id, button);
   }
   $("#recordings").append(...faceButtons.values());
-  $("#filter").append(new Option("All actions", ""));
 
   $("#search").oninput = ({ target }) => {
     const typed = target.value.toLowerCase();
@@ -34,7 +34,8 @@ export function setUpPanels() {
   };
   for (const [name, read] of Object.entries({ filter: String, scope: String, speed: Number })) {
     $(`#${name}`).onchange = ({ target }) => {
-      const changes = { [name]: read(target.value), ...(name !== "speed" && { selected: null }) };
+      const setting = name === "filter" && state.view === "gallery" ? "galleryAction" : name;
+      const changes = { [setting]: read(target.value), ...(name !== "speed" && { selected: null }) };
       enqueue(() => update(changes));
       target.blur(); // a focused menu would take the key presses
     };
@@ -62,9 +63,10 @@ function drawHeader() {
   const checked = marks.length - marks.filter(isUnchecked).length;
   Object.assign($("#checked progress"), { max: marks.length || 1, value: checked, hidden: Boolean(state.study.coder) });
   const share = state.study.coder ? `${marks.length} marked` : `${checked} of ${marks.length} checked`;
-  setText($("#checked span"), state.filter ? `${state.filter}: ${share}` : share);
+  setText($("#checked span"), listedAction() ? `${listedAction()}: ${share}` : share);
   const ofTime = secondsIn(face.coding.checkedFor(state.filter)) / secondsIn([face.coding.span]);
   setText($("#checked-time"), `${percent(ofTime)} of the time`);
+  setText($("#check-for"), state.filter || "all actions");
 
   const tables = tablesTrouble
     ? "Saved, but see the tables' note"
@@ -73,6 +75,18 @@ function drawHeader() {
       : "All saved";
   setText($("#saved"), isStopped ? "Stopped" : isSaving() ? "Saving…" : tables);
   Object.assign($("#saved"), { className: isStopped || tablesTrouble ? "failed" : "", title: tablesTrouble });
+}
+
+let countedFor = "";
+
+function drawSample() {
+  const { sample, passage, filter } = state;
+  if (sample && filter !== countedFor) whenIdle().then(countSample).catch(showError);
+  countedFor = filter;
+  $("#sample").hidden = !sample || (!passage && Boolean(sample.next));
+  if (!sample) return;
+  const [done, all] = [sample.secondsDone, sample.seconds].map((seconds) => formatTime(seconds, 0));
+  setText($("#sample"), `${sample.passagesDone} of ${sample.passages} passages done, ${done} of ${all}`);
 }
 
 function drawList() {
@@ -102,11 +116,10 @@ function drawList() {
 function factsOf(mark, measures) {
   const side = { left: "left side", right: "right side" }[mark.side] ?? "both sides";
   const times = `${formatTime(mark.start)}–${formatTime(mark.end)} (${(mark.end - mark.start).toFixed(2)} s), ${side}`;
-  const verdict = measures?.verdict && (measures.reason ? `no verdict: ${measures.reason}` : measures.verdict);
   const score = measures?.score != null && `score ${measures.score.toFixed(2)}`;
   const measured = measures?.intensity != null && `intensity ${gradeOf(measures.intensity)}`;
   const intensity = mark.intensity ? `your letter ${"ABCDE"[mark.intensity - 1]}` : measured;
-  return [times, [intensity, score, !isRejected(mark) && verdict].filter(Boolean).join(" · ")].join("\n");
+  return [times, [intensity, score].filter(Boolean).join(" · ")].join("\n");
 }
 
 /** FACS's letter, with the number that it stands for. */
@@ -118,8 +131,9 @@ function instructions({ marks, unchecked }) {
   const marking = "Pause where an action starts and press E. Then press O where it ends.";
   const events =
     state.study.coder || !marks.length || !unchecked ? marking : "Press N for the next unchecked event, or click one.";
-  const time = state.passage?.id === state.face.id ? "this random passage" : "the time in sight";
-  return `${events}\nWhen all ${state.filter || "actions"} in ${time} are marked, press K. Only such time counts for agreement.`;
+  const time = passageInHand() ? "this random passage" : "some time";
+  const checking = `Watch ${time}, mark ${state.filter ? `every ${state.filter}` : "all actions"} in it, and press K.`;
+  return `${events}\n${checking} Only such time counts for agreement.`;
 }
 
 function drawInspector() {
@@ -133,14 +147,20 @@ function drawInspector() {
   shownStillsKey = stillsKey;
 }
 
+function listActions() {
+  const codes = ["", ...state.study.actions.map(({ code }) => code)];
+  if (String(codes) === String([...$("#filter").options].map(({ value }) => value))) return;
+  $("#filter").replaceChildren(...codes.map((code) => new Option(code ? actionLabel(code) : "All actions", code)));
+}
+
 onUpdate(() => {
   document.body.dataset.view = state.view;
-  const unlisted = state.study.actions.slice($("#filter").length - 1);
-  $("#filter").append(...unlisted.map(({ code }) => new Option(actionLabel(code), code)));
-  $("#filter").value = state.filter;
+  listActions();
+  $("#filter").value = listedAction();
   $("#scope").value = state.scope;
   $("#filter").options[0].disabled = state.view === "gallery";
   drawHeader();
+  drawSample();
   drawList();
   if (!state.face) return;
   drawInspector();

@@ -1,7 +1,8 @@
 // The player: fetching frames, drawing them, the sound, and the playhead that drives all three.
 
 import { $, clamp, clearCanvas, formatTime, fromBase64, request, rowAt, setText, TIME_TOLERANCE } from "./helpers.js";
-import { InvalidEditError, onUpdate, showError, state } from "./state.js";
+import { InvalidEditError, onUpdate, passageInHand, showError, state } from "./state.js";
+import { noteWatched } from "./watching.js";
 
 const BATCH_SIZE = 10; // frames
 const MAX_CACHED_BATCHES = 30;
@@ -187,24 +188,53 @@ function bufferOf(samples) {
 }
 
 // The playhead. Playback waits for a frame that has not arrived, and never shows another in its place.
+// A frame has been watched once it was painted, by playing or by a step. On a slow machine, playback slows down.
 
 const EVENT_MARGIN = 0.4; // seconds that are played before and after an event
 const MAX_TICK = 0.2; // seconds; after a stall, playback continues from where it was
+const MAX_SKIP = 0.04; // seconds between two frames that are shown, where the screen cannot show all
 const BATCHES_AHEAD = 3;
 
-export const playhead = { time: 0, onMove: () => {} };
-let playback = null; // while playing: { until, returnTo, lastTick }, all in seconds
-let shown = { face: null, frame: null };
+export const playhead = { time: 0, onMove: () => {}, onWatched: () => {} };
+let playback = null; // while playing: { until, returnTo, lastTick, watchedTo }, all in seconds
+let shown = { face: null, frame: null, isPainted: false };
+let isStepping = false;
+let isInSight = true;
 let waiter = null; // { resolve, reject } of a command that waits for the frame at the playhead
 
 export function seek(time) {
   pause();
+  isStepping = false;
   moveTo(time);
 }
 
 export function stepFrames(count) {
   const { frames } = state.face;
-  if (frames?.times.length) seek(frames.times[clamp(frames.rowAt(playhead.time) + count, 0, frames.times.length - 1)]);
+  if (!frames?.times.length) return;
+  watchFrame();
+  seek(frames.times[clamp(frames.rowAt(playhead.time) + count, 0, frames.times.length - 1)]);
+  isStepping = true;
+}
+
+/** Whether the coder can see the frame at the playhead. Where an input has no frames, the timeline is all there is. */
+function isPresented() {
+  const { frames } = state.face;
+  if (!frames || !isInSight || $("dialog[open]")) return false;
+  if (!frames.times.length) return true;
+  return shown.isPainted && shown.frame === frames.frame(frames.rowAt(playhead.time), state.isCloseUp);
+}
+
+/** Notes the frame at the playhead as watched, and the time back to `since`. Returns the time at which it ends. */
+function watchFrame(since = Infinity) {
+  if (!isPresented()) return undefined;
+  const { frames, coding, span } = state.face;
+  const row = frames.rowAt(playhead.time);
+  const start = frames.times[row] ?? playhead.time;
+  const isLast = frames.times.length ? row === frames.times.length - 1 : playhead.time >= span[1];
+  const end = isLast ? coding.span[1] : (frames.times[row + 1] ?? playhead.time);
+  noteWatched(coding, [Math.min(start, since), end]);
+  playhead.onWatched();
+  return end;
 }
 
 /** The start time of the frame that is shown at `time`. */
@@ -223,15 +253,27 @@ export async function shownTime() {
 }
 
 export function playEvent({ start, end }, returnTo) {
-  moveTo(start - EVENT_MARGIN);
-  play(end + EVENT_MARGIN, returnTo);
+  playSpan(start - EVENT_MARGIN, end + EVENT_MARGIN, returnTo);
 }
 
+function playSpan(start, end, returnTo) {
+  seek(start);
+  play(end, returnTo);
+}
+
+/** The frame that begins at a passage's end is the next one's. */
+export function playPassage({ start, end }, from) {
+  playSpan(from, end - 2 * TIME_TOLERANCE, start);
+}
+
+/** Within a random passage, playback stops at its end. */
 export function playOrPause() {
-  const [first, last] = state.face.span;
   if (playback) return pause();
-  if (playhead.time >= last) moveTo(first);
-  play(last, last);
+  const [first, last] = state.face.span;
+  const passage = passageInHand();
+  const isInPassage = passage && passage.start <= playhead.time && playhead.time < passage.end - TIME_TOLERANCE;
+  if (isInPassage) playPassage(passage, playhead.time);
+  else playSpan(playhead.time >= last ? first : playhead.time, last, last);
 }
 
 function play(until, returnTo) {
@@ -254,12 +296,20 @@ function tick(now) {
   const { id, frames } = state.face;
   const elapsed = Math.min(now - (playback.lastTick ?? now), MAX_TICK);
   playback.lastTick = now;
-  if (!frames || (frames.times.length && !frames.frame(frames.rowAt(playhead.time), state.isCloseUp)))
-    return stopAudio();
+  if (!isPresented()) return stopAudio();
+  playback.watchedTo = watchFrame(playback.watchedTo);
   if (playhead.time >= playback.until) return seek(playback.returnTo);
-  moveTo(playhead.time + elapsed * state.speed);
+  moveTo(Math.min(playhead.time + elapsed * state.speed, playback.until, furthestStep(frames)));
   if (state.hasSound && state.speed === 1 && frames.times.length) syncAudio(id, playhead.time);
   else stopAudio();
+}
+
+/** How far the playhead may go at once, so that no frame is passed over unseen. */
+function furthestStep({ times }) {
+  if (!times.length) return Infinity;
+  const row = state.face.frames.rowAt(playhead.time);
+  const furthest = Math.max(row + 1, rowAt(times, times[row] + MAX_SKIP));
+  return furthest + 1 < times.length ? times[furthest + 1] - 2 * TIME_TOLERANCE : Infinity;
 }
 
 function moveTo(time) {
@@ -291,7 +341,7 @@ function showFrame({ redraw = false } = {}) {
   }
   setText($("#position"), arrived ? `${formatTime(frame.time)} · frame ${frame.number}` : formatTime(playhead.time));
   if (frame === shown.frame && !redraw) return;
-  shown.frame = frame;
+  if (frame !== shown.frame) notePainting(frame);
   const canvas = clearCanvas($("#picture"));
   const options = { showsPoints: state.showsPoints, showsBox: face.hasOtherFaces && !isCloseUp };
   if (frame) drawFrame(canvas, frame, frames.names, options);
@@ -299,11 +349,24 @@ function showFrame({ redraw = false } = {}) {
   setText($("#stage-note"), frames?.note || (!frame ? "Reading the recording…" : isEmpty ? "No face here" : ""));
 }
 
+/** The frame is on the screen once an animation frame has come while it was still the one that is drawn. */
+function notePainting(frame) {
+  Object.assign(shown, { frame, isPainted: false });
+  requestAnimationFrame(() => {
+    if (shown.frame !== frame) return;
+    shown.isPainted = true;
+    if (isStepping) watchFrame();
+  });
+}
+
 onUpdate(() => {
   if (state.face !== shown.face) {
-    shown = { face: state.face, frame: null };
+    shown = { face: state.face, frame: null, isPainted: false };
     seek(state.face.span[0]);
   }
   showFrame({ redraw: true });
 });
 new ResizeObserver(() => showFrame({ redraw: true })).observe($("#stage"));
+new IntersectionObserver((changes) => (isInSight = changes.at(-1).intersectionRatio >= 0.5), {
+  threshold: 0.5,
+}).observe($("#stage"));

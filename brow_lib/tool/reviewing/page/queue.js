@@ -12,3 +12,6 @@ export function enqueue(command) {
   };
   queue = queue.then(run).catch(showError);
 }
+
+/** Resolves once all that has been asked for so far is done. */
+export const whenIdle = () => queue;

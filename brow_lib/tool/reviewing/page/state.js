@@ -8,7 +8,9 @@ export const state = {
   counts: {}, // by face id, how many events the tables have
   face: null, // the open face: its id, coding, time span, gaps in tracking, scores and frames
   selected: null, // a mark of the open face
-  filter: "", // an action's code; if it is set, the coder goes through that action's events alone
+  filter: "", // the action that the coder has chosen to go through and to check, or "" for all. Nothing else sets it
+  galleryAction: "",
+  sample: null, // how many of the random sample's passages and seconds there are, and how many are done
   passage: null, // { id, start, end }, while the coder is led through the random sample
   view: "timeline",
   scope: "face", // whether the gallery shows the events of the open "face" or of the whole "study"
@@ -35,6 +37,11 @@ export function update(changes = {}) {
   if (state.study) for (const draw of views) draw();
 }
 
+/** The action whose events are listed, or "" for all. */
+export const listedAction = () => (state.view === "gallery" ? state.galleryAction : state.filter);
+
+export const passageInHand = () => (state.passage?.id === state.face?.id ? state.passage : null);
+
 export function actionLabel(code) {
   const name = state.study.actions.find((action) => action.code === code)?.name ?? "";
   return name.includes(code) ? name : `${code} ${name}`.trim();
@@ -43,7 +50,13 @@ export function actionLabel(code) {
 /** Adds any codes of a coder's own to the study's actions. */
 export function learnCodes(codes) {
   const { actions } = state.study;
-  for (const code of codes) if (!actions.some((action) => action.code === code)) actions.push({ code, name: "" });
+  for (const code of codes) {
+    if (!actions.some((action) => action.code === code)) actions.push({ code, name: "", isOwn: true });
+  }
+}
+
+export function forgetCodes(codes) {
+  state.study.actions = state.study.actions.filter(({ code }) => !codes.includes(code) || code === state.filter);
 }
 
 export function faceLabel({ name, face, hasOtherFaces }) {

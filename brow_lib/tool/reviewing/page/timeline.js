@@ -2,12 +2,13 @@
 // Under a ruler, each action has a lane with its score, events and phases. Only the visible range is drawn.
 
 import { addEvent, frameDuration, replace } from "./edits.js";
-import { $, clamp, clearCanvas, element, formatTime, rowAt } from "./helpers.js";
+import { $, clamp, clearCanvas, element, formatTime, rowAt, spansWithout } from "./helpers.js";
 import { boundaries, isRejected, isSame, isUnchecked, withEnds, withPhaseStart } from "./marks.js";
 import { select } from "./navigation.js";
 import { playhead, seek, snapToFrame } from "./player.js";
 import { enqueue } from "./queue.js";
 import { onUpdate, state, update } from "./state.js";
+import { watchedIn } from "./watching.js";
 
 const RULER_HEIGHT = 22; // pixels, as in style.css
 const TICKS = [0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 60, 120, 300, 600, 1800, 3600, 7200]; // seconds
@@ -15,6 +16,7 @@ const MIN_TICK_SPACING = 76; // pixels
 const UNSEEN = 255; // the score of a frame in which the action cannot be seen; other scores are in hundredths
 const COLOURS = { stripe: "#f5f7fa", chosen: "#e9f2fb", grid: "#e3e8ee", text: "#5d6b7a", gap: "#c9d0d8" };
 const CHECKED_COLOUR = "#1fae7a2e";
+const WATCHED_COLOUR = "#7b61ff44";
 const OUTSIDE_PASSAGE_COLOUR = "#141b2433";
 const MARK_COLOURS = { score: "#46556a", plain: "#8d7fd1", rejected: "#b3321f", selected: "#141b24" };
 
@@ -36,6 +38,8 @@ function drawLanes(canvas, codes, visible, { draft, original }) {
     for (const [start, end] of face.coding.checkedFor(code))
       context.fillRect(x(start), top(code), x(end) - x(start), laneHeight);
   }
+  context.fillStyle = WATCHED_COLOUR;
+  for (const [start, end] of watchedIn(face.coding)) context.fillRect(x(start), 0, x(end) - x(start), RULER_HEIGHT);
   drawRuler(context, visible, x, width, height);
   context.fillStyle = COLOURS.gap;
   for (const [start, end] of face.gaps) {
@@ -132,10 +136,13 @@ function drawScore(context, columns, scores, top, height) {
   context.stroke();
 }
 
-/** Draws the whole recording, with checked time and events in green and a box around the visible range. */
+/** Draws the whole recording, with watched time in violet, what is checked in green, and a box around the visible range. */
 function drawOverview(canvas, wholeRange, visible) {
   const { context, width, height } = clearCanvas(canvas);
   const x = (time) => ((time - wholeRange.first) / (wholeRange.last - wholeRange.first)) * width;
+  context.fillStyle = WATCHED_COLOUR;
+  for (const [start, end] of spansWithout(watchedIn(state.face.coding), state.face.coding.checkedFor(state.filter)))
+    context.fillRect(x(start), 0, Math.max(1, x(end) - x(start)), height);
   context.fillStyle = CHECKED_COLOUR;
   for (const [start, end] of state.face.coding.checkedFor(state.filter))
     context.fillRect(x(start), 0, Math.max(1, x(end) - x(start)), height);
@@ -225,7 +232,7 @@ function listLanes() {
   const labels = actions.map(({ code, name }) => {
     const label = element("button", { value: code }, element("b", {}, code), element("span", {}, name));
     label.className = marked.has(code) ? "" : "score-only";
-    label.title = marked.has(code) ? `Go through ${code} alone` : "Too unsure from this input for events: a score only";
+    label.title = marked.has(code) ? `Go through and check ${code} alone` : "Too unsure from this input for events: a score only";
     label.ariaPressed = code === state.filter;
     label.onclick = () => enqueue(() => update({ filter: state.filter === code ? "" : code }));
     return label;
@@ -252,6 +259,14 @@ playhead.onMove = () => {
   lastTime = playhead.time;
   if (!dragged.draft && (wasVisible || hasJumped)) scrollIntoRange(playhead.time, playhead.time);
   placePlayhead();
+};
+let lastWatched = "";
+playhead.onWatched = () => {
+  // An hour's lanes are slow to draw, so playback redraws them only when the shading has grown by a pixel or two.
+  const step = 2 * secondsPerPixel();
+  const watched = watchedIn(state.face.coding).flat().map((time) => Math.round(time / step)).join();
+  if (watched !== lastWatched) redraw();
+  lastWatched = watched;
 };
 new ResizeObserver(redraw).observe(canvas);
 
@@ -307,7 +322,7 @@ function addGesture({ time, action }) {
       dragged.draft = { action, start: Math.min(from, to), end: Math.max(from, to), phases: [], origin: "added" };
       seek(to);
     },
-    end: ({ start, end }) => end > start && addEvent(action, start, end),
+    end: ({ start, end }) => end > start && addEvent({ action }, start, end),
   };
 }
 
@@ -326,7 +341,6 @@ function gestureAt(down) {
 function click(position) {
   const { mark } = hitTest(position);
   if (!mark) return seek(position.time);
-  if (state.filter && state.filter !== mark.action) update({ filter: "" });
   return select({ coding: state.face.coding, mark });
 }
 

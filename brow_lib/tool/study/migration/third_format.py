@@ -166,7 +166,7 @@ def _converted(old: ThirdRecord) -> Record:
             wishes[face.number],
             Tracked(face.settings, face.with_everyone, face.track, _keep_signature(face, row)),
             list(wishes),
-            OwnFiles(face.stem, face.elan, journal=face.stem, is_trusted=face.trusts_elan),
+            OwnFiles(face.stem, face.elan, journal=face.stem, is_trusted=face.trusts_elan, first_codes=old.codes),
             face.shared_baseline,
             scores=face.scores,
             corrections=face.corrections,
