@@ -60,10 +60,12 @@ def remove(output: str | os.PathLike[str], recordings: str | Iterable[str], *, f
                 dropped.append(record)
             else:
                 amended.append(rest)
+        # Of a record that is lost, only the usual names of its files are known.
+        of_lost = [path for name in study.lacking for path in (f"{name}.eaf", f"{VERSIONS}/{name}")]
         Run(study, Plan((), tuple(amended), tuple(dropped)), partial(run_each, jobs=1)).carry_out()
         write_all_coder_tables(study)
         _delete_traces(gone, study)
-        kept = _files_that_stay(gone, study)
+        kept = _files_that_stay(gone, study) + [name for name in of_lost if (study.home / name).exists()]
     study.folder.report_left()
     return kept
 

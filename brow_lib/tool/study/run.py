@@ -21,6 +21,7 @@ from brow_lib.tool.study.passages import handovers, with_absorbed
 from brow_lib.tool.study.pipeline import Work, can_have_overlay, draft_results, frames_label, results_file, score_faces
 from brow_lib.tool.study.records import Face, Record
 from brow_lib.tool.study.rows import Change, Plan
+from brow_lib.tool.study.versions import VERSIONS
 
 RunEach = Callable[[Callable[..., Any], Mapping[str, tuple[Any, ...]]], dict[str, Any]]
 Records = dict[str, Record]  # by the names of their folders, which a new name leaves alone
@@ -256,7 +257,7 @@ class Run:
     def _say_dropped(self, record: Record) -> None:
         if self._changes and not record.has_failed:
             work = self._work_on(record.faces, coders_in(self._study.home))
-            staying = f". What people have marked stays in {', '.join(work)}" if work else ""
+            staying = f". What people have marked stays in {', '.join(work)} and {VERSIONS}" if work else ""
             self._notices.append(f"{record.name} is no longer in the sheet, and has left the tables{staying}")
 
     def _shown(self, path: Path) -> str:

@@ -136,7 +136,7 @@ function drawScore(context, columns, scores, top, height) {
   context.stroke();
 }
 
-/** Draws the whole recording, with watched time in violet, what is checked in green, and a box around the visible range. */
+/** Draws the whole recording, with watched and checked time, events, and a box around the visible range. */
 function drawOverview(canvas, wholeRange, visible) {
   const { context, width, height } = clearCanvas(canvas);
   const x = (time) => ((time - wholeRange.first) / (wholeRange.last - wholeRange.first)) * width;
@@ -232,7 +232,9 @@ function listLanes() {
   const labels = actions.map(({ code, name }) => {
     const label = element("button", { value: code }, element("b", {}, code), element("span", {}, name));
     label.className = marked.has(code) ? "" : "score-only";
-    label.title = marked.has(code) ? `Go through and check ${code} alone` : "Too unsure from this input for events: a score only";
+    label.title = marked.has(code)
+      ? `Go through and check ${code} alone`
+      : "Too unsure from this input for events: a score only";
     label.ariaPressed = code === state.filter;
     label.onclick = () => enqueue(() => update({ filter: state.filter === code ? "" : code }));
     return label;
