@@ -120,7 +120,19 @@ def recognised(record: Record, change: Change, with_work: Collection[Face]) -> R
     for old, new in pairs.items():
         encodings = sorted({*old.files.encodings, *earlier.row.digests} - set(record.row.digests))
         files = replace(old.files, is_trusted=False, encodings=encodings)
-        faces.append(replace(new, files=files, shared_baseline=old.shared_baseline, shared_from=old.shared_from))
+        faces.append(
+            replace(
+                old,
+                row=new.row,
+                number=new.number,
+                wish=new.wish,
+                tracked=new.tracked,
+                company=new.company,
+                files=files,
+                scores="",
+                failure="",
+            )
+        )
     return record.with_faces(faces)
 
 

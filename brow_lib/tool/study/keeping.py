@@ -181,7 +181,8 @@ class KeptRecords:
 
     def _delete_replaced(self, before: Record, now: Record) -> None:
         folder = now.row.folder
-        for name in before.kept_files - now.kept_files:
+        results = {file.name for file in folder.glob("*.results.json")}  # a pass may have made them twice
+        for name in (before.kept_files | results) - now.kept_files:
             (folder / name).unlink(missing_ok=True)
             self._results.pop(folder / name, None)
         gone = {face.files.journal for face in before.faces} - {face.files.journal for face in now.faces}
