@@ -447,3 +447,32 @@ def test_no_file_is_moved_for_a_new_name_while_one_of_them_is_anothers(out, caps
     shutil.copy(out / "pair.eaf", out / "pair.face2.eaf")
     brow("analyze", "-o", out)
     assert_refused(out, capsys, lambda: by_sheet(out, "recording,path,face\nR1,pair.csv,all\n"), "another face")
+
+
+def test_two_faces_become_recordings_of_their_own_and_one_again(out):
+    brow("analyze", pair(out.parent / "pair.csv"), "-o", out, "--face", "all")
+    for coder in (None, "AB"):
+        mark(out, "pair", 0.2, coder=coder)
+        mark(out, "pair", 3, number=2, coder=coder)
+    assert by_sheet(out, "recording,path,face\nB,pair.csv,2\nA,pair.csv,1\n") == 0
+    assert sorted(frowns(out)) == sorted(frowns(out, "AB")) == [("A", 1, 0.2), ("B", 2, 3)]
+    assert by_sheet(out, "recording,path,face\nAB,pair.csv,1\nAB,pair.csv,2\n") == 0
+    assert frowns(out) == frowns(out, "AB") == [("AB", 1, 0.2), ("AB", 2, 3)]
+
+
+def test_a_face_whose_row_is_deleted_leaves_and_its_marks_are_named(out, capsys):
+    pair(out.parent / "pair.csv")
+    by_sheet(out, both := "path,subject,face\npair.csv,anna,1\npair.csv,ben,2\n")
+    mark(out, "pair", 3)
+    assert by_sheet(out, "path,subject,face\npair.csv,ben,2\n") == 0
+    assert "not used: pair.eaf" in capsys.readouterr().err
+    assert (table(out, "recordings")["subject"].tolist(), frowns(out)) == (["ben"], [])
+    by_sheet(out, both)
+    assert frowns(out) == [("pair", 1, 3)]
+
+
+def test_a_study_can_exclude_all_that_it_has(out):
+    by_sheet(out, "path,exclude\np01.csv,\n")
+    assert by_sheet(out, "path,exclude\np01.csv,asleep\n") == brow("analyze", "-o", out) == 0
+    assert table(out, "events").empty
+    assert "asleep" in (out / "report.html").read_text("utf-8")
