@@ -112,6 +112,9 @@ def recognised(record: Record, change: Change, with_work: Collection[Face]) -> R
     fits = {(old, new): _fit(old, new) for old in stored for new in record.faces if new.tracked.file}
     pairs = _pairs(fits, is_same_file)
     if stored and not pairs and not is_same_file:
+        if change.is_renamed:  # it is a recording of its own, and the other's trials are not for it
+            has_others_trials = record.row.trials == earlier.row.trials
+            return record.with_row(replace(record.row, trials=(), trials_file=None)) if has_others_trials else record
         _check_replacement(change, earlier, is_marked=any(face in with_work for face in stored))
         return record
     _check_numbers(record, earlier, fits, pairs)
@@ -167,7 +170,8 @@ def _check_replacement(change: Change, earlier: Record, is_marked: bool) -> None
         raise InputError(
             change.path.name,
             f"it is given as {earlier.name!r}, but does not move like the recording {what} under that name: it is "
-            "another, or was trimmed. Give it a new name, or first take the other out with `brow remove`",
+            "another, or was trimmed. Give it a new name under `recording`, or first take the other out with "
+            "`brow remove`",
         )
 
 

@@ -83,7 +83,7 @@ class MarksFiles:
             is_free = self._folder.may_replace(target.as_posix())
             if is_free and not self._folder.may_replace(name.as_posix()):
                 (self._home / name).replace(self._home / target)
-                Versions(self._home, name.as_posix()).rename_to(target.as_posix())
+                Versions(self._home, name.as_posix()).go_on_as(target.as_posix())
             renamed = self._with_file(renamed, coder, (target if is_free else name).as_posix())
         return renamed
 

@@ -90,6 +90,8 @@ class Run:
             change = self._changes[key]
             with_work = [face for face in tasks[key][2] if self._work_on([face], coders)]
             records[key] = recognised(record, change, with_work)
+            if change.earlier and change.is_renamed and not any(face.files.stem for face in records[key].faces):
+                self._say_dropped(change.earlier)
         return records
 
     def _share_baselines(self, analysed: Records) -> Records:
@@ -160,7 +162,7 @@ class Run:
                 records[key] = files.given(change.elan, records[key])
         records = _named(records, files)
         gains = {key: list(handovers(study, files, change, records[key])) for key, change in analysed.items()}
-        renamed = {key: one.earlier.name for key, one in analysed.items() if one.earlier and one.is_renamed}
+        renamed = {key: one.earlier for key, one in analysed.items() if one.earlier and one.is_renamed}
         for face in (face for key in renamed for face in records[key].measured):
             Corrections(study.elan_file(face, None), face, study.scores(face))  # refuses before any file is moved
 
@@ -172,7 +174,9 @@ class Run:
                     handover.save()
                 record = with_absorbed(records[key], gains[key])
                 if key in renamed:
-                    record = record.with_faces([files.renamed(face, renamed[key]) for face in record.faces])
+                    stems = {face.files.stem for face in renamed[key].faces} - {""}
+                    known = [face for face in record.faces if face.files.stem in stems]
+                    record = record.with_faces([files.renamed(face, renamed[key].name) for face in known])
                 records[key] = record
         records = _remarked(records, files)
         for key, record in records.items():

@@ -57,12 +57,11 @@ class Versions:
     def note_gone(self) -> None:
         self._next(_GONE).touch()
 
-    def rename_to(self, name: str) -> None:
-        target = Versions(self.home, name).folder
-        if self.folder.is_dir() and not target.exists():
-            self.folder.replace(target)
-        elif self.latest:
+    def go_on_as(self, name: str) -> None:
+        """After the file was moved. Its copies stay where a run may have said that they are."""
+        if self.latest:
             self.note_gone()
+        Versions(self.home, name).keep()
 
     def _kept(self) -> list[Path]:
         return sorted(self.folder.glob("[0-9][0-9][0-9][0-9][0-9].*"))

@@ -476,3 +476,15 @@ def test_a_study_can_exclude_all_that_it_has(out):
     assert by_sheet(out, "path,exclude\np01.csv,asleep\n") == brow("analyze", "-o", out) == 0
     assert table(out, "events").empty
     assert "asleep" in (out / "report.html").read_text("utf-8")
+
+
+def test_a_trimmed_recording_starts_afresh_under_a_new_name(out, capsys):
+    (trials := out.parent / "trials.csv").write_text("recording,onset,duration\nR1,1,1\n")
+    by_sheet(out, "recording,path\nR1,p01.csv\n", "--trials", trials)
+    mark(out, "R1", 3)
+    trimmed(out.parent / "p01.csv", 1.5)
+    assert by_sheet(out, "recording,path\nR1b,p01.csv\n") == 0
+    assert "stays in R1.eaf" in capsys.readouterr().err
+    assert (names(out), frowns(out)) == (["R1b"], [])
+    assert table(out, "trials").empty
+    assert sorted(file.name for file in out.glob("*.eaf")) == ["R1.eaf", "R1b.eaf"]
