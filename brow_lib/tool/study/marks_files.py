@@ -36,10 +36,16 @@ class MarksFiles:
         self._stems = {face.files.stem.casefold() for face in faces}
         self._taken = {face.elan_of(coder).casefold() for face in faces for coder in self.coders}
         self._loose = {coder: self._loose_files(coder) for coder in self.coders}
+        self._loose_at_first = {coder: dict(files) for coder, files in self._loose.items()}
 
     def loose(self, face: Face, coder: str | None) -> dict[str, ElanFile]:
         """By name, those that were made on this face."""
         return {name: file for name, file in self._loose[coder].items() if file and self._fits(file, face)}
+
+    def found_again(self, face: Face, coder: str | None) -> list[ElanFile]:
+        """The face's loose files, and any that another of its passages has just taken."""
+        others = [file for name, file in self._loose_at_first[coder].items() if name != face.elan_of(coder)]
+        return [file for file in others if file and self._fits(file, face)]
 
     def named(self, face: Face) -> Face:
         """With a stem and an ELAN file. One that has none takes the loose file that was made on it."""
@@ -133,7 +139,8 @@ class MarksFiles:
 
     def _fits(self, file: ElanFile, face: Face) -> bool:
         with suppress(InputError):
-            return is_surely_of(file, face)
+            # Among many files, a few seconds of some other may move alike. So movement alone makes no claim.
+            return names_recording_of(file, face) and is_surely_of(file, face)
         return False
 
     def _with_file(self, face: Face, coder: str | None, name: str) -> Face:

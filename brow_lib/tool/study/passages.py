@@ -98,7 +98,7 @@ def _is_same_person(holder: Face, face: Face, file: ElanFile) -> bool:
 def _of_loose_file(files: MarksFiles, face: Face, coder: str | None, unheld: list[Span]) -> list[_Source]:
     """A passage that left the study at an earlier run. If several files could be meant, none is, and all are named."""
     sources = []
-    for file in files.loose(face, coder).values():
+    for file in files.found_again(face, coder):
         spans = common_spans(unheld, [settings_in(file).span])
         if spans:
             sources.append(_Source(file, spans, is_loose=True))

@@ -488,3 +488,20 @@ def test_a_trimmed_recording_starts_afresh_under_a_new_name(out, capsys):
     assert (names(out), frowns(out)) == (["R1b"], [])
     assert table(out, "trials").empty
     assert sorted(file.name for file in out.glob("*.eaf")) == ["R1.eaf", "R1b.eaf"]
+
+
+def test_a_recording_that_returns_as_two_passages_has_its_marks_in_both(out):
+    by_sheet(out, "path\np01.csv\n")
+    for start in (3, 7):
+        mark(out, "p01", start)
+    by_sheet(out, "path\np02.csv\n")
+    by_sheet(out, TWO_PASSAGES)
+    assert frowns(out) == [("p01", 1, 3), ("p01_2", 1, 7)]
+
+
+def test_marks_that_are_left_behind_do_not_go_to_another_file_that_moves_alike(out):
+    by_sheet(out, "path\np01.csv\n")
+    mark(out, "p01", 3)
+    raises(out.parent / "twin.csv", seed=5)
+    by_sheet(out, "path\ntwin.csv\n")
+    assert (names(out), frowns(out)) == (["twin"], [])
