@@ -2,14 +2,13 @@
 
 import csv
 import io
-import json
 from pathlib import Path
 
 import pandas as pd
 
 from brow_lib.core.errors import InputError
 from brow_lib.io.corpora import list_corpus
-from brow_lib.io.files import present_digest, replacing, write_json
+from brow_lib.io.files import json_in, present_digest, replacing, write_json
 from brow_lib.io.manifests import locate_cell, with_portable_paths
 from brow_lib.io.tables import Table, as_typed, open_table, write_table
 from brow_lib.tool.formats.outputs import OutputFolder
@@ -31,7 +30,7 @@ def write_corpus_manifest(corpus: str, folder: Path, output: Path, append: bool 
         listed_file = home.records / "listed" / f"{output.name}.json"
         listed_before = set()
         if appends and listed_file.exists():
-            listed_before = set(json.loads(listed_file.read_bytes()))
+            listed_before = set(json_in(listed_file))
         if appends:
             home.publish(stage, owner, beside=False)
             rows = _append(rows, listed_before, output)

@@ -1,7 +1,6 @@
 """The one rule of writing: a file is replaced only while it is exactly what we last wrote there."""
 
 import hashlib
-import json
 import logging
 import re
 import shutil
@@ -14,7 +13,7 @@ from typing import NamedTuple
 from filelock import FileLock, Timeout
 
 from brow_lib.core.errors import InputError
-from brow_lib.io.files import link_from, present_digest, write_json
+from brow_lib.io.files import json_in, link_from, present_digest, write_json
 
 STUDY_RECORDS = "brow-records"  # the folder in which a study keeps all that it knows
 # Other commands keep only their list of files. If that is lost, they refuse to replace a file, and no work is lost.
@@ -237,7 +236,7 @@ class OutputFolder:
     def _read_ledger(self) -> dict[str, dict[str, str]]:
         """By file, the label of each content that we gave it. Without the ledger, every file is someone else's."""
         try:
-            return dict(json.loads(self.ledger.read_bytes()))
+            return dict(json_in(self.ledger))
         except (FileNotFoundError, NotADirectoryError, ValueError):
             return {}
 

@@ -16,8 +16,7 @@ def fit_of(file: ElanFile, face: Face) -> Fit:
     """It is `UNKNOWN` for a file that names no recording, or that names the face's and can say no more."""
     if "content" not in file.notes:
         return Fit.UNKNOWN
-    marked, seen = signature_in(file), signature_of(face)
-    found = fit(marked, seen) if marked and seen else Fit.UNKNOWN
+    found = fit(signature_in(file), signature_of(face))
     if found is Fit.UNKNOWN and not names_recording_of(file, face):
         return Fit.OTHER
     return found
@@ -50,6 +49,8 @@ def signature_of(face: Face) -> Signature | None:
 
 def signature_in(file: ElanFile) -> Signature | None:
     notes = file.notes
+    if "content" not in notes:
+        return None
     try:
         if "signature" in notes:
             return Signature.from_json(notes["signature"])

@@ -3,7 +3,6 @@
 The file's clock is the recording's as a player shows it, at the frame rate that the file was first written for.
 """
 
-import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +13,7 @@ import numpy as np
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.spans import Span
+from brow_lib.io.files import json_in
 from brow_lib.tool.actions.catalogue import ACTIONS, in_catalogue_order
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.events import Event, overlap_test, side_and_intensity
@@ -240,7 +240,7 @@ class Corrections:
             is_mirrored = face.settings.mirrored != self._is_mirrored
             notes["settings"] |= {"fps": settings_in(self.file).fps, "mirrored": is_mirrored}
         if signature := signature_of(face):
-            earlier = signature_in(self.file) if "content" in self.file.notes else None
+            earlier = signature_in(self.file)
             notes["signature"] = (signature.extended(earlier) if earlier else signature).to_json()
         return notes
 
@@ -293,4 +293,4 @@ def notes_of(face: Face) -> dict[str, Any]:
 
 
 def read_journal(path: Path) -> list[dict[str, Any]]:
-    return list(json.loads(path.read_bytes())) if path.exists() else []
+    return list(json_in(path)) if path.exists() else []

@@ -73,19 +73,20 @@ def change_marks(
         check = [(action and own_code(action, corrections.codes), start, end) for action, start, end in check]
         edit = corrections.edit_to_file(Edit(remove, add, uncheck, check))
         journal = [] if is_first_edit else corrections.own_journal()
+        is_reviewed = versions.is_reviewed()
         entry: dict[str, Any] = {
             "revision": corrections.revision + 1,
             "id": uuid4().hex,
             "after": corrections.last_edit,
             "new_codes": corrections.new_codes(edit),
             # Whether nobody but the review has saved the file, so that it holds nothing besides what these edits made.
-            "is_ours": is_first_edit or bool(journal and journal[-1].get("is_ours") and versions.is_reviewed()),
+            "is_ours": is_first_edit or bool(journal and journal[-1].get("is_ours") and is_reviewed),
         }
         corrections.apply(edit)
         corrections.revision = entry["revision"]
         corrections.last_edit = entry["id"]
         journal.append(edit.to_json() | entry)
-        if entry["is_ours"] or versions.is_reviewed():
+        if is_reviewed:
             for code in _codes_taken_back(journal, corrections):
                 corrections.forget(code)
 

@@ -142,8 +142,7 @@ def recognised(record: Record, change: Change, with_work: Collection[Face]) -> R
 def _fit(old: Face, new: Face) -> Fit:
     if old.tracked.file == new.tracked.file:
         return Fit.SAME
-    marked, seen = signature_of(old), signature_of(new)
-    return fit(marked, seen) if marked and seen else Fit.UNKNOWN
+    return fit(signature_of(old), signature_of(new))
 
 
 def _pairs(fits: dict[tuple[Face, Face], Fit], is_same_file: bool) -> dict[Face, Face]:

@@ -45,19 +45,14 @@ def keep_versions(study: KeptRecords, faces: Iterable[Face], coders: list[str | 
 def _lost(study: KeptRecords, before: ElanFile, file: ElanFile, owner: tuple[Face, str | None] | None) -> list[str]:
     codes = [*ACTIONS, *(owner[0].codes if owner else ())]
     earlier, now = (read_coding(one, one.codes(codes), automatic=()) for one in (before, file))
-    if before.notes.get("signature") != file.notes.get("signature") and not _is_one_face(before, file):
+    has_other_signature = before.notes.get("signature") != file.notes.get("signature")
+    if has_other_signature and fit(signature_in(before), signature_in(file)) is Fit.OTHER:
         now = Coding()
     elif owner and file.tiers and _lacking(earlier, now):
         face, coder = owner
         with suppress(InputError):  # the review's edits may be put back from its journal
             now = Corrections(file, face, study.scores(face), coder).coding
     return _lacking(earlier, now)
-
-
-def _is_one_face(one: ElanFile, other: ElanFile) -> bool:
-    """As far as the two can tell."""
-    marked, seen = (signature_in(file) if "content" in file.notes else None for file in (one, other))
-    return not (marked and seen and fit(marked, seen) is Fit.OTHER)
 
 
 def _lacking(earlier: Coding, now: Coding) -> list[str]:

@@ -88,8 +88,7 @@ def _of_other_passages(
 
 def _is_same_person(holder: Face, face: Face, file: ElanFile) -> bool:
     """The holder's track covers all its time, where its file's signature covers what it had when that was written."""
-    held, seen = signature_of(holder), signature_of(face)
-    found = fit(held, seen) if held and seen else Fit.UNKNOWN
+    found = fit(signature_of(holder), signature_of(face))
     if found is Fit.UNKNOWN:
         return is_surely_of(file, face)
     return found.is_sure and fit_of(file, holder) is not Fit.OTHER

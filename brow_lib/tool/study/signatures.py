@@ -121,8 +121,10 @@ class Signature:
         return replace(self, samples=samples)
 
 
-def fit(marked: Signature, seen: Signature) -> Fit:
+def fit(marked: Signature | None, seen: Signature | None) -> Fit:
     """Whether marks that were made on one face belong to another."""
+    if marked is None or seen is None:
+        return Fit.UNKNOWN
     if marked.is_of_file(seen) and "x" in marked.samples and "x" in seen.samples:
         distance = distance_between(marked, seen)
         if np.isnan(distance):

@@ -5,7 +5,6 @@ Each face's rows are kept as CSV text, so that a correction in one recording cos
 
 import csv
 import io
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ import pandas as pd
 
 from brow_lib.core.spans import Span
 from brow_lib.core.verdicts import UNDETERMINED
-from brow_lib.io.files import write_json
+from brow_lib.io.files import json_in, write_json
 from brow_lib.io.tables import as_typed, table_text
 from brow_lib.tool.actions.event_tables import EVENT_COLUMNS, SEGMENT_COLUMNS
 from brow_lib.tool.actions.measuring import held_throughout
@@ -136,7 +135,7 @@ class Results:
     def load(cls, path: Path) -> Self | None:
         """None if the file is gone or damaged. It is then made again from the scores."""
         with suppress(OSError, ValueError, TypeError):
-            return cls(**json.loads(path.read_bytes()))
+            return cls(**json_in(path))
         return None
 
     def table(self, name: str) -> pd.DataFrame:

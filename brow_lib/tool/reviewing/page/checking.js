@@ -26,7 +26,7 @@ function leftOf(passage) {
 }
 
 /** The watched time that K would check. In a random passage, it is only that within it. */
-export function toConfirm(watched) {
+function toConfirm(watched) {
   const passage = passageInHand();
   const spans = spansWithin(watched, passage ? spanOf(passage) : state.face.coding.span);
   return spansWithout(spans, state.face.coding.checkedByName(state.filter));

@@ -4,7 +4,6 @@ Release 0.2.0 kept its state in `.brow`. A folder without that, from release 0.1
 folders, is read from its tables and ELAN files.
 """
 
-import json
 import re
 import shutil
 from collections.abc import Mapping, Sequence
@@ -21,7 +20,7 @@ from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.points import both
 from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Track, runs
-from brow_lib.io.files import link_from, present_digest, read_archive, write_json
+from brow_lib.io.files import json_in, link_from, present_digest, read_archive, write_json
 from brow_lib.io.packed_tracks import read_packed
 from brow_lib.io.tables import as_typed, open_table, to_numbers
 from brow_lib.tool.actions.catalogue import ACTIONS
@@ -77,7 +76,7 @@ def delete_earlier_records(home: Path) -> None:
     for path in (state / name for name in _STATE):
         shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
     if ledger.names:  # other commands' files stay in it
-        stored = json.loads(ledger.ledger.read_bytes())
+        stored = json_in(ledger.ledger)
         write_json(ledger.ledger, {name: stored[name] for name in stored if not _is_study_file(name, ledger)})
 
 
@@ -91,7 +90,7 @@ def _from_state(home: Path) -> tuple[list[ThirdRecord], list[str]]:
     ours = [name for name in ledger.names if _is_study_file(name, ledger) and ledger.label_of(name) is not None]
     records: dict[str, ThirdRecord] = {}
     try:
-        for entry in json.loads((state / _STATE[0]).read_bytes())["entries"]:
+        for entry in json_in(state / _STATE[0])["entries"]:
             record = records.setdefault(entry["name"], ThirdRecord(home, entry["name"], len(records) + 1))
             face = _face_from_entry(entry, record)
             if entry["result"]:
@@ -247,7 +246,7 @@ def _from_tables(home: Path) -> tuple[list[ThirdRecord], list[str]]:
             if "content" in (file := read_elan(path)).notes:
                 elans[path.name] = file
     with suppress(OSError, ValueError, KeyError, TypeError):
-        listed = json.loads((home / "run.json").read_bytes())["recordings"]
+        listed = json_in(home / "run.json")["recordings"]
         runs_by_face = {(run["recording"], run["face"]): run for run in listed}
     records: dict[str, ThirdRecord] = {}
     for row in tables["recordings"].drop_duplicates(FACE).to_dict("records"):
