@@ -22,7 +22,7 @@ export JUPYTER_PREFER_ENV_PATH := 1
 # The work is shared out among processes. On busy cores, threads within each make it many times slower.
 export OMP_NUM_THREADS := 1
 
-.PHONY: setup reproduce test test-all lint lint-js unit-tests slow-tests notebook-tests lab notebooks tracks segments mean-face appearance signatures repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
+.PHONY: setup reproduce test test-all lint lint-js unit-tests slow-tests notebook-tests lab notebooks tracks segments mean-face appearance eyes limits signatures repeatability reliability two-sources event-scores detector trackers readings learning comparisons docs model raters invariance bench bench-review bench-corrections
 
 setup: $(READY)
 
@@ -84,6 +84,13 @@ mean-face: setup
 appearance: setup
 	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[train]'
 	$(PY) scripts/train_appearance.py "$(SHARED)" "$(WORK)"
+
+eyes: setup
+	$(PY) -m pip install --quiet --constraint requirements.txt --editable '.[train]'
+	$(PY) scripts/train_eyes.py "$(SHARED)" "$(WORK)"
+
+limits: setup
+	$(PY) scripts/measure_limits.py "$(SHARED)" "$(WORK)"
 
 signatures: setup
 	$(PY) scripts/measure_signatures.py "$(SHARED)" "$(WORK)"

@@ -57,6 +57,7 @@ nav:
       - CHANGELOG.md
   - Method and validation:
       - docs/events.md
+      - docs/quality.md
       - docs/appearance.md
       - docs/trackers.md
       - docs/validation.md

@@ -72,10 +72,10 @@ def changed(source: Path, change: str, folder: Path) -> Path:
         how = Change(f"fps={RATE},scale=-2:2*trunc(min(ih\\,480)/2)")
     else:
         source, how = changed(source, PLAIN, folder), CHANGES[change]
-    return _encoded(folder / change / f"{source.stem}.mp4", ["-i", source, "-vf", how.filters], how.quality)
+    return encoded(folder / change / f"{source.stem}.mp4", ["-i", source, "-vf", how.filters], how.quality)
 
 
-def _encoded(target: Path, inputs: list[object], quality: int, pictures: bytes = b"") -> Path:
+def encoded(target: Path, inputs: list[object], quality: int, pictures: bytes = b"") -> Path:
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
         encoding = ["-an", "-crf", quality, "-preset", "veryfast", "-pix_fmt", "yuv420p", "-threads", 1]
@@ -115,7 +115,7 @@ def morphed(source: Path, frames: tuple[int, int], bounds: np.ndarray, folder: P
     rest, apex = (stills[number] for number in frames)
     pictures = np.array(list(_between(rest, apex, pulse(np.arange(0, bounds[-1] + 1, 1 / RATE), *bounds))))
     raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-r", RATE, "-s", "{1}x{0}".format(*rest.shape), "-i", "-"]
-    return _encoded(target, [*raw, "-vf", f"{_scaled(1)},noise=c0s=2:c0f=t"], 16, pictures.tobytes())
+    return encoded(target, [*raw, "-vf", f"{_scaled(1)},noise=c0s=2:c0f=t"], 16, pictures.tobytes())
 
 
 def _between(first: np.ndarray, last: np.ndarray, shares: np.ndarray) -> Iterator[np.ndarray]:

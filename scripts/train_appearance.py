@@ -23,7 +23,7 @@ from brow_lib.tracking.appearance import read_sites
 
 SITTINGS, SHOTS = 16_000, 2  # each made-up face is covered and filmed anew for each shot
 SEED = 0
-_CREDIT = {
+CREDIT = {
     "sources": [
         "PEDFE, Miolla, Cardaioli and Scarpazza (2023), with model-labelled codes",
         "Face Research Lab London Set, DeBruine and Jones (2017), CC BY 4.0",
@@ -57,7 +57,7 @@ def main(shared: Path, work: Path) -> None:
     trainer, folds = Trainer(examples), np.array([fold_of(*person.split(" ", 1)) for person in examples.people])
     targets = {Path("brow_lib/models/appearance.npz"): FOLDS} | {head_file(work, fold): fold for fold in range(FOLDS)}
     for path, left_out in targets.items():
-        write_archive(path, "brow appearance head", 1, _CREDIT, trainer.fit(folds != left_out, SEED).items())
+        write_archive(path, "brow appearance head", 1, CREDIT, trainer.fit(folds != left_out, SEED).items())
 
 
 if __name__ == "__main__":

@@ -36,6 +36,17 @@ def failing_inputs(shared, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def confusing_inputs(shared, tmp_path_factory):
+    """Likewise, videos in which the wrong face was followed, or what could not be seen was counted."""
+    if not shutil.which("ffmpeg"):
+        pytest.skip("these videos are made by ffmpeg")
+    subprocess.run(
+        ["bash", shared / "make_confusing_inputs.sh", folder := tmp_path_factory.mktemp("inputs")], check=True
+    )
+    return folder
+
+
+@pytest.fixture(scope="session")
 def faces(shared):
     """Every eighth London photo, ready to be warped."""
     return list(london_faces(shared / "london", every=8))

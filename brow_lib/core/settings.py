@@ -15,7 +15,7 @@ class TrackSettings:
     fps: float | None = None  # used only by inputs that hold no times of their own
     start: float | None = None  # seconds
     end: float | None = None
-    face: int | None = None  # from 1 at the left of the file's own picture; by default the largest at the start
+    face: int | None = None  # from 1 at the left of the file's own picture; by default the `main_face`
     tracker: str = "flow"
     detector: str = "mesh"
     init: Path | None = None  # a points CSV whose first row places the ten points

@@ -1,7 +1,7 @@
 """The Track, the one type that flows from every kind of input into every measurement, and its time axis."""
 
 import mmap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from functools import cached_property
@@ -37,8 +37,10 @@ def release(array: np.ndarray) -> None:
 
 INTENSITY = "_intensity"  # ends the name of a signal that is another program's reading of an AU, as in AU12_intensity
 BOX_SIGNALS = ("box_x", "box_y", "box_width")  # where the face is, in a track that has no points
-# Signals that point to one side, and so change sign in a mirror.
+PICTURE_RATE = "picture_rate"  # the signal that says how many pictures a second differ, where the tracker could tell
 _MAX_SKIP = 0.5  # seconds without a row, beyond which the face was not seen
+_NEAR_TIE = 0.9  # a face that fills this share of what another does is as good, so that noise does not choose
+# Signals that point to one side, and so change sign in a mirror.
 _SIDEWAYS = ("yaw", "roll", "gaze_x", "stabilised_x", "box_x")
 
 
@@ -60,6 +62,26 @@ class Source(StrEnum):
     @property
     def has_mesh_points(self) -> bool:
         return self in (Source.FLOW, Source.MESH)
+
+
+@dataclass(frozen=True)
+class SeenFace:
+    """One of a recording's faces, whether it was measured or not."""
+
+    number: int
+    seconds: float  # for which it was seen
+    time: float  # a moment that shows it, at which its middle is at `x` and `y`
+    x: float
+    y: float
+    width: float  # its mean, in the same unit
+    is_picture: bool = False  # such as a portrait on the wall, a slide or a profile picture
+
+
+def main_face(faces: Sequence[SeenFace]) -> SeenFace:
+    """The living face that fills the most of the recording, by its width times its seconds. Of equals, the first."""
+    living = [face for face in faces if not face.is_picture] or faces
+    most = max(face.width * face.seconds for face in living)
+    return next(face for face in living if face.width * face.seconds >= _NEAR_TIE * most)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +110,8 @@ class Track:
         What measured it.
     face : int or None
         Which person of the recording it follows, from 1, where that is known.
+    faces : tuple of SeenFace
+        Everyone who was seen in the recording, by number. A points file does not say.
     clock_start : float
         The time in its file at which the whole recording starts, if that is below 0 or is a computer's clock time.
     """
@@ -103,6 +127,7 @@ class Track:
     source: Source = Source.UNKNOWN
     face: int | None = None
     clock_start: float = 0.0
+    faces: tuple[SeenFace, ...] = ()
 
     def __post_init__(self) -> None:
         if self.points.shape != (len(self.times), len(self.names), 2):
@@ -194,11 +219,18 @@ class Track:
         """The usual time between frames."""
         return float(np.median(np.diff(self.times))) if len(self) > 1 else 0.0
 
+    @cached_property
+    def frame_seconds(self) -> np.ndarray:
+        """For how long each frame is shown."""
+        return np.append(np.diff(self.times), self.step)
+
     @property
     def tracked_share(self) -> float:
-        """Of the frames, counting those that a file skips, as some programs do where they find no face."""
-        skips = np.diff(self.times) - self.step
-        return float(self.tracked.sum() / (len(self) + skips[skips > _MAX_SKIP].sum() / (self.step or 1)))
+        """Of the time, counting what a file skips, as some programs do where they find no face."""
+        if len(self) == 1:
+            return float(self.tracked[0])
+        seen = np.where(self.frame_seconds - self.step > _MAX_SKIP, self.step, self.frame_seconds)
+        return float(seen[self.tracked].sum() / self.duration)
 
     @property
     def duration(self) -> float:

@@ -23,6 +23,7 @@ from av.stream import Disposition
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
 from brow_lib.io.frames import BT601, BT709, BT2020, Frame
+from brow_lib.io.hdr import tone_mapped
 
 RAW_STREAMS = ("h264", "hevc", "m4v", "mjpeg", "jpeg_pipe", "obu")
 _CONTAINERS = ("mov", "avi", "matroska", "mpeg", "mpegts", "mpegvideo", "flv", "asf", "nut", "ogg", "mxf", "dv")
@@ -36,7 +37,7 @@ _MAX_SLIP_FRAMES = 5  # an MPEG file's stamps now and then go to a neighbouring 
 # Display.
 _BLACK_YUV = (16, 128, 128)
 _LUMA_WEIGHTS = {1: BT709, 9: BT2020, 10: BT2020}  # by FFmpeg's number for the colour space; any other is BT.601
-_VIDEO_RANGE, _FULL_RANGE = 1, 2  # FFmpeg's numbers
+_VIDEO_RANGE, _FULL_RANGE, _PQ_CURVE = 1, 2, 16  # FFmpeg's numbers
 _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR = (np.linspace(16, highest, 256).round().astype(np.uint8) for highest in (235, 240))
 _ASPECT_TOLERANCE = 0.01  # ratios of width to height that differ by less are only rounded differently
 
@@ -202,6 +203,7 @@ class Screen:
         # The pixel aspect ratio that the container states overrules the codec's.
         stated, coded = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
         self._stated_aspect = stated if stated != coded else None
+        self._is_pq = stream.codec_context.color_trc == _PQ_CURVE
         self._aspects: dict[tuple[int, int], Fraction] = {}
         self._size: tuple[int, int] | None = None
         self._matrix: np.ndarray = np.eye(2)
@@ -223,7 +225,7 @@ class Screen:
 
     def _square_size(self, picture: Any) -> tuple[int, int]:
         aspect = self._stated_aspect or self._aspects.get((picture.width, picture.height), 1)
-        width = round(picture.width * aspect)
+        width = picture.width if abs(aspect - 1) < _ASPECT_TOLERANCE else round(picture.width * aspect)
         limits.check_picture(self._path, width, picture.height)
         return width, picture.height
 
@@ -232,14 +234,17 @@ class Screen:
         square_size = self._square_size(picture)
         scales = self._size[0] / square_size[0], self._size[1] / square_size[1]
         if max(scales) / min(scales) < 1 + _ASPECT_TOLERANCE:
-            return _planes(picture, *self._size)
+            return _planes(picture, *self._size, self._is_pq)
         width, height = (max(2, int(side * min(scales)) // 2 * 2) for side in square_size)
         left, top = (self._size[0] - width) // 4 * 2, (self._size[1] - height) // 4 * 2
         bars = np.array([[top, self._size[1] - height - top], [left, self._size[0] - width - left]])
         return [
             np.pad(plane, margins, constant_values=black)
             for plane, margins, black in zip(
-                _planes(picture, width, height), (bars, (bars + 1) // 2, (bars + 1) // 2), _BLACK_YUV, strict=True
+                _planes(picture, width, height, self._is_pq),
+                (bars, (bars + 1) // 2, (bars + 1) // 2),
+                _BLACK_YUV,
+                strict=True,
             )
         ]
 
@@ -253,18 +258,21 @@ class Screen:
         return np.ascontiguousarray(plane[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
 
 
-def _planes(picture: Any, width: int, height: int) -> list[np.ndarray]:
+def _planes(picture: Any, width: int, height: int, is_pq: bool) -> list[np.ndarray]:
     """In video's range. PyAV's releases differ in when they convert a range, so they are never asked to."""
     is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
     is_full = is_always_full or picture.color_range == _FULL_RANGE
     if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
         name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
         picture = picture.reformat(width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept)
-    planes = [
+    planes: list[np.ndarray] = [
         np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
         for plane in picture.planes
     ]
-    return list(map(cv2.LUT, planes, (_TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR))) if is_full else planes
+    if is_full:
+        tables = _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR
+        planes = [cv2.LUT(plane, table) for plane, table in zip(planes, tables, strict=True)]
+    return tone_mapped(*planes) if is_pq else planes
 
 
 def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:

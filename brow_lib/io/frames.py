@@ -38,7 +38,7 @@ class Frame:
     def from_rgb(cls, number: int, time: float, rgb: np.ndarray) -> "Frame":
         even = cv2.copyMakeBorder(rgb, 0, rgb.shape[0] % 2, 0, rgb.shape[1] % 2, cv2.BORDER_REPLICATE)
         height, width = even.shape[:2]
-        luma, *colours = cv2.split(cv2.transform(even, _ycbcr_matrix(*BT601)))
+        luma, *colours = cv2.split(cv2.transform(even, ycbcr_matrix(*BT601)))
         cb, cr = (cv2.resize(plane, (width // 2, height // 2), interpolation=cv2.INTER_AREA) for plane in colours)
         return cls(number, time, luma, cb, cr)
 
@@ -58,7 +58,7 @@ def planes_to_rgb(luma: np.ndarray, cb: np.ndarray, cr: np.ndarray, weights: Lum
     return cv2.transform(cv2.merge([luma, *colours]), _rgb_matrix(*weights))
 
 
-def _ycbcr_matrix(red: float, blue: float) -> np.ndarray:
+def ycbcr_matrix(red: float, blue: float) -> np.ndarray:
     """The 3 x 4 affine map from RGB to video's Y, Cb and Cr, whose ranges are 16-235 and 16-240."""
     brightness = np.array([red, 1 - red - blue, blue])
     differences = (np.eye(3)[[2, 0]] - brightness) / [[2 * (1 - blue)], [2 * (1 - red)]]
@@ -67,7 +67,7 @@ def _ycbcr_matrix(red: float, blue: float) -> np.ndarray:
 
 @cache
 def _rgb_matrix(red: float, blue: float) -> np.ndarray:
-    return np.linalg.inv(np.vstack([_ycbcr_matrix(red, blue), (0, 0, 0, 1)]))[:3]
+    return np.linalg.inv(np.vstack([ycbcr_matrix(red, blue), (0, 0, 0, 1)]))[:3]
 
 
 def read_picture(path: Path) -> np.ndarray:

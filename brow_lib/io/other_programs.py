@@ -15,7 +15,7 @@ import pandas as pd
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
-from brow_lib.core.tracks import BOX_SIGNALS, INTENSITY, Source, Track
+from brow_lib.core.tracks import BOX_SIGNALS, INTENSITY, SeenFace, Source, Track
 from brow_lib.io.files import natural_order
 from brow_lib.io.points_files import TEN_COLUMNS, times_of
 from brow_lib.io.tables import Table, open_table
@@ -84,13 +84,21 @@ class FaceTable:
     def count(self) -> int:
         return int(self.persons.max())
 
-    def largest_at(self, time: float) -> int:
-        """The largest face in the first frame that has any, from this time on."""
-        rows = np.flatnonzero((self.persons > 0) & (self.times[self.moments] >= time))
-        if self.faces.boxes is None or not len(rows):
-            return 1
-        rows = rows[self.moments[rows] == self.moments[rows].min()]
-        return int(self.persons[rows[self.faces.boxes[rows, 2].argmax()]])
+    def seen(self, start: float | None = None, end: float | None = None) -> tuple[SeenFace, ...]:
+        """Each person who is seen within this time. Without boxes, all count as of one size."""
+        times = self.times[self.moments]
+        is_within = (times >= (-np.inf if start is None else start)) & (times <= (np.inf if end is None else end))
+        boxes = np.ones((len(times), 3)) if self.faces.boxes is None else self.faces.boxes
+        step = float(np.median(np.diff(self.times))) if len(self.times) > 1 else 1.0
+        seen = []
+        for person in range(1, self.count + 1):
+            if len(rows := np.flatnonzero(is_within & (self.persons == person))):
+                middle = rows[len(rows) // 2]
+                x, y, _ = boxes[middle].tolist()
+                seen.append(
+                    SeenFace(person, step * len(rows), float(times[middle]), x, y, float(boxes[rows, 2].mean()))
+                )
+        return tuple(seen)
 
     def track_of(self, person: int) -> Track:
         is_person = self.persons == person

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from brow_lib.core.errors import InputError
-from brow_lib.core.tracks import Track, empty_rows, release
+from brow_lib.core.tracks import SeenFace, Track, empty_rows, release
 from brow_lib.io.files import read_archive, write_archive
 from brow_lib.io.track_columns import measured_columns, track_columns, track_from_rows
 
@@ -17,6 +17,7 @@ _MAX_PACKED = 2**52  # larger whole numbers are not exact as floats
 _BLOCK = 2000  # frames; arrays after the first block are named by their first frame
 _DECIMALS = {"time": 6, "frame": 0, "confidence": 2, "x": 2, "y": 2, "z": 1, "yaw": 1, "pitch": 1, "roll": 1}
 _DECIMALS |= {"appearance": 2, "covered": 1}  # logits
+_DECIMALS |= {"rate": 1}
 
 
 def decimals(column: str) -> int:
@@ -41,6 +42,7 @@ def write_packed(track: Track, path: Path) -> None:
 
     header = {"columns": list(rounded), "decimals": places, "notes": track.notes, "source": track.source}
     header |= {"face": track.face, "clock_start": track.clock_start, "order": list(columns)}
+    header["faces"] = [vars(face) for face in track.faces]
     write_archive(path, _KIND, _VERSION, header, arrays())
 
 
@@ -65,7 +67,8 @@ def read_packed(path: Path, is_input: bool = True) -> Track:
             targets[name][:] = arrays.pop(f"column {name}")
         track = track_from_rows(times, frames, values, columns, header.get("source"))
         notes, clock_start = tuple(header["notes"]), header.get("clock_start", 0.0)
-        return replace(track, notes=notes, face=header.get("face"), clock_start=clock_start)
+        faces = tuple(SeenFace(**face) for face in header.get("faces", ()))
+        return replace(track, notes=notes, face=header.get("face"), clock_start=clock_start, faces=faces)
     except (KeyError, ValueError, IndexError, TypeError) as error:
         raise InputError(path, "a damaged track file. Make it again") from error
 

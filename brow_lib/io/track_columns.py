@@ -9,8 +9,8 @@ from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES, STABILISED_SIGNALS
 from brow_lib.core.tracks import Source, Track, release
 
 _SIGNAL = re.compile(
-    r"yaw|pitch|roll|gaze_[xy]|light|noise|loudness|(eye|mouth)_opening|box_(x|y|width)|AU\d+_intensity"
-    r"|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
+    r"yaw|pitch|roll|gaze_[xy]|light|noise|sharpness|detail|picture_rate|loudness|(eye|mouth)_opening|box_(x|y|width)"
+    r"|AU\d+_intensity|\w+_(wrinkling|shade|appearance|covered|stabilised_[xy])"
 )
 
 

@@ -217,7 +217,7 @@ def _add_inputs(parser: argparse.ArgumentParser, nargs: str) -> None:
 def _add_tracking_options(parser: argparse.ArgumentParser, unusual: _UnusualOptions) -> None:
     """What `analyze` and `track` share."""
     parser.add_argument(
-        "--face", type=face, metavar="N|all", help="from the file's own left, or everyone (default: the largest)"
+        "--face", type=face, metavar="N|all", help="from the file's own left, or everyone (default: the main face)"
     )
     parser.add_argument("--start", type=float, metavar="SECONDS", help="begin here")
     parser.add_argument("--end", type=float, metavar="SECONDS", help="stop here")

@@ -1,36 +1,30 @@
-"""What a single picture shows: actions, covered regions, eyelids and gaze, wrinkles, light and noise.
+"""What a single picture shows: actions, covered regions and wrinkles.
 
 Actions and occlusion are scored by the "head": a small network of our own, which reads the mesh network's inner layers
 at chosen vertices, the "sites". See docs/appearance.md.
 """
 
-import math
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from brow_lib.core.points import EYE_CORNER_VERTICES, both, mean_face, mesh_vertices
+from brow_lib.core.points import both, mean_face, mesh_vertices
 from brow_lib.core.shipped import shipped_file
 from brow_lib.tracking.mesh import (
-    LOG_BRIGHTNESS,
     MESH_SIZE,
     VIEW_EYE_DISTANCE,
     VIEW_EYE_DISTANCES,
     VIEW_SIZE,
     Mesh,
     Sighting,
-    network,
 )
-from brow_lib.tracking.windows import Window, transform
 
 CODED_ACTIONS = tuple(f"AU{number}" for number in (1, 2, 4, 5, 6, 7, 9, 10, 12, 14, 15, 17, 18, 20, 24, 25, 26, 43))
 REGIONS = ("brows", "eyes", "cheeks", "mouth")
 APPEARANCE_SIGNALS = (*(f"{code}_appearance" for code in CODED_ACTIONS), *(f"{name}_covered" for name in REGIONS))
-LIDS = both("upper_lid", "lower_lid")
-GAZE_SIGNALS = ("gaze_x", "gaze_y")
-PICTURE_SIGNALS = ("light", "noise")
 
 # The head reads the upper and lower sites separately, so that it cannot guess the brows from the mouth.
 # fmt: off
@@ -46,10 +40,6 @@ HALVES = np.array([
 ])
 # fmt: on
 _RIGID_VERTICES = [33, 133, 362, 263, 168, 6, 197, 195, 4, 127, 234, 356, 454]  # eye corners, nose ridge and temples
-
-_EYE_INPUT_SIZE = 64
-_EYE_MARGIN = 2.3  # the iris network was trained on windows this many times the eye's width
-_OUTER_END, _INNER_END, _TOP, _BOTTOM = 0, 8, 12, 4  # indices in the iris network's eye contour
 
 # Skin. Each region has its mesh vertex on either side, then half its width and height in eye distances.
 _SKIN_REGIONS = {
@@ -68,12 +58,6 @@ _SKIN_VERTICES = np.array([region[:2] for region in _SKIN_REGIONS.values()])
 _SKIN_HALF_SIZES = np.array([region[2:] for region in _SKIN_REGIONS.values()])[:, None] * VIEW_EYE_DISTANCE
 _MID_FACE_VERTICES = [101, 330, 50, 280, 195, 5]  # vertices on the cheeks and the nose
 _SLOPE_SCALE = VIEW_EYE_DISTANCE / 10 / 8  # to a tenth of an eye distance; Sobel's kernel has a gain of 8
-
-_MID_FACE_PIXELS = np.s_[VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4, VIEW_SIZE // 4 : 3 * VIEW_SIZE // 4]  # from brows to lips
-_BLACK, _WHITE = 16, 235  # video's grey levels
-# Immerkaer (1996): this kernel is blind to edges, and multiplies the standard deviation of pixel noise by 6.
-_NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
-_MEDIAN_TO_SD = 1 / 0.6745
 
 _REGION_VERTICES = {
     "brows_covered": mesh_vertices(*both("brow_outer", "brow_middle", "brow_inner")),
@@ -113,27 +97,6 @@ def with_outside_covered(appearance: np.ndarray, sighting: Sighting) -> np.ndarr
     return raised
 
 
-def measure_eyes(sighting: Sighting) -> tuple[np.ndarray, np.ndarray]:
-    """Eyelids and gaze, from the iris network, because the mesh alone barely sees a blink.
-
-    Returns the `LIDS` in the picture, and the irises' mean offset from the eyes' middles in eye widths (right, down).
-    """
-    lids, gaze = np.empty((2, 2, 2)), np.zeros(2)
-    for side, corners in enumerate(EYE_CORNER_VERTICES):
-        first, second = sighting.mesh.vertices[corners]
-        (x, y, _), across = (first + second) / 2, second - first
-        window = Window(x, y, _EYE_MARGIN * math.hypot(*across), math.atan2(across[1], across[0]))
-        picture = window.rgb(sighting.frame, _EYE_INPUT_SIZE)
-        outputs = network("iris_landmark")(cv2.flip(picture, 1) if side else picture)  # trained on one side
-        contour = outputs["output_eyes_contours_and_brows"].reshape(-1, 3)[[_OUTER_END, _INNER_END, _TOP, _BOTTOM], :2]
-        found = np.vstack([contour, outputs["output_iris"][0, :2]]) - 0.5
-        if side:
-            found[:, 0] = _EYE_INPUT_SIZE - 1 - found[:, 0]
-        lids[:, side] = transform(found[2:4], window.matrix(_EYE_INPUT_SIZE))
-        gaze += (found[4] - (found[0] + found[1]) / 2) / (_EYE_INPUT_SIZE / _EYE_MARGIN) / 2
-    return lids.reshape(4, 2), gaze
-
-
 def measure_skin(sighting: Sighting) -> np.ndarray:
     """Wrinkling and shading of the skin, which show muscles that move no point much.
 
@@ -152,16 +115,6 @@ def measure_skin(sighting: Sighting) -> np.ndarray:
 
     shade = means(sighting.log_grey) - sighting.shade[_MID_FACE_VERTICES].mean()
     return np.concatenate([means(cv2.magnitude(*slopes)), shade])
-
-
-def measure_picture(sighting: Sighting) -> np.ndarray:
-    """The face's mean brightness from 0 to 1, and its noise: the SD of pixel noise over the SD of its features."""
-    grey = sighting.grey[_MID_FACE_PIXELS]
-    light = (cv2.mean(grey)[0] - _BLACK) / (_WHITE - _BLACK)
-    residual = np.abs(cv2.filter2D(cv2.LUT(grey, LOG_BRIGHTNESS), -1, _NOISE_KERNEL))
-    noise = _MEDIAN_TO_SD * np.median(residual[::2, ::2])
-    contrast = cv2.meanStdDev(sighting.log_grey[_MID_FACE_PIXELS])[1].item()
-    return np.array([np.clip(light, 0, 1), noise / (contrast + 1e-3)])
 
 
 def read_sites(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
@@ -209,6 +162,9 @@ def _sample_layers(layers: list[np.ndarray], sites: np.ndarray) -> list[np.ndarr
 
 @cache
 def shipped_head() -> dict[str, np.ndarray]:
-    with shipped_file("models/appearance.npz").open("rb") as file:
-        stored = np.load(file)
+    return read_head(shipped_file("models/appearance.npz"))
+
+
+def read_head(path: Path) -> dict[str, np.ndarray]:
+    with np.load(path) as stored:
         return {name: stored[name].astype(np.float32) for name in stored if name != "header.json"}

@@ -14,7 +14,7 @@ from brow_lib.core.points import TEN_POINTS, both
 from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.flow import check_round_trip, coarse_flow, patches, site_offsets, texture
-from brow_lib.tracking.key_frames import MIN_STILL_MATCH, SIGNALS, KeyFrame, KeyFrames
+from brow_lib.tracking.key_frames import SIGNALS, KeyFrame, KeyFrames
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.sites import (
     EYE_MEANS,
@@ -35,6 +35,7 @@ _EYES_MOUTH = np.vstack([EYE_MEANS, mean_matrix(both("lip_corner"))])  # these c
 
 # Limits of change since the last key frame, within which a face is still and the next key frame can wait.
 _MAX_STILL_DEFORMATION, _MAX_STILL_SHIFT = 0.01 * VIEW_EYE_DISTANCE, 0.25 * VIEW_EYE_DISTANCE
+_MIN_STILL_MATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
 _MIN_RELIABLE_SHARE, _MIN_RELIABLE_BROWS = 0.75, 3  # of all sites, and of the six on the brows; fewer force a key frame
 
 # Key frames are too slow for blinks and speech, so flow also follows the lids and the lips.
@@ -94,7 +95,7 @@ class FlowTracker:
         moved = self._sites - key.sites
         if np.abs(moved - HEAD_MEAN @ moved).max() > _MAX_STILL_DEFORMATION or np.abs(moved).max() > _MAX_STILL_SHIFT:
             return False
-        if (patches(self._view, _EYES_MOUTH @ self._sites) * key.patches).sum(axis=1).min() < MIN_STILL_MATCH:
+        if (patches(self._view, _EYES_MOUTH @ self._sites) * key.patches).sum(axis=1).min() < _MIN_STILL_MATCH:
             return False
         key.still_until = key.steps[-1][0]
         return True

@@ -1,8 +1,8 @@
 """Tracks from a video or a folder of pictures, with the tracker, first points and face that a user has chosen."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from dataclasses import replace
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -22,7 +22,6 @@ from brow_lib.tracking.classic.cylinder import CylinderTracker
 from brow_lib.tracking.classic.gabor import detect_with_gabor
 from brow_lib.tracking.classic.particles import ParticleTracker
 from brow_lib.tracking.flow_tracker import FlowTracker
-from brow_lib.tracking.freezes import Repeats
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.people import follow_everyone, follow_face
 from brow_lib.tracking.person import Tracker
@@ -35,27 +34,40 @@ _MAX_INIT_DISTANCE = 0.4  # eye distances from the mesh's point; the nearest two
 
 def track_footage(path: Path, settings: TrackSettings, progress: bool, everyone: bool) -> list[Track]:
     footage = Footage(path, settings)
-    layout = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if footage.duration else "{desc} {n:.0f} s"
-    bar = tqdm(desc=path.name, total=footage.duration, bar_format=layout, delay=2, leave=False, disable=not progress)
-    repeats = Repeats()
-
-    def frames() -> Iterator[Frame]:
-        for frame in footage.in_range():
-            bar.update(min(frame.time, footage.duration or frame.time) - bar.n)
-            repeats.see(frame)
-            yield frame
-
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # the pictures are too small for threads to pay
     try:
-        with bar, closing(read_ahead(frames())) as decoded:
-            followed = follow_all_as_set(decoded, settings) if everyone else [follow_as_set(decoded, settings)]
+        with ExitStack() as passes:
+            frames = _Passes(footage, path.name if progress else None, passes)
+            followed = follow_all_as_set(frames, settings) if everyone else [follow_as_set(frames, settings)]
     finally:
         cv2.setNumThreads(threads)
     if footage.is_video and (loudness := loudness_at(path, followed[0].times * settings.slow_motion)) is not None:
         heard = {"loudness": loudness.round().astype(np.float32)}
         followed = [replace(track, signals={**track.signals, **heard}) for track in followed]
-    return [replace(track, notes=(*footage.notes, *track.notes)) for track in map(repeats.without_freezes, followed)]
+    return [replace(track, notes=(*footage.notes, *track.notes)) for track in followed]
+
+
+@dataclass(frozen=True)
+class _Passes:
+    """The footage's frames, decoded ahead, as often as they are gone through."""
+
+    footage: Footage
+    label: str | None  # of the progress bar, if there is to be one
+    to_close: ExitStack
+
+    def __iter__(self) -> Iterator[Frame]:
+        return self.to_close.enter_context(closing(read_ahead(self._with_progress())))
+
+    def _with_progress(self) -> Iterator[Frame]:
+        seconds = self.footage.duration
+        layout = "{desc} {bar} {n:.0f} of {total:.0f} s, {remaining} left" if seconds else "{desc} {n:.0f} s"
+        with tqdm(
+            desc=self.label, total=seconds, bar_format=layout, delay=2, leave=False, disable=not self.label
+        ) as bar:
+            for frame in self.footage.in_range():
+                bar.update(min(frame.time, seconds or frame.time) - bar.n)
+                yield frame
 
 
 def follow_as_set(frames: Iterable[Frame], settings: TrackSettings) -> Track:

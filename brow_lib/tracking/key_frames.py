@@ -11,20 +11,18 @@ import numpy as np
 from brow_lib.core.points import both
 from brow_lib.tracking.appearance import (
     APPEARANCE_SIGNALS,
-    GAZE_SIGNALS,
-    LIDS,
-    PICTURE_SIGNALS,
     SKIN_SIGNALS,
-    measure_appearance,
-    measure_eyes,
-    measure_picture,
+    apply_head,
     measure_skin,
+    read_sites,
+    shipped_head,
     with_outside_covered,
 )
 from brow_lib.tracking.drift import OffsetSolver
+from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
+from brow_lib.tracking.picture import PICTURE_SIGNALS, measure_picture
 from brow_lib.tracking.sites import (
-    EYE_MEANS,
     HEAD_MEAN,
     POINTS,
     SITE_INDICES,
@@ -43,7 +41,6 @@ SIGNALS = (
     *("yaw", "pitch", "roll", *GAZE_SIGNALS, *SKIN_SIGNALS),
     *(*APPEARANCE_SIGNALS, *PICTURE_SIGNALS, *OPENING_SIGNALS),
 )
-MIN_STILL_MATCH = 0.97  # correlation; an iris that shifts by a twentieth of the eye's width falls below it
 
 _LID_INDICES, _IS_SITE = indices_of(*LIDS), np.isin(POINTS, SITES)
 _GAP_TOPS = indices_of(*both("upper_lid"), "upper_lip_inner")
@@ -82,7 +79,6 @@ class KeyFrames:
     def __init__(self) -> None:
         self.placing: np.ndarray | None = None  # from the mesh's points to those that a user or a detector gave
         self._solver = OffsetSolver(SITE_TIME_CONSTANTS)
-        self._eyes = np.zeros(1)  # the eyes' patches when the iris network last ran
         self._view_to_picture = array("d")  # for each key frame, 2 x 2
         self._key_rows = array("q")  # its place among all the rows
 
@@ -92,13 +88,14 @@ class KeyFrames:
         The rows pass through the mesh's points at each key frame. `move_to_skin` corrects that.
         """
         sighting = key.sighting
-        appearance = with_outside_covered(measure_appearance(sighting), sighting)
+        at_sites = read_sites(sighting.mesh)
+        appearance = with_outside_covered(apply_head(shipped_head(), *at_sites), sighting)
         arrived = None
         if before:
             arrived = untransform(transform(before.steps[-1][1], before.sighting.matrix), sighting.matrix)
         covered = appearance[_COVER_COLUMNS] > _MIN_COVERED_LOGIT
         self._solver.add(sighting.frame.time, key.view, key.sites, arrived, covered)
-        later = self._measure(key, appearance, is_first=before is None)
+        later = self._measure(sighting, at_sites, appearance, is_first=before is None)
         if before:
             rows = _rows_between(before, self._measures, later)
         else:
@@ -119,20 +116,17 @@ class KeyFrames:
             for axis in (0, 1):
                 rows[confirmed, 3 * index + axis] += np.interp(numbers, self._key_rows, at_keys[:, axis])
 
-    def _measure(self, key: KeyFrame, appearance: np.ndarray, is_first: bool) -> _Measures:
-        sighting = key.sighting
+    def _measure(
+        self, sighting: Sighting, at_sites: tuple[np.ndarray, np.ndarray], appearance: np.ndarray, is_first: bool
+    ) -> _Measures:
         points, view_to_picture = sighting.mesh.points.copy(), sighting.matrix[:, :2].T
         if self.placing is not None:
             points[SITE_INDICES, :2] += self.placing @ view_to_picture
-        eye_middles, eyes = (EYE_MEANS @ points[SITE_INDICES, :2])[[0, 1, 0, 1]], key.patches[:2]
-        if is_first or (eyes * self._eyes).sum(axis=1).min() < MIN_STILL_MATCH:  # the slowest step
-            lids, self._gaze = measure_eyes(sighting)
-            self._eyes, self._lids = eyes, (lids - eye_middles) @ np.linalg.inv(view_to_picture)
-        points[_LID_INDICES, :2] = eye_middles + self._lids @ view_to_picture
+        points[_LID_INDICES, :2], gaze = measure_eyes(sighting, *at_sites)
         yaw, pitch, roll = sighting.mesh.pose
         if not is_first:  # a face that is upside down must not spin between 180 and -180 degrees
             roll += 360 * round((self._measures.signals[SIGNALS.index("roll")] - roll) / 360)
-        signals = (yaw, pitch, roll), self._gaze, measure_skin(sighting), appearance, measure_picture(sighting)
+        signals = (yaw, pitch, roll), gaze, measure_skin(sighting), appearance, measure_picture(sighting)
         eye_distance = VIEW_EYE_DISTANCE * np.hypot(*view_to_picture[0])
         right, left, mouth = np.hypot(*(points[_GAP_TOPS, :2] - points[_GAP_BOTTOMS, :2]).T) / eye_distance
         return _Measures(points, np.concatenate(signals), np.array([(right + left) / 2, mouth]))

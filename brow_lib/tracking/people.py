@@ -4,33 +4,39 @@ import math
 from array import array
 from collections.abc import Callable, Iterable, Iterator
 from copy import deepcopy
+from dataclasses import replace
 from functools import partial
+from heapq import nlargest
 from itertools import chain, combinations, pairwise
 
 import numpy as np
 
 from brow_lib.core.errors import MeasureError
 from brow_lib.core.parallel import Defer, work_behind
-from brow_lib.core.tracks import Track, several_faces_note
+from brow_lib.core.tracks import PICTURE_RATE, Track, main_face, several_faces_note
 from brow_lib.io.frames import Frame
 from brow_lib.io.packed_tracks import decimals
 from brow_lib.tracking.finding import Search, is_confident, same_place
 from brow_lib.tracking.mesh import Sighting, settle_mesh
-from brow_lib.tracking.person import Detector, Moment, Person, Tracker, Watcher
+from brow_lib.tracking.person import KEY_INTERVAL, Detector, Moment, Person, Tracker, Watcher
+from brow_lib.tracking.repeats import fill_padding, picture_rates, without_stills
 
-KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as long and judged no better
 _KEY_SLACK = 0.02  # of the key interval, so that a rounded time stamp does not miss its key frame
 
 # The similarity needed to identify a face as a lost person. Between two people it is under 0.5 in 96% of pairs of
 # London Set photos, and between two moments of one person in conversation its median is 0.65.
 _MIN_SIMILARITY_NEARBY, _MIN_SIMILARITY_ELSEWHERE, _MIN_SIMILARITY_OTHER_COLOURS = 0.25, 0.5, 0.65
-_MAX_NEARBY_DISTANCE = 0.6  # window sides, or about a face's width
+# Window sides from where someone was lost: up to the first it is the same place, and beyond the second it is elsewhere.
+_SAME_PLACE, _ELSEWHERE = 0.15, 0.45
+_RUN_ON = 0.25  # seconds; the way that a moving person goes in this time counts too, since they will not have stayed
+_MAX_PROFILE_DISTANCE = 0.6  # window sides, or about a face's width
 _MAX_IDENTITY_YAW = 35.0  # degrees of yaw, beyond which a template says little
 # In seconds:
 _NUMBERING_DELAY, _LONG_NUMBERING_DELAY = 1.0, 3.0  # the long one is for a new face that may be someone who was lost
 _MIN_SEEN = 0.4  # a face that is seen for less is dropped
 _LOST_SEARCH_TIME = 2.0  # for this long, a lost person is sought at every key frame
 _SEARCH_INTERVAL = 0.5  # between searches for newcomers
+_MAX_ABSENT_CANDIDATES = 2  # whose rows are kept while they are away, in case they turn out to be the main face
 
 
 def follow_face(
@@ -43,19 +49,26 @@ def follow_face(
     """Track one face with a copy of `tracker`. `detector` places the first points, in place of the mesh.
 
     `face` is a person's number (see `People`) or a place in the first picture that has a face. By default it is the
-    largest face at the start, passing over any that never moves if another does.
+    `main_face`. That is known only at the end, so the frames are gone through again if it was only watched.
     """
-    wanted = _first_moving if face is None else _at(face) if isinstance(face, np.ndarray) else _numbered(face)
+    wanted = _may_be_main if face is None else _at(face) if isinstance(face, np.ndarray) else _numbered(face)
     recording = _Recording(frames, tracker, detector, wanted, mirrored)
     everyone = recording.people.numbered
-    candidates = [person for person in recording.people.all if person.is_measured]
-    if not candidates and isinstance(face, np.ndarray):
+    chosen = next((person for person in everyone if person.is_measured), None)
+    passed_over = []
+    if face is None and everyone:
+        number = main_face([person.seen for person in recording.people.all]).number
+        chosen = everyone[number - 1]
+        passed_over = [person for person in everyone if chosen.life.is_shown and not person.life.is_shown]
+        if not chosen.is_measured:
+            track = follow_face(frames, tracker, detector, number, mirrored)
+            return replace(track, notes=(*track.notes, *_static_faces_note(passed_over)))
+    if not chosen and isinstance(face, np.ndarray):
         raise MeasureError("the face at the given points is lost at once. Choose another start")
-    if not candidates:
+    if not chosen:
         raise MeasureError(f"face {face} was asked for, but {len(everyone)} found. Choose another with --face")
-    chosen = next((person for person in candidates if person.has_moved), candidates[0])
-    passed_over = _static_faces_note(candidates[: candidates.index(chosen)])
-    return recording.track_of(chosen, (*several_faces_note(len(everyone), chosen.number), *passed_over))
+    notes = (*several_faces_note(len(everyone), chosen.number), *_static_faces_note(passed_over))
+    return recording.track_of(chosen, notes)
 
 
 def follow_everyone(
@@ -64,7 +77,7 @@ def follow_everyone(
     """A track for each person, in the order of their numbers. Faces that never move are left out if another does."""
     recording = _Recording(frames, tracker, detector, lambda person, people: True, mirrored)
     everyone = recording.people.numbered
-    moving = [person for person in everyone if person.has_moved] or everyone
+    moving = [person for person in everyone if person.life.is_shown] or everyone
     notes = _static_faces_note([person for person in everyone if person not in moving])
     return [recording.track_of(person, notes) for person in moving]
 
@@ -230,24 +243,29 @@ class _Recording:
         rows, tracker = person.rows.array(), person.tracker
         if person.rows.measured:
             tracker.finish(rows, np.array(person.rows.measured))
+        times, changes = np.array(self._times).round(6), person.changes.array(len(rows))
+        rates = picture_rates(times, changes).round(decimals(PICTURE_RATE)).astype(np.float32)
+        fill_padding(rows, times, changes, rates)
         # Rounded to what the files keep, so that a video and its points file give the same result.
         for column, name in enumerate(["x", "y", "z"] * len(tracker.names) + [*tracker.signals, "confidence"]):
             rows[:, column] = rows[:, column].astype(float).round(decimals(name))
         count = 3 * len(tracker.names)
         points = rows[:, :count].reshape(len(rows), -1, 3)
         seen = np.isfinite(points[:, 0, 0])
-        return Track(
-            times=np.array(self._times).round(6),
+        track = Track(
+            times=times,
             names=tracker.names,
             points=points[..., :2],
             confidence=np.where(seen, rows[:, -1], 0),
             frames=np.array(self._numbers),
             depth=points[..., 2] if np.isfinite(points[seen, 0, 2]).all() else None,
-            signals=dict(zip(tracker.signals, rows[:, count:-1].T, strict=True)),
+            signals=dict(zip(tracker.signals, rows[:, count:-1].T, strict=True)) | {PICTURE_RATE: rates},
             notes=notes,
             source=tracker.source,
             face=person.number,
+            faces=tuple(other.seen for other in self.people.numbered),
         )
+        return without_stills(track, changes)
 
 
 def _moments(frames: Iterable[Frame], defer: Defer) -> Iterator[Moment]:
@@ -270,15 +288,23 @@ def _match_margin(person: Person, sighting: Sighting) -> float:
     similarity = person.gallery.similarity(sighting)
     if not person.gallery.has_colours_of(sighting):
         return similarity - _MIN_SIMILARITY_OTHER_COLOURS
-    if person.was_cut_off or sighting.mesh.window.distance_to(person.window) > _MAX_NEARBY_DISTANCE:
+    if person.was_cut_off:
         return similarity - _MIN_SIMILARITY_ELSEWHERE
-    if abs(sighting.mesh.pose[0]) > _MAX_IDENTITY_YAW:
+    distance = sighting.mesh.window.distance_to(person.window)
+    if abs(sighting.mesh.pose[0]) > _MAX_IDENTITY_YAW and distance < _MAX_PROFILE_DISTANCE:
         return max(similarity - _MIN_SIMILARITY_NEARBY, 1e-3)
-    return similarity - _MIN_SIMILARITY_NEARBY
+    distance += _RUN_ON * person.speed
+    needed = np.interp(distance, (_SAME_PLACE, _ELSEWHERE), (_MIN_SIMILARITY_NEARBY, _MIN_SIMILARITY_ELSEWHERE))
+    return similarity - float(needed)
 
 
-def _first_moving(person: Person, people: People) -> bool:
-    return not any(other.number and other.has_moved for other in people.all[: people.all.index(person)])
+def _may_be_main(person: Person, people: People) -> bool:
+    """Of those who are in view together, only the first that lives is measured. That is nearly always the main face."""
+    if person.sighting or person.number is None:
+        earlier = people.all[: people.all.index(person)]
+        return not any(other.number and other.life.is_shown and other.sighting and other.is_measured for other in earlier)
+    absent = [other for other in people.numbered if other.is_measured and not other.sighting]
+    return person in nlargest(_MAX_ABSENT_CANDIDATES, absent, key=lambda other: other.seconds_seen)
 
 
 def _numbered(number: int) -> Wanted:
@@ -294,7 +320,7 @@ def _at(place: np.ndarray) -> Wanted:
 
 
 def _static_faces_note(pictures: list[Person]) -> tuple[str, ...]:
-    return tuple(
-        f"face {picture.number} never moved, and was taken for a picture (--face {picture.number} follows it)"
-        for picture in pictures
-    )
+    numbers = [str(picture.number) for picture in pictures]
+    if len(numbers) > 1:
+        return (f"faces {', '.join(numbers)} never moved, and were taken for pictures (--face N follows one)",)
+    return tuple(f"face {one} never moved, and was taken for a picture (--face {one} follows it)" for one in numbers)

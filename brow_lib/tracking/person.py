@@ -10,14 +10,16 @@ import cv2
 import numpy as np
 
 from brow_lib.core.parallel import Defer
-from brow_lib.core.points import TEN_POINTS
-from brow_lib.core.tracks import Source
+from brow_lib.core.tracks import SeenFace, Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.finding import face_box
 from brow_lib.tracking.identity import Gallery, is_same_picture
-from brow_lib.tracking.mesh import VIEW_EYE_DISTANCES, Mesh, Sighting, fit_mesh
+from brow_lib.tracking.life import Life
+from brow_lib.tracking.mesh import Mesh, Sighting, fit_mesh
+from brow_lib.tracking.repeats import Changes
 from brow_lib.tracking.windows import Window
 
+KEY_INTERVAL = 0.1  # seconds; the networks at every frame took three times as long and judged no better
 _MAX_KEY_INTERVAL = 0.35  # seconds for which a still face may go without a key frame
 _MIN_GAP = 0.2  # seconds; longer than the dropouts that measurement bridges
 _MAX_YAW = 55.0  # degrees of yaw, beyond which half of the points are guesses
@@ -27,13 +29,16 @@ _SCORE_UPDATE_RATE = 0.3  # a clear sighting's weight in the running mean of the
 _MAX_OFF_CENTRE, _MAX_REFITS = 0.04, 2  # window sides by which a face may miss its window without a refit
 _MAX_SLIDE = 0.07  # window sides between the mesh and where a reliable tracker expects it
 
-# Telling a cut, another person or a picture on the wall from the person.
+# Telling a cut or another person from the person.
 _MAX_JUMP = 0.1  # widths of the view that a face may move between two frames, besides what its speed explains
 _BLUR_SPEED, _MAX_SPEED_GAIN = 0.6, 3.0  # view widths a second: a head that blurs; one that starts with a jerk
+# Someone who dashes off, in view widths a second, can leave the mesh on whomever they hid.
+_DASH_SPEED, _MIN_DASH_SIMILARITY = 2.0, 0.25
 _MIN_APART = 0.6  # window sides between two faces, below which one may hide the other
 _MIN_SWAP_MARGIN = 0.1  # a face is a neighbour's if its similarity to them is higher by this much
-_MIN_NONRIGID_MOTION = 0.015  # eye distances of motion that no move of a flat picture explains; see docs/trackers.md
-_MAX_STATIC_SHIFT = 0.5  # widths of the view; a camera on a tripod or in a steady hand moves a picture less
+
+_FACE_WIDTH = 0.75  # of the view's
+_INSTANT = 0.001  # seconds that a face in a single picture counts as
 
 _WATCHER_SIZE = 24  # pixels of the thumbnail that a `Watcher` takes of the face
 _MIN_STILL_MATCH, _MIN_STEADY_MATCH = 0.8, 0.85  # correlations with the last key frame's, and the previous frame's
@@ -94,13 +99,30 @@ class Person:
         self.sighting: Sighting | None = None  # at the latest key frame; None while they are lost
         self.was_cut_off = False  # whether they were lost to a cut, so that their place says nothing
         self.away_until = -math.inf  # once lost, they cannot come back before this time
-        self.has_moved = False  # unlike a portrait on the wall
-        self._first_points: np.ndarray | None = None
+        self.life = Life()
+        self.changes = Changes()
+        self.speed = 0.0  # view widths a second, up to the latest key frame
+        self._width_seconds = 0.0
+        self._best_shown = (-math.inf, first.frame.time, first.mesh.view)  # how clearly, when and where
         self.measure_with(Watcher())
 
     @property
     def is_measured(self) -> bool:
         return not isinstance(self.tracker, Watcher)
+
+    @property
+    def seen(self) -> SeenFace:
+        _, time, view = self._best_shown
+        width = _FACE_WIDTH * (self._width_seconds / self.seconds_seen if self.seconds_seen else view.side)
+        return SeenFace(
+            number=self.number or 0,
+            seconds=round(max(self.seconds_seen, _INSTANT), 3),
+            time=round(time, 6),
+            x=round(view.x, 1),
+            y=round(view.y, 1),
+            width=round(width, 1),
+            is_picture=not self.life.is_shown,
+        )
 
     def measure_with(self, tracker: Tracker, detector: Detector | None = None) -> None:
         """Start the record afresh. `detector` places the first points, in place of the mesh."""
@@ -116,7 +138,8 @@ class Person:
             return
         self.tracker.start(sighting, self._detector(sighting) if self._detector else None)
         self._detector = None
-        self._usual_score, self._speed = sighting.mesh.score, 0.0
+        self._usual_score, self.speed = sighting.mesh.score, 0.0
+        self.life.start_shot()
         self._keep(sighting, visibility, moment)
 
     def follow(self, moment: Moment, others: Sequence["Person"]) -> None:
@@ -125,12 +148,18 @@ class Person:
         assert before
         if moment.previous is before.frame:
             self._first_unconfirmed = frame.time
+        self.changes.see(moment.row, moment.previous, frame, before.mesh.view)
+        if self.changes.ends_stillness:  # as when the next slide is shown
+            self.life.start_shot()
         window = self.tracker.follow(frame)
         if not window:
             return self.lose(cut_off=False)
         unreliable, overdue = self.tracker.needs_key_frame, frame.time - before.frame.time > _MAX_KEY_INTERVAL
         can_wait = not (unreliable or moment.is_last or (moment.is_key and overdue))
-        if can_wait and (not moment.is_key or self.tracker.is_still()):
+        is_due = moment.is_key
+        if self.changes.padded_step > KEY_INTERVAL:  # each new picture is then a key frame, as in the camera's own file
+            is_due = not self.changes.is_repeat
+        if can_wait and (not is_due or self.tracker.is_still()):
             self.window = window
             return
         sighting = Sighting(frame, mesh := self._fit(frame, window))
@@ -143,6 +172,8 @@ class Person:
         near = [other for other in others if other is not self and other.window.distance_to(self.window) < _MIN_APART]
         if unreliable and self._is_cut(before, moment.previous, sighting):
             return self.lose(cut_off=True)
+        if self.speed > _DASH_SPEED and self.gallery.similarity(sighting) < _MIN_DASH_SIMILARITY:
+            return self.lose(cut_off=True)
         if near and self._may_be_a_neighbour(sighting, visibility, near):
             return self.lose(cut_off=True)
         # A strong expression changes the template as much as a hand does, but disturbs neither the mesh nor the flow.
@@ -153,8 +184,9 @@ class Person:
             self.gallery.add(sighting)
         if visibility.min() > _MIN_CLEAR:
             self._usual_score += _SCORE_UPDATE_RATE * (mesh.score - self._usual_score)
-        self._speed = _speed(before, sighting)
+        self.speed = _speed(before, sighting)
         self.seconds_seen += frame.time - before.frame.time
+        self._width_seconds += mesh.view.side * (frame.time - before.frame.time)
         self._keep(sighting, visibility, moment)
 
     def lose(self, cut_off: bool) -> None:
@@ -164,10 +196,15 @@ class Person:
     def _keep(self, sighting: Sighting, visibility: np.ndarray, moment: Moment) -> None:
         self.sighting, self.window = sighting, sighting.mesh.window
         self.last_seen = self._first_unconfirmed = sighting.frame.time
+        yaw = abs(sighting.mesh.pose[0])
+        is_in_profile = yaw > _MAX_YAW
+        if (clearness := sighting.mesh.score - yaw / 2) > self._best_shown[0]:
+            self._best_shown = (clearness, sighting.frame.time, sighting.mesh.view)
+        if not is_in_profile:
+            self.life.see(sighting)
         make_rows, rows = self.tracker.confirm(sighting), self.rows
         if not self.is_measured:
             return
-        is_in_profile = abs(sighting.mesh.pose[0]) > _MAX_YAW
 
         def record() -> None:
             confirmed = make_rows() * (np.nan if is_in_profile else 1)
@@ -175,7 +212,6 @@ class Person:
             rows.extend(np.column_stack([confirmed, np.full(len(confirmed), max(visibility.min(), 0))]))
 
         moment.defer(record)
-        self.has_moved = self.has_moved or (not is_in_profile and self._has_nonrigid_motion(sighting))
 
     def _fit(self, frame: Frame, window: Window) -> Mesh:
         """Fit the mesh, and again if the face has outrun its window: what the networks see depends on the window."""
@@ -192,11 +228,12 @@ class Person:
 
     def _is_cut(self, key: Sighting, previous: Frame, now: Sighting) -> bool:
         """Whether, from one frame to the next, the face has changed or jumped more than a moving head does."""
-        before, speed = key, self._speed
-        if previous is not key.frame:
+        before, speed = key, self.speed
+        padded_step = self.changes.padded_step
+        if previous is not key.frame and padded_step <= KEY_INTERVAL:
             before = Sighting(previous, fit_mesh(previous, self.window))
             speed = _speed(key, before)
-        elapsed = now.frame.time - previous.time
+        elapsed = padded_step or now.frame.time - previous.time
         if now.mesh.view.distance_to(before.mesh.view) > _MAX_JUMP + (_MAX_SPEED_GAIN + speed) * elapsed:
             return True
         if is_same_picture(before, now):
@@ -209,17 +246,6 @@ class Person:
             return True
         theirs = [other.gallery.similarity(sighting) for other in near if other.number]
         return bool(theirs) and max(theirs) > self.gallery.similarity(sighting) + _MIN_SWAP_MARGIN
-
-    def _has_nonrigid_motion(self, sighting: Sighting) -> bool:
-        """Whether the points have moved as a flat picture's cannot, or the face has gone far from where it started."""
-        if sighting.mesh.view.distance_to(self.first_view) > _MAX_STATIC_SHIFT:
-            return True
-        points = sighting.mesh.points[: len(TEN_POINTS), :2]
-        if self._first_points is None:
-            self._first_points = np.column_stack([points, np.ones(len(points))])
-        as_flat_picture = self._first_points @ np.linalg.lstsq(self._first_points, points, rcond=None)[0]
-        eye_distance = sighting.mesh.view.side / VIEW_EYE_DISTANCES
-        return bool(np.hypot(*(points - as_flat_picture).T).max() > _MIN_NONRIGID_MOTION * eye_distance)
 
 
 class Watcher:

@@ -9,7 +9,7 @@ import numpy as np
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError, MeasureError
 from brow_lib.core.settings import TrackSettings
-from brow_lib.core.tracks import Track, several_faces_note
+from brow_lib.core.tracks import Track, main_face, several_faces_note
 from brow_lib.io.names import TABLE_SUFFIXES, suffix_of
 from brow_lib.io.other_programs import open_face_table, read_people
 from brow_lib.io.packed_tracks import PACKED_SUFFIX, read_packed
@@ -41,7 +41,8 @@ def track(
     start, end
         Seconds: only this part is read. Times stay those of the whole recording.
     face
-        Whom to follow, from 1 at the left of the file's own picture. By default the largest face at the start.
+        Whom to follow, from 1 at the left of the file's own picture. By default the living face that fills the most
+        of the recording.
     tracker, detector, init
         How points are followed and first placed; see docs/trackers.md.
     mirrored
@@ -100,14 +101,15 @@ def _read_stored(path: Path, settings: TrackSettings, everyone: bool) -> list[Tr
     if table is None or set(TEN_COLUMNS) & set(table.columns):
         if settings.face not in (None, 1):
             raise InputError(path, f"face {settings.face} was asked for, but a points file holds one face")
-        return [replace(read_points(table, settings.fps) if table else read_packed(path), face=None)]
+        return [replace(read_points(table, settings.fps) if table else read_packed(path), face=None, faces=())]
     people = read_people(table, settings.fps)
+    seen = people.seen(*(time and time * settings.slow_motion for time in (settings.start, settings.end)))
     if everyone:
-        return [people.track_of(face) for face in range(1, people.count + 1)]
-    face = settings.face or people.largest_at((settings.start or 0) * settings.slow_motion or -np.inf)
+        return [replace(people.track_of(face), faces=seen) for face in range(1, people.count + 1)]
+    face = settings.face or (main_face(seen).number if seen else 1)
     if face > people.count:
         raise InputError(path, f"face {face} was asked for, but {people.count} found. Choose another with --face")
-    return [replace(people.track_of(face), notes=several_faces_note(people.count, face))]
+    return [replace(people.track_of(face), notes=several_faces_note(people.count, face), faces=seen)]
 
 
 def _as_filmed(stored: Track, settings: TrackSettings) -> Track:

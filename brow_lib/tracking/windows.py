@@ -37,6 +37,14 @@ class Window:
         apart = math.hypot(self.x - other.x, self.y - other.y) + abs(self.side - other.side)
         return apart / max(self.side, other.side)
 
+    def around(self, plane: np.ndarray, reach: float) -> np.ndarray:
+        """The picture's own pixels within so many sides of the middle, neither turned nor scaled. There may be none."""
+        rows, columns = (
+            slice(max(0, int(middle - reach * self.side)), max(0, int(middle + reach * self.side)))
+            for middle in (self.y, self.x)
+        )
+        return plane[rows, columns]
+
     def grey(self, frame: Frame, size: int) -> np.ndarray:
         return _cut(frame.luma, self, size, _BLACK)
 

@@ -194,11 +194,16 @@ def filmed(face: Portrait, rng: np.random.Generator) -> np.ndarray:
     return cv2.resize(small, (SIZE, SIZE))
 
 
-def tracked(face: Portrait, rng: np.random.Generator) -> Mesh:
-    """Film the face and fit the mesh, in a window that is a little off, as one carried over from the last frame is."""
+def rough_window(face: Portrait, rng: np.random.Generator) -> Window:
+    """The mesh's window, a little off, as one carried over from the last frame is."""
     true = Mesh(face.vertices, 0).window
     x, y = rng.normal((true.x, true.y), 0.015 * true.side)
-    window = Window(x, y, true.side * rng.normal(1, 0.035), rng.normal(true.angle, 0.04), bool(rng.integers(2)))
+    return Window(x, y, true.side * rng.normal(1, 0.035), rng.normal(true.angle, 0.04), bool(rng.integers(2)))
+
+
+def tracked(face: Portrait, rng: np.random.Generator) -> Mesh:
+    """Film the face and fit the mesh."""
+    window = rough_window(face, rng)
     picture = cv2.warpAffine(
         filmed(face, rng),
         window.matrix(MESH_SIZE),

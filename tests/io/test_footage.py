@@ -1,4 +1,6 @@
-"""Recordings that do not show the scene as it was: mirrored, slowed or frozen."""
+"""Recordings that do not show the scene as it was: mirrored, slowed, padded, frozen or in HDR."""
+
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -83,3 +85,47 @@ def test_an_onset_that_a_freeze_hides_is_cut_off(tmp_path, smile_clip):
 )
 def test_repeats_that_hide_nothing_are_no_gap(tmp_path, smile, repeat):
     assert track(write_video(tmp_path / "a.mp4", repeat(smile))).tracked.all()
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, 6])
+def test_the_rate_is_that_of_the_pictures_that_differ(tmp_path, smile, step):
+    back_and_forth = [*smile[10:34], *smile[34:10:-1]] * 2
+    padded = [picture for picture in back_and_forth[::step] for _ in range(step)]
+    found = analyze(write_video(tmp_path / "a.mp4", padded)).recordings.iloc[0]
+    assert found["picture_rate"] == pytest.approx(30 / step, rel=0.1)
+    assert found["tracked_share"] == 1
+
+
+def test_a_picture_that_stays_frozen_to_the_end_is_a_gap(tmp_path, smile):
+    found = track(write_video(tmp_path / "call.mp4", [*smile[10:34], *smile[34:16:-1], *[smile[17]] * 150]))
+    assert np.array(gaps(found)) == pytest.approx(np.array([[1.37, 6.37]]), abs=0.11)
+
+
+def test_a_camera_that_is_off_throughout_counts_nothing(tmp_path, smile):
+    result = analyze(write_video(tmp_path / "avatar.mp4", [smile[-1]] * 90))
+    assert result.recordings["quality"].item() == "poor"
+    assert "never changes" in result.recordings["message"].item()
+    assert result.summary["count"].isna().all()
+
+
+def test_hdr_with_the_pq_curve_is_shown_as_on_an_ordinary_screen(tmp_path):
+    """Published (ITU-R BT.2408): a grey card of 26 nits is at 38% of PQ's range, and white paper at 58%."""
+
+    def as_pq(stream):
+        stream.codec_context.color_trc = 16
+
+    shares = np.repeat([0, 0.38, 0.58], 32)
+    bars = np.tile((255 * shares).round().astype(np.uint8)[None, :, None], (32, 1, 3))
+    shown = next(iter(Video(write_video(tmp_path / "pq.mp4", [bars], prepare=as_pq)))).rgb()[16, 16::32]
+    assert shown[:, 1] / 255 == pytest.approx([0, (26 / 203) ** (1 / 2.4), 0.95], abs=0.03)
+    assert np.ptp(shown, axis=1).max() <= 3
+
+
+def test_pixels_that_are_all_but_square_are_not_scaled(tmp_path, smile):
+    def nearly_square(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(199, 200)
+
+    plain, tagged = (
+        write_video(tmp_path / f"{n}.mp4", smile[:1], prepare=how) for n, how in enumerate([None, nearly_square])
+    )
+    assert np.array_equal(next(iter(Video(tagged))).luma, next(iter(Video(plain))).luma)

@@ -71,7 +71,7 @@ def test_a_larger_face_that_enters_later_takes_the_next_number_and_does_not_take
 def test_the_other_person_is_not_followed_while_the_subject_is_away(sample_face):
     """Not even a twin."""
     other, subject = (sample_face.photo, LEFT, 0.8), (sample_face.photo, RIGHT, 1)
-    followed = follow([room(other, subject)] * 40 + [room(other)] * 30 + [room(other, subject)] * 15)
+    followed = follow([room(other, subject)] * 40 + [room(other)] * 30 + [room(other, subject)] * 15, face=2)
     assert gaps(followed) == [pytest.approx((1.25, 2.33), abs=0.11)]
     assert places(followed).min() > RIGHT
 
@@ -93,6 +93,63 @@ def test_a_portrait_on_the_wall_is_passed_over_for_the_living_face(sample_face, 
     assert "face 1 never moved" in followed.notes[1]
     assert [own.face for own in everyone(pictures)] == [2]
     assert places(follow(pictures, face=1)).max() < RIGHT
+
+
+def living(face, seconds, **actions):
+    times = np.arange(round(30 * seconds)) / 30
+    courses = {name: size * pulse(times % 1, 0.1, 0.3, 0.5, 0.7) for name, size in (actions or {"raise": 0.1}).items()}
+    return [frame.rgb() for frame in face.frames(times, courses)]
+
+
+def test_a_small_bystander_gives_way_to_the_participant_who_comes_later(sample_face):
+    alive = living(sample_face, 4)
+    pictures = [room((one, RIGHT, 0.55)) for one in alive[:45]] + [
+        room((one, RIGHT, 0.55), (one, LEFT, 1)) for one in alive
+    ]
+    followed = follow(pictures)
+    assert followed.face == 2
+    assert places(followed).max() < RIGHT
+    assert followed.tracked[75:].all()
+    assert [seen.seconds for seen in followed.faces] == pytest.approx([5.5, 3.6], abs=0.5)
+    assert followed.faces[0].width / followed.faces[1].width == pytest.approx(0.55, abs=0.03)
+
+
+def test_someone_who_only_frowns_is_no_portrait(faces):
+    for frowner in faces[:4]:
+        pairs = zip(living(frowner, 1.4, draw=0.03), living(faces[5], 1.4), strict=True)
+        assert [own.face for own in everyone([room((one, LEFT, 1), (other, RIGHT, 1)) for one, other in pairs])] == [
+            1,
+            2,
+        ]
+
+
+def test_noisy_photos_show_no_life(faces):
+    for photo in faces[:6]:
+        followed = follow_face(photo.frames(np.arange(45) / 30, {}, noise=5), FlowTracker())
+        assert [seen.is_picture for seen in followed.faces] == [True]
+
+
+def test_slides_of_one_person_are_no_life(sample_face):
+    neutral, raised = (frame.rgb() for frame in sample_face.frames([0, 1], {"smile": [0, 0.15], "raise": [0, 0.12]}))
+    slides = [neutral] * 40 + [raised] * 40
+    pictures = [
+        room((slide, LEFT, 1), (one, RIGHT, 0.7)) for slide, one in zip(slides, living(sample_face, 3), strict=False)
+    ]
+    assert follow(pictures).face == 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seconds", [0.5, 1.5])
+def test_someone_who_leaves_is_not_the_one_whom_they_hid(faces, seconds):
+    lefts = np.concatenate([np.zeros(35), np.linspace(0, 480, round(30 * seconds))]).astype(int)
+    for behind, in_front in zip(faces[:5], faces[5:], strict=False):
+        fronts = zip(living(in_front, 3), lefts, strict=False)
+        seated = [[(one, left, 1)] for one, left in fronts] + [[]] * 30
+        pictures = [room((one, LEFT, 1), *front) for one, front in zip(living(behind, 4), seated, strict=False)]
+        first, second = (follow(pictures, face=number) for number in (1, 2))
+        assert not first.tracked[-20:].any()
+        assert not second.tracked[:35].any()
+        assert second.tracked[-10:].all()
 
 
 def test_everyone_gets_the_track_that_their_number_gives_alone(tmp_path, sample_face):

@@ -31,12 +31,8 @@ class Action:
     smoothing: float = SMOOTHING  # seconds by which its level has been smoothed
     min_appearance_peak: float | None = None  # in log-odds; it must reach this within a second or so
     min_movement: float | None = None  # without this much movement it is absent, however the face looks
-    min_rate: float = 0.0  # frames a second, below which it can pass between two frames
     has_sides: bool = True
     has_phases: bool = True  # without them an event is all apex
-
-    def shows_at(self, frame_step: float) -> bool:
-        return self.min_rate * frame_step < 1.05
 
     def gives_events(self, with_appearance: bool) -> bool:
         """An action that is too often wrong, from this kind of input, gets its score only."""
@@ -68,7 +64,7 @@ _cheeks = partial(Action, region="cheeks")
 _mouth = partial(Action, region="mouth", clear_log_odds=1, shortest_in_speech=0.6)
 _smile = partial(Action, region="mouth", shortest_in_speech=0.5)
 _opening = partial(Action, has_sides=False, region="mouth", clear_log_odds=1)
-_head = partial(Action, min_rate=8, has_sides=False, region="head", unit="degrees", has_phases=False)
+_head = partial(Action, has_sides=False, region="head", unit="degrees", has_phases=False)
 _EYE_SHARE = "share of the eye's opening"
 
 # A blink tugs the brows down and a vowel widens the mouth, but only briefly, so AU4 and AU12 must last longer.
@@ -156,7 +152,6 @@ ACTIONS = {
             "blink",
             _LIDS,
             rhythms.blink,
-            min_rate=10,
             threshold=0.2,
             shortest=0.0,
             unit=_EYE_SHARE,
@@ -169,7 +164,6 @@ ACTIONS = {
             "speech",
             _LIPS,
             rhythms.speech,
-            min_rate=10,
             has_sides=False,
             threshold=0.03,
             shortest=0.3,

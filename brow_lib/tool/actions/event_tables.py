@@ -48,7 +48,7 @@ def tabulate(placed: Sequence[tuple[Event, Stretch]]) -> tuple[pd.DataFrame, pd.
         segment_rows = []
         for number, (event, stretch) in enumerate(placed[first : first + _BATCH], start=first + 1):
             activation = stretch.activations.get(event.action) or _unseen(stretch)
-            row, phase_rows = _measure(event, activation, stretch.frame_step)
+            row, phase_rows = _measure(event, activation, stretch.picture_step(event.start, event.end))
             identity = {"event": number, "action": event.action}
             event_rows.append(identity | row | _context(event, stretch))
             segment_rows += [identity | phase_row for phase_row in phase_rows]

@@ -12,6 +12,7 @@ from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.fitted import MOTION_SLOPE
 from brow_lib.tool.actions.scores import MAX_INTENSITY, Activation
 from brow_lib.tool.actions.signals import QUICK_SMOOTHING, SIGNAL_RATE, SMOOTHING, resample
+from brow_lib.tool.actions.viewing import View
 
 _RESTING_PERCENTILE = 10  # of a recording, at which an AU is taken to rest
 _NEUTRAL_REACH = 0.1  # seconds on either side of a named neutral time
@@ -36,14 +37,18 @@ SCALES: dict[str, Scale] = {
 }
 
 
-def score_intensities(track: Track, rest: RestingFace) -> Iterator[tuple[np.ndarray, dict[str, Activation]]]:
-    """The times and activations of each stretch. A level is the rise above rest, since many a face gets an offset."""
+def score_intensities(track: Track, rest: RestingFace) -> Iterator[tuple[np.ndarray, dict[str, Activation], View]]:
+    """Of each stretch. A level is the rise above rest, since many a face gets an offset."""
     scale = SCALES[track.source]
-    shown = {code: resting for code, resting in rest.signals.items() if ACTIONS[code].shows_at(track.step)}
     for rows in stretches(track):
         part = track[rows]
         times = steady_times(part.times, SIGNAL_RATE)
-        yield times, {code: _activation(part, code, times, scale, resting) for code, resting in shown.items()}
+        view = View.of(part, times)
+        activations = {
+            code: _activation(part, code, times, scale, resting, view.hides(code))
+            for code, resting in rest.signals.items()
+        }
+        yield times, activations, view
 
 
 def scale_notes(track: Track) -> list[str]:
@@ -104,12 +109,14 @@ def _rest_at(track: Track, time: float, found: RestingFace) -> RestingFace:
     return RestingFace(levels, found.source, time, is_named=True)
 
 
-def _activation(part: Track, code: str, times: np.ndarray, scale: Scale, resting: float) -> Activation:
+def _activation(
+    part: Track, code: str, times: np.ndarray, scale: Scale, resting: float, unseen: np.ndarray
+) -> Activation:
     values = part.signals[code + INTENSITY]
     smoothing = QUICK_SMOOTHING if code == "AU45" else SMOOTHING
     level = resample(part.times, values, times, smoothing) - resting
     is_missing = np.interp(times, part.times, np.isnan(values)) > 0.5
-    level[is_missing] = np.nan
+    level[is_missing | unseen] = np.nan
     if scale.is_probability:
         intensity = None
         level /= 1 - min(resting, scale.threshold)  # so that certainty is still 1

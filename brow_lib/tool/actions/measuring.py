@@ -11,10 +11,11 @@ from brow_lib.core.tracks import Track
 from brow_lib.tool.actions.baseline import RestingFace
 from brow_lib.tool.actions.calibrating import LearnedCalibrations
 from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS, Action, action_of
-from brow_lib.tool.actions.event_tables import MAX_TIMING_STEP, tabulate
+from brow_lib.tool.actions.event_tables import tabulate
 from brow_lib.tool.actions.exclusions import distinct
 from brow_lib.tool.actions.intensities import SCALES, rest_for, scale_notes, score_intensities
 from brow_lib.tool.actions.phases import find_events, phases_within
+from brow_lib.tool.actions.quality import Quality, quality_of
 from brow_lib.tool.actions.rest_sharing import rest_at
 from brow_lib.tool.actions.scores import Activation
 from brow_lib.tool.actions.signals import SIGNAL_RATE
@@ -23,7 +24,6 @@ from brow_lib.tool.events import AUTOMATIC, Event
 
 _PLAIN_SCORE = 0.9  # the score at which a face is plainly not at rest
 _THROUGHOUT = 0.95  # the share of the time
-_NOTED_SHARE = 0.1  # of the tracked time; a region unseen for longer is mentioned
 
 
 @dataclass(frozen=True)
@@ -34,15 +34,16 @@ class Measured:
     segments: pd.DataFrame
     rest: RestingFace | None = None
     notes: tuple[str, ...] = ()  # what a user should know
+    quality: Quality | None = None
 
     @property
     def evented(self) -> tuple[str, ...]:
-        """The actions whose events are looked for in this input."""
-        return tuple(_evented(self.stretches[0]))
+        """The actions whose events are looked for in this input, and that can be seen at some time."""
+        return tuple(code for code in _evented(self.stretches[0]) if self.seen_seconds(code))
 
     @property
     def not_measured(self) -> tuple[str, ...]:
-        """The actions that other inputs have events of, and that this one's points cannot give."""
+        """The actions that other inputs have events of, and that this one cannot give."""
         return tuple(code for code, action in ACTIONS.items() if action.has_events and code not in self.evented)
 
     def seen_seconds(self, code: str) -> float:
@@ -52,7 +53,7 @@ class Measured:
 
     def with_events(self, marks: Iterable[Event]) -> "Measured":
         """The same scores, with these events measured in place of the present ones."""
-        return replace(from_stretches(self.stretches, marks), rest=self.rest, notes=self.notes)
+        return replace(from_stretches(self.stretches, marks), rest=self.rest, notes=self.notes, quality=self.quality)
 
 
 def measure(
@@ -84,7 +85,7 @@ def measure(
         scale = SCALES[track.source]
         rest = rest_for(track, neutral)
         stretches = [
-            Stretch(times, activations, frame_step=track.step) for times, activations in score_intensities(track, rest)
+            Stretch(times, activations, view=view) for times, activations, view in score_intensities(track, rest)
         ]
         notes.append(f"measured from {scale.program}'s own AUs, as {scale.unit}")
         notes += scale_notes(track)
@@ -102,9 +103,8 @@ def measure(
         stretches = [calibrations.applied_to(stretch, track.source) for stretch in stretches]
     measured = from_stretches(stretches, marked)
     notes += _held_notes(measured, rest)
-    notes += _unseen_notes(measured)
-    notes += _rate_notes(track)
-    return replace(measured, rest=rest, notes=tuple(notes))
+    quality = quality_of(track, stretches)
+    return replace(measured, rest=rest, notes=(*quality.causes, *notes), quality=quality)
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:
@@ -205,27 +205,6 @@ def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
     held = held_throughout(measured.stretches)
     if held and not rest.is_named:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
-
-
-def _unseen_notes(measured: Measured) -> Iterator[str]:
-    codes = measured.stretches[0].activations
-    first_code_by_region = {ACTIONS[code].region: code for code in reversed(codes)}
-    tracked_seconds = sum(len(stretch.times) for stretch in measured.stretches) / SIGNAL_RATE
-    for region, code in first_code_by_region.items():
-        unseen_seconds = tracked_seconds - measured.seen_seconds(code)
-        if unseen_seconds > max(_NOTED_SHARE * tracked_seconds, 0.5):
-            yield f"the {region} could not be seen for {unseen_seconds:.1f} s"
-
-
-def _rate_notes(track: Track) -> Iterator[str]:
-    if len(track) <= 1:
-        return
-    lost = [action.name for action in ACTIONS.values() if not action.shows_at(track.step)]
-    if lost:
-        note = f"a rate of {1 / track.step:.2g} frames a second cannot show a {' or '.join(lost)}"
-        if track.step > MAX_TIMING_STEP:
-            note += ", nor the length of a quick onset or offset"
-        yield note
 
 
 def frame_table(track: Track, measured: Measured) -> pd.DataFrame:

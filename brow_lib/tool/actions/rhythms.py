@@ -25,6 +25,10 @@ _SPEECH_SWINGS = 6  # a gasp and its release make four
 _MAX_SYLLABLE_PERIOD = 0.5  # seconds from one opening to the next, in the quickest third of speech; chewing is slower
 _MIN_LOUDNESS_RANGE = 12.0  # decibels; sound that varies by less cannot tell
 _MIN_VOICE = 6.0  # decibels above the recording's silence
+# The sound holds a person's voice if it is loud in this share of the time in which their lips move as in speech,
+_MIN_VOICED_SHARE = 0.35
+_MIN_VOICED_EXCESS = 0.2  # and in a share of the other time that is lower by this much
+_MAX_SILENT_SHARE = 0.1  # lips that move with sound in less of their time do not speak
 
 _LIPS_BLUR_SPEED = 2.0  # eye distances a second, at which blur makes the lips seem to flutter
 _LIDS_BLUR_SPEED = 3.5  # the same for the lids
@@ -87,19 +91,28 @@ def shake(face: Departures) -> Displacement:
     return _gesture(face.signals["yaw"], face.signals["pitch"], once_will_do=False)
 
 
+class _Talk(NamedTuple):
+    """A time in which the lips move as in speech."""
+
+    during: slice
+    evidence: float
+
+
 def speech(face: Departures) -> Displacement:
     """The lips open and close again and again, at the pace of syllables. The evidence is the least swing needed."""
     gap = face.signals["mouth_opening"]
-    evidence = np.zeros(len(gap))
+    talks = []
     for chain in _chains(swings(gap, _LIP_TURN), _LIP_SWING, _SPEECH_PAUSE):
         if len(chain) < _SPEECH_SWINGS:
             continue
-        during = slice(max(chain[0].first - 1, 0), chain[-1].last + 2)
         starts = np.array([swing.first for swing in chain])
         periods = (starts[2:] - starts[:-2]) / SIGNAL_RATE  # a syllable is two swings
-        if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD and not _is_silent(face.track, face.times[during]):
+        if np.percentile(periods, 33) < _MAX_SYLLABLE_PERIOD:
             sizes = sorted(abs(swing.size) for swing in chain)
-            evidence[during] = sizes[-_SPEECH_SWINGS]
+            talks.append(_Talk(slice(max(chain[0].first - 1, 0), chain[-1].last + 2), sizes[-_SPEECH_SWINGS]))
+    evidence = np.zeros(len(gap))
+    for talk in _not_silent(talks, face):
+        evidence[talk.during] = talk.evidence
     blur = _picture_speed(face.track, face.times) / _LIPS_BLUR_SPEED
     evidence = evidence / (1 + blur**2)
     evidence -= _JITTER_RANGE * face.signals["jitter"]
@@ -107,13 +120,27 @@ def speech(face: Departures) -> Displacement:
     return Displacement(smooth(lip_speed, 0.2)[:, None], evidence)
 
 
-def _is_silent(track: Track, times: np.ndarray) -> bool:
-    """Sound can only rule speech out, since a voice may be someone else's. Sound that hardly varies says nothing."""
-    loudness = track.signals.get("loudness", np.zeros(1))
-    silence, loudest = np.percentile(np.nan_to_num(loudness), [5, 99])
-    if loudest - silence < _MIN_LOUDNESS_RANGE:
-        return False
-    return bool(np.percentile(np.interp(times, track.times, loudness), 90) < silence + _MIN_VOICE)
+def _not_silent(talks: list[_Talk], face: Departures) -> list[_Talk]:
+    """Sound can only rule speech out, and only if it holds this person's voice: if it comes and goes with their lips.
+
+    Their microphone may be off, and the sound another person's, or a stimulus's.
+    """
+    if "loudness" not in face.track.signals or not talks:
+        return talks
+    loudness = interpolate(face.track.times, face.track.signals["loudness"], face.times)
+    silence, loudest = np.percentile(loudness, [5, 99])
+    if not loudest - silence >= _MIN_LOUDNESS_RANGE:
+        return talks
+    is_loud = loudness > silence + _MIN_VOICE
+    is_moving = np.zeros(len(loudness), bool)
+    for talk in talks:
+        is_moving[talk.during] = True
+    if is_moving.all():
+        return talks
+    loud_share = is_loud[is_moving].mean()
+    if loud_share < max(_MIN_VOICED_SHARE, is_loud[~is_moving].mean() + _MIN_VOICED_EXCESS):
+        return talks
+    return [talk for talk in talks if is_loud[talk.during].mean() > _MAX_SILENT_SHARE]
 
 
 def _picture_speed(track: Track, times: np.ndarray) -> np.ndarray:

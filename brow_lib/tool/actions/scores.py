@@ -73,7 +73,7 @@ class Activation:
 
 
 def activation_of(action: Action, face: Departures, unseen: np.ndarray) -> Activation:
-    """`unseen` is true for each of the signals' frames in which the action's region is hidden."""
+    """`unseen` is true for each of the signals' frames in which the action is covered or beyond its limits."""
     movement = action.movement(face)
     fitted = calibration(action.code) if f"{action.code}_appearance" in face.signals else None
     with_appearance = fitted is not None

@@ -11,6 +11,7 @@ from brow_lib.core.tracks import Track, interpolate, runs, steady_times, stretch
 SIGNAL_RATE = 30.0
 SMOOTHING = 0.05  # seconds, as a Gaussian's deviation: it halves jitter and keeps a 0.2 s onset
 QUICK_SMOOTHING = 0.02  # seconds, for the lids and lips: a blink or a syllable takes 0.2 s in all
+_ROLL_SMOOTHING = 0.005  # seconds; every frame shows the roll well, and a tremor is fast
 _HEAD_SPEED_REACH = 0.4  # seconds, as a Gaussian's deviation
 OPENINGS = {
     "eye_opening": (both("upper_lid"), both("lower_lid")),
@@ -19,7 +20,6 @@ OPENINGS = {
 EYE_SPAN = float(np.ptp(mean_shape(both("eye_outer"))[:, 0]))  # eye distances between the outer corners
 _STEADY_JITTER = 0.003  # eye distances; OpenFace has less
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
-_NOISIEST = 0.2  # pixel noise as a share of the face's contrast; ordinary video has under 0.05
 _GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
 _GAZE_GAINS = (2.5, 2.5)  # across and up: an eye is about 2.5 times as wide as the eyeball's radius
 _LEVEL_GAZE = -0.07  # at a level gaze the iris lies above the eye's corners
@@ -60,6 +60,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     smoothing = dict.fromkeys(places, _smoothing(track, jitter))
     smoothing |= dict.fromkeys(from_picture, SMOOTHING)
     smoothing |= dict.fromkeys(openings, QUICK_SMOOTHING)
+    smoothing["roll"] = _ROLL_SMOOTHING
     tables = _tables(track, places | from_picture | openings, smoothing)
 
     extra_jitter = 0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0)
@@ -177,17 +178,19 @@ def resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: flo
 
 
 def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
-    """For each frame. `region` is "brows", "eyes", "cheeks", "mouth" or "head", and is seen unless the track says."""
-    unseen = np.zeros(len(signals), bool)
-    if f"{region}_covered" in signals:
-        unseen |= signals[f"{region}_covered"].to_numpy() > 0
-    if "noise" in signals:
-        unseen |= signals["noise"].to_numpy() > _NOISIEST
-    shortest = min(_GLIMPSE * SIGNAL_RATE, len(unseen) / 2)
-    for first, stop in runs(unseen):
-        if stop - first < shortest:
-            unseen[first:stop] = False
-    for first, stop in runs(~unseen):
-        if stop - first < shortest:
-            unseen[first:stop] = True
-    return unseen
+    """For each frame. `region` is "brows", "eyes", "cheeks", "mouth" or "head", and is clear unless the track says."""
+    if f"{region}_covered" not in signals:
+        return np.zeros(len(signals), bool)
+    return without_glimpses(signals[f"{region}_covered"].to_numpy() > 0, _GLIMPSE * SIGNAL_RATE, _GLIMPSE * SIGNAL_RATE)
+
+
+def without_glimpses(is_hidden: np.ndarray, min_hidden: float, min_seen: float) -> np.ndarray:
+    """With each run of fewer frames than these turned into its opposite, unless it is half of all."""
+    is_hidden = is_hidden.copy()
+    for first, stop in runs(is_hidden):
+        if stop - first < min(min_hidden, len(is_hidden) / 2):
+            is_hidden[first:stop] = False
+    for first, stop in runs(~is_hidden):
+        if stop - first < min(min_seen, len(is_hidden) / 2):
+            is_hidden[first:stop] = True
+    return is_hidden

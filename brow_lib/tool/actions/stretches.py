@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from brow_lib.core.tracks import Track, steady_times, stretches
+from brow_lib.core.tracks import PICTURE_RATE, Track, steady_times, stretches
 from brow_lib.tool.actions.baseline import RestingFace, find_rest
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.movements import Departures
 from brow_lib.tool.actions.rest_sharing import with_given_rest
 from brow_lib.tool.actions.scores import Activation, activation_of
 from brow_lib.tool.actions.signals import SIGNAL_RATE, action_signals, is_unseen, smooth
+from brow_lib.tool.actions.viewing import CONDITIONS, View
 
 POSE = ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")
 _PIECE = 300.0  # seconds that are measured at once
@@ -28,7 +29,18 @@ class Stretch:
     times: np.ndarray
     activations: dict[str, Activation]
     pose: np.ndarray | None = None  # (frames, POSE), in degrees
-    frame_step: float = 0.0  # seconds between the recording's own frames
+    view: View | None = None  # results of an earlier release have none
+
+    def view_between(self, start: float, end: float) -> View | None:
+        """With at least one frame."""
+        first, last = np.searchsorted(self.times, [start, end]).clip(max=len(self.times) - 1)
+        return self.view and self.view[first : last + 1]
+
+    def picture_step(self, start: float, end: float) -> float:
+        """The seconds between pictures that differ, in this time; 0 if that is not known."""
+        view = self.view_between(start, end)
+        rate = np.median(view.condition(PICTURE_RATE)) if view else np.nan
+        return float(1 / rate) if rate > 0 else 0.0
 
 
 class _StretchRest(NamedTuple):
@@ -52,7 +64,7 @@ def score_stretches(track: Track, given: RestingFace | None = None) -> tuple[lis
     if track.duration <= _PIECE + _MARGIN:
         return _score_piece(track, given)
     frame_times = [track.times[rows] for rows in stretches(track)]
-    wholes = [_blank(steady_times(times, SIGNAL_RATE), track.step) for times in frame_times]
+    wholes = [_blank(steady_times(times, SIGNAL_RATE)) for times in frame_times]
     stretch_starts = np.array([times[0] for times in frame_times])
     rests = []
     for start in _piece_starts(np.concatenate(frame_times)):
@@ -72,18 +84,21 @@ def _piece_starts(times: np.ndarray) -> np.ndarray:
 
 def _score_piece(track: Track, given: RestingFace | None) -> tuple[list[Stretch], RestingFace]:
     actions = [action for action in ACTIONS.values() if set(action.needs) <= set(track.names)]
-    actions = [action for action in actions if action.shows_at(track.step)]
     regions = {action.region for action in actions}
     scored = []
     rests = []
     for face, table in departures(track, given):
-        unseen = {region: is_unseen(table, region) for region in regions}
-        activations = {action.code: activation_of(action, face, unseen[action.region]) for action in actions}
+        view = View.of(face.track, face.times, face.signals["yaw"])
+        covered = {region: is_unseen(table, region) for region in regions}
+        activations = {
+            action.code: activation_of(action, face, covered[action.region] | view.hides(action.code))
+            for action in actions
+        }
         pose = table.reindex(columns=POSE).to_numpy(np.float32, copy=True)
         if "AU43" in activations:  # shut or hidden eyes show no gaze
             is_open = activations["AU43"].log_odds < 0
             pose[~is_open, POSE.index("gaze_yaw") :] = np.nan
-        stretch = Stretch(face.times, activations, pose, track.step)
+        stretch = Stretch(face.times, activations, pose, view)
         scored.append(stretch)
         rests.append(_StretchRest(len(face.times), _rest_at_quietest(face, stretch)))
     return scored, _rest_of_longest(rests)
@@ -102,8 +117,9 @@ def _rest_at_quietest(face: Departures, stretch: Stretch) -> RestingFace:
     return RestingFace(signals, str(face.track.source), round(float(face.times[frame]), 3))
 
 
-def _blank(times: np.ndarray, frame_step: float) -> Stretch:
-    return Stretch(times, {}, np.full((len(times), len(POSE)), np.nan, np.float16), frame_step)
+def _blank(times: np.ndarray) -> Stretch:
+    pose, conditions = (np.full((len(times), len(names)), np.nan, np.float16) for names in (POSE, CONDITIONS))
+    return Stretch(times, {}, pose, View(conditions))
 
 
 def _copy_piece(part: Stretch, whole: Stretch, frame_times: np.ndarray, start: float) -> None:
@@ -111,6 +127,9 @@ def _copy_piece(part: Stretch, whole: Stretch, frame_times: np.ndarray, start: f
     assert part.pose is not None
     assert whole.pose is not None
     _fade_in(part.times, part.pose, whole.times, whole.pose, start)
+    assert part.view is not None
+    assert whole.view is not None
+    _fade_in(part.times, part.view.values, whole.times, whole.view.values, start)
     for code, piece in part.activations.items():
         if code not in whole.activations:
             times = whole.times if piece.times is part.times else frame_times  # a blink has the recording's frames

@@ -179,7 +179,7 @@ def _passages(face: CodedFace, code: str) -> Iterator[_Passage]:
             seen = [(times[first], times[stop - 1]) for first, stop in runs(is_seen) if stop - first > 1]
             seen_and_checked = common_spans(seen, checked)
             if seen_and_checked:
-                part = Stretch(times, activations, frame_step=stretch.frame_step)
+                part = Stretch(times, activations)
                 overlapping = marks[(mark_ends > start) & (mark_starts < end)]
                 yield _Passage(face.person, part, overlapping, seen_and_checked)
 

@@ -125,8 +125,8 @@ def analyze(
     start, end
         Seconds: only this part is analysed. Times in the results stay those of the whole recording.
     face
-        Whom to follow, from 1 at the left of the file's own picture, or "all". By default the largest face at the
-        start.
+        Whom to follow, from 1 at the left of the file's own picture, or "all". By default the living face that
+        fills the most of the recording.
     tracker, detector, init
         How points are followed and first placed; see docs/trackers.md. By default "flow" and "mesh".
     mirrored

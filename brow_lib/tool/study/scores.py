@@ -18,6 +18,7 @@ from brow_lib.tool.actions.calibrating import LearnedCalibrations, kind_of_input
 from brow_lib.tool.actions.measuring import Measured, curves_at, measure
 from brow_lib.tool.actions.scores import SERIES, Activation
 from brow_lib.tool.actions.stretches import Stretch
+from brow_lib.tool.actions.viewing import View
 from brow_lib.tool.events import AUTOMATIC, Event
 from brow_lib.tool.study.records import MODELS, Face, Trial
 from brow_lib.tool.verdicts.model import Model
@@ -56,6 +57,7 @@ class Findings:
     checked: Seen = field(default_factory=dict)  # the spans of a `Checked`
     agreement: Mapping[str, Mapping[str, int]] = field(default_factory=dict)  # there, of the coder with the program
     learned: Sequence[Mapping[str, Any]] = ()  # for each action with a lab's own calibration, its row of their report
+    faces: Sequence[Mapping[str, Any]] = ()  # each `SeenFace` of the recording
 
     def to_json(self) -> dict[str, Any]:
         tables = {name: table.to_dict("list") for name in _TABLES if (table := getattr(self, name)) is not None}
@@ -87,7 +89,9 @@ class Scores:
         measured = measure_face(face, track, calibrations)
         given = measured.stretches[0].activations
         kinds = {code: kind_of_input(given[code], track.source) for code in given if given[code].is_learned}
-        notes = [*track.notes, *gaps_note(track), *measured.notes]
+        assert measured.quality
+        causes = measured.quality.causes
+        notes = [*causes, *gaps_note(track), *track.notes, *(note for note in measured.notes if note not in causes)]
         if neutral != face.wish.neutral:
             notes.append(f"its neutral time, {face.wish.neutral:g} s, is outside this range, and was not used")
         if calibrations and calibrations.calibrations and not kinds:
@@ -98,6 +102,11 @@ class Scores:
             "tracked_share": round(track.tracked_share, 4),
             "not_measured": " ".join(measured.not_measured),
             "source": str(track.source),
+            "faces": len(track.faces) or 1,
+            "eye_distance": round(measured.quality.eye_distance, 1),
+            "frontal_share": round(measured.quality.frontal_share, 3),
+            "picture_rate": round(measured.quality.picture_rate, 1),
+            "quality": measured.quality.grade,
         }
         assert measured.rest
         findings = Findings(
@@ -113,6 +122,7 @@ class Scores:
             learned=[one for one in calibrations.report if kinds.get(one["action"]) == one["input"]]
             if calibrations
             else (),
+            faces=[vars(seen) for seen in track.faces],
         )
         sides = zip(measured.marks, measured.events["side"], strict=True)
         offered = [replace(event, side=side, origin=AUTOMATIC) for event, side in sides]
@@ -180,9 +190,11 @@ class Scores:
 
         times = split("times", "lengths")
         poses = split("pose", "lengths") if "pose" in arrays else [None] * len(times)
-        stretches = [
-            Stretch(stretch_times, {}, pose, header["step"]) for stretch_times, pose in zip(times, poses, strict=True)
-        ]
+        if "view" in arrays:
+            views = [View(values) for values in split("view", "lengths")]
+        else:  # format 4's first scores
+            views = [View.at_rate(len(at), 1 / (header["step"] or np.nan)) for at in times]
+        stretches = [Stretch(at, {}, pose, view) for at, pose, view in zip(times, poses, views, strict=True)]
         for code, about in header["actions"].items():
             clock = f"{code} " if f"{code} times" in arrays else ""
             series: dict[str, Any] = {
@@ -210,6 +222,8 @@ class Scores:
         yield "lengths", np.array([len(stretch.times) for stretch in self.stretches])
         if poses := [stretch.pose for stretch in self.stretches if stretch.pose is not None]:
             yield "pose", np.concatenate(poses)
+        if views := [stretch.view.values for stretch in self.stretches if stretch.view]:
+            yield "view", np.concatenate(views)
         for code in codes:
             parts = [stretch.activations[code] for stretch in self.stretches]
             if not np.array_equal(action_times := np.concatenate([part.times for part in parts]), times):

@@ -35,6 +35,7 @@ COLUMNS = {
     "recordings": (
         *(*FACE, "path", "status", "message", "duration", "tracked_share"),
         *(*_VERDICT_COLUMNS, "events", "not_measured", "source"),
+        *("faces", "eye_distance", "frontal_share", "picture_rate", "quality"),
     ),
     "events": (*FACE, *EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin", "source"),
     "segments": (*FACE, *SEGMENT_COLUMNS),
@@ -49,10 +50,10 @@ STUDY_FILES = (*(f"{name}.csv" for name in COLUMNS), "run.json", "report.html")
 TEXT_COLUMNS = frozenset(
     {"recording", "path", "status", "message", "verdict", "reason", "model", "not_measured", "source", "origin"}
     | {"action", "side", "phase", "cut_off", "accompanied_by", "duchenne", "during_speech", "ongoing", "condition"}
-    | {"pair", "recording_b", "leader_recording"}
+    | {"pair", "recording_b", "leader_recording", "quality"}
 )
 Pairs = dict[str, list[dict[str, Any]]]  # rows of synchrony.csv, under a digest of the two faces' results
-_COUNTS_THAT_MAY_BE_EMPTY = ("events", "count", "leader")
+_COUNTS_THAT_MAY_BE_EMPTY = ("events", "count", "leader", "faces")
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class Results:
     made_by: Mapping[str, str]
     baseline: str
     without_baseline: Sequence[str]  # the actions that the face is never without
+    faces: Sequence[Mapping[str, Any]]  # each `SeenFace` of the recording
 
     @classmethod
     def of(cls, face: Face, found: Findings, scores: Scores) -> Self:
@@ -126,6 +128,7 @@ class Results:
             found.made_by,
             found.baseline,
             held_throughout(scores.stretches) if found.baseline != NAMED and scores.has_curves else [],
+            found.faces,
         )
 
     def save(self, path: Path) -> None:
@@ -196,7 +199,7 @@ class Tables:
         """The content of `<name>.csv`."""
         if name == "recordings":
             table = pd.DataFrame(self.rows or dict.fromkeys(COLUMNS[name], ()))
-            return table_text(table.astype({"events": "Int64"}))
+            return table_text(table.astype({"events": "Int64", "faces": "Int64"}))
         if name == "synchrony":
             table = pd.DataFrame([row for rows in self.pairs.values() for row in rows], columns=COLUMNS[name])
             return table_text(table.astype({"leader": "Int64"}).round(4))

@@ -10,9 +10,9 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from brow_lib.core.tracks import Track
-from brow_lib.tool.actions.event_tables import MAX_TIMING_STEP
 from brow_lib.tool.actions.measuring import Measured, stretch_at
 from brow_lib.tool.actions.signals import SIGNAL_RATE
+from brow_lib.tool.actions.viewing import UNCLEAR
 from brow_lib.tool.verdicts.channels import Channels
 
 
@@ -37,7 +37,7 @@ _PADDING_FRAMES = _frames(0.5)  # the first and last frame are repeated, so that
 TALKING = "it was made while talking, and the model learned from people who were not"
 HIDDEN = "part of the face cannot be seen"
 POOR_TRACKING = "tracking is poor"
-LOW_RATE = "the frame rate is too low to show how the face moves"
+POOR_VIEW = "the face is seen too poorly to tell whether the person talks"
 _NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
 # A movement's kind is which of these set in during it. Lips that part make no kind, since speech and breath part them.
 _KINDS = {
@@ -240,12 +240,14 @@ def _is_judged(measured: Measured) -> np.ndarray:
 
 
 def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
-    if track.step > MAX_TIMING_STEP:
-        return LOW_RATE
+    stretch = stretch_at(measured.stretches, start, end)
+    view = stretch.view_between(start, end)
+    if view and view.beyond("speech", UNCLEAR).any(axis=1).mean() > 1 - _MIN_VISIBLE_SHARE:
+        return POOR_VIEW
     around = track.between(start - _SURROUNDINGS, end + _SURROUNDINGS)
     if around.tracked.mean() < _MIN_VISIBLE_SHARE or np.median(around.confidence[around.tracked]) < _MIN_CONFIDENCE:
         return POOR_TRACKING
-    activations = stretch_at(measured.stretches, start, end).activations
+    activations = stretch.activations
     for code in _REGION_ACTIONS:
         if code in activations:
             is_seen = np.isfinite(activations[code].between(start, end).log_odds)
