@@ -6,7 +6,9 @@ from playwright.sync_api import expect
 
 
 def visit(page, address):
+    """Go through the overview to the first recording that has results."""
     page.goto(address)
+    page.locator(".recording.opens h2").first.click()
     expect(page.locator("#position")).to_contain_text("frame")
     page.get_by_label("Speed").select_option("2")
 

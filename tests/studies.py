@@ -1,6 +1,7 @@
 """Running `brow` on recordings with known raises, and editing its files as a coder would."""
 
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pandas as pd
 import pympi
@@ -8,6 +9,7 @@ from faces import face, openface_table
 
 from brow_lib.io.points_files import write_points
 from brow_lib.tool.cli import main
+from brow_lib.tool.study.store import Study
 
 
 def brow(command, *arguments):
@@ -40,6 +42,14 @@ def starts(folder, action, recording=None):
     events = table(folder, "events")
     own = events[(events["action"] == action) & (recording is None or events["recording"] == recording)]
     return ((own["start"] * 2).round() / 2).tolist()
+
+
+def rate(folder, name, **cells):
+    """Give a recording these cells of recordings.csv, as if its footage had earned them."""
+    study = Study(folder)
+    for own in study.records[name].faces:
+        results = study.results(own)
+        replace(results, row=results.row | cells).save(own.row.folder / own.results)
 
 
 def contents(folder):

@@ -276,6 +276,7 @@ def _warn(line: str) -> None:
 
 def _analyze(arguments: argparse.Namespace) -> bool:
     from brow_lib.tool.study.commands import analyze
+    from brow_lib.tool.study.usability import POOR, count_usability
 
     result = analyze(
         arguments.inputs,
@@ -306,7 +307,10 @@ def _analyze(arguments: argparse.Namespace) -> bool:
     events = sum(row["events"] or 0 for row in result.rows)
     done = len(faces) - len(failed) - len(excluded)
     set_aside = f" ({len(excluded)} excluded)" if excluded else ""
-    print(f"{done} of {len(faces)} recordings{set_aside}, {events} events: see {arguments.output / 'report.html'}")
+    poor = count_usability(result.rows)[POOR]
+    of_quality = f", {poor} of poor quality" if poor else ""
+    report = arguments.output / "report.html"
+    print(f"{done} of {len(faces)} recordings{set_aside}{of_quality}, {events} events: see {report}")
     return bool((has_inputs and failed) or result.left or result.behind)
 
 

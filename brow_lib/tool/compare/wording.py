@@ -18,7 +18,7 @@ _DESIGNS = {
     BETWEEN: "between people (Welch's t tests, with Cohen's d)",
     PARTLY_WITHIN: "partly within people (t tests for partly paired samples, with Cohen's d)",
 }
-_LEFT_OUT = {"failed": "that failed", "excluded": "excluded by the study sheet"}  # by status
+_LEFT_OUT = {"failed": "that failed", "excluded": "excluded beforehand"}  # by status
 _MOST_FINDINGS = 8  # that the paragraph spells out
 
 

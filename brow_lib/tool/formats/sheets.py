@@ -14,7 +14,8 @@ from brow_lib.tool.choices import EVERYONE
 
 _SHEET_COLUMNS = ("path", "subject", "label", "dataset", "fps", "start", "end", "face", "neutral", "recording")
 _PARSED_COLUMNS = ("subject", "label", "fps", "start", "end", "neutral")  # carried as they were understood
-NOT_EXCLUDED = ("", "0", "no", "n", "false", "na", "n/a")  # any other text under `exclude` is a reason
+EMPTY_CELLS = ("", "na", "n/a")
+NOT_EXCLUDED = (*EMPTY_CELLS, "0", "no", "n", "false")  # any other text under `exclude` is a reason
 _FACE = re.compile(rf"([1-9]\d{{0,3}}|{EVERYONE})?")
 _FILE_NAME = re.compile(r'[^.\\/:*?"<>|\x00-\x1f][^\\/:*?"<>|\x00-\x1f]*')  # allowed on every system, and not hidden
 

@@ -10,7 +10,7 @@ from scipy.ndimage import uniform_filter1d
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.points import TEN_POINTS
-from brow_lib.core.tracks import Track, interpolate
+from brow_lib.core.tracks import SeenFace, Track, interpolate
 from brow_lib.io.frames import SAME_TIME
 from brow_lib.io.video import Footage, read_sound
 from brow_lib.tool.study.records import Face
@@ -23,6 +23,8 @@ _CLOSE_SIDE = 560  # pixels
 _STILL_SIDE = 280  # pixels
 _CLOSE_UP = 1.9  # its side, over that of the box around brows and lip corners
 _STEADIED = 1.5  # seconds over which a close-up's movement is smoothed, so that nods still show
+_WITH_HAIR, _BOX = 1.8, 1.3  # the sides of a still by which someone is recognised and of a box, over the face's width
+_BOX_COLOUR = (255, 209, 102)  # as in player.js
 _JPEG = (cv2.IMWRITE_JPEG_QUALITY, 85)
 
 
@@ -68,6 +70,11 @@ class FrameSource:
         row = max(0, int(np.searchsorted(self.track.times, time + SAME_TIME)) - 1)
         return self._shown(row, self._browsing, _STILL_SIDE) | {"names": self.track.names}
 
+    def portrait(self) -> Json:
+        """A still from the middle of the time in which the face was seen."""
+        times = self.track.times[self.track.tracked]
+        return self.still(times[len(times) // 2])
+
     def sound(self, start: float, seconds: float) -> np.ndarray:
         if not self._playing or self._path.is_dir() or self._face.settings.slow_motion != 1:
             return np.zeros(0, np.int16)
@@ -97,6 +104,23 @@ class FrameSource:
         method = cv2.INTER_AREA if scale < 0.5 else cv2.INTER_LINEAR
         picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=method)
         return shown | {"size": (picture.shape[1], picture.shape[0]), "picture": _jpeg_address(picture)}
+
+
+def seen_face_still(footage: Footage, seen: SeenFace, is_whole: bool) -> Json:
+    """A close-up of a face that need not have been measured; or the whole picture, with a box around that face."""
+    picture = np.ascontiguousarray(footage.frame_at(seen.time).rgb())
+    middle = np.array([seen.x, seen.y])
+    if is_whole:
+        scale = _CLOSE_SIDE / max(picture.shape)
+        picture = cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        corners = [np.round(scale * (middle + way * _BOX * seen.width / 2)).astype(int).tolist() for way in (-1, 1)]
+        cv2.rectangle(picture, corners[0], corners[1], _BOX_COLOUR, 2)
+    else:
+        width = int(np.clip(_WITH_HAIR * seen.width, 2, max(picture.shape)))
+        picture = cv2.warpAffine(picture, np.column_stack([np.eye(2), width / 2 - middle]), (width, width))
+        method = cv2.INTER_AREA if width > _STILL_SIDE else cv2.INTER_LINEAR
+        picture = cv2.resize(picture, (_STILL_SIDE, _STILL_SIDE), interpolation=method)
+    return {"picture": _jpeg_address(picture)}
 
 
 def _jpeg_address(picture: np.ndarray) -> str:

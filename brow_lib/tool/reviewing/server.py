@@ -9,7 +9,7 @@ import secrets
 import threading
 import webbrowser
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from flask import Blueprint, Flask, Response, abort, redirect, request, send_from_directory
@@ -23,10 +23,12 @@ from brow_lib.io.video import SOUND_RATE
 from brow_lib.tool.actions.catalogue import ACTIONS, action_of
 from brow_lib.tool.checked import Passage
 from brow_lib.tool.events import Event
+from brow_lib.tool.reviewing.overview import Overview
 from brow_lib.tool.reviewing.session import ReviewSession
 from brow_lib.tool.study.coding import Edit
 
 Json = dict[str, Any]
+Value = TypeVar("Value")
 
 LOOPBACK = "127.0.0.1"
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost)(:\d+)?")  # on any port, so that an SSH tunnel works
@@ -60,8 +62,9 @@ class Review:
 
     def __init__(self, session: ReviewSession, browser: bool) -> None:
         self._session = session
+        self._overview = Overview(session)
         key = secrets.token_urlsafe(24)
-        app = make_app(session)
+        app = make_app(session, self._overview)
         guard(app, key)
         first_visit = admit_once(app, key)
         self._server = make_server(LOOPBACK, 0, app, threaded=True, request_handler=_Unlogged)
@@ -73,9 +76,10 @@ class Review:
             threading.Thread(target=webbrowser.open, args=(origin + first_visit,), daemon=True).start()
 
     def close(self) -> None:
-        """Stop serving, and bring the tables up to date with the last corrections."""
+        """Stop serving, and finish any pick, and bring the tables up to date with the last corrections."""
         atexit.unregister(self.close)
         self._server.shutdown()
+        self._overview.close()
         self._session.close()
 
     def __enter__(self) -> Self:
@@ -159,7 +163,7 @@ def _is_secret(given: str, secret: str) -> bool:
     return secrets.compare_digest(given.encode(), secret.encode())
 
 
-def make_app(session: ReviewSession) -> Flask:
+def make_app(session: ReviewSession, overview: Overview) -> Flask:
     app = Flask(__name__, static_folder=None)
     app.config["MAX_CONTENT_LENGTH"] = _MAX_REQUEST_BYTES
     page = Blueprint("page", __name__, url_prefix="/<key>")
@@ -182,6 +186,30 @@ def make_app(session: ReviewSession) -> Flask:
             "colours": PHASE_COLOURS,
             "soundRate": SOUND_RATE,
         }
+
+    @page.get("/api/recordings")
+    def recordings() -> Json:
+        return overview.listing(request.args.get("known", ""))
+
+    @page.get("/api/recordings/<recording>/faces/<int:number>")
+    def seen_face(recording: str, number: int) -> Json:
+        return overview.still(recording, number, is_whole="whole" in request.args)
+
+    @page.post("/api/recordings/<recording>/pick")
+    def pick(recording: str) -> Json:
+        overview.pick(recording, _sent("version", str), _sent("face", int), _sent("inPlaceOf", int))
+        return {}
+
+    @page.post("/api/recordings/<recording>/exclude")
+    def exclude(recording: str) -> Json:
+        overview.exclude(recording, _sent("reason", str))
+        return {}
+
+    @page.post("/api/recordings/<recording>/include")
+    def include(recording: str) -> Json:
+        request.get_json()  # it refuses what a form would send
+        overview.include(recording)
+        return {}
 
     @page.get("/api/counts")
     def counts() -> Json:
@@ -257,6 +285,14 @@ def make_app(session: ReviewSession) -> Flask:
 
     app.register_blueprint(page)
     return app
+
+
+def _sent(name: str, kind: type[Value]) -> Value:
+    sent = request.get_json()
+    value = sent.get(name) if isinstance(sent, dict) else None
+    if type(value) is not kind:
+        abort(400, f"The request lacks its {name}.")
+    return value
 
 
 def _packed(values: np.ndarray) -> str:

@@ -64,15 +64,26 @@ class ReviewSession:
         self._sources: dict[object, FrameSource] = {}
         self._saving = threading.Lock()
         self._opening = threading.Lock()
+        self._loading = threading.Lock()
         self._refresher = Refresher(study, coder)
 
     def close(self) -> None:
         with self._saving:
             self._refresher.close()
 
+    def study(self) -> Study:
+        """As it is now. It is the same object for as long as nothing changes."""
+        return self._snapshot().study
+
     def faces(self) -> list[Json]:
         return [
-            {"id": key, "name": face.row.name, "face": face.number, "failure": _why_unmeasured(face)}
+            {
+                "id": key,
+                "name": face.row.name,
+                "face": face.number,
+                "failure": _why_unmeasured(face),
+                "isExcluded": bool(face.wish.exclusion),
+            }
             for key, face in self._snapshot().faces.items()
         ]
 
@@ -215,7 +226,8 @@ class ReviewSession:
             return str(error)
 
     def _scores(self, face: Face) -> Scores:
-        return self._load_scores(face.row.folder / face.scores)
+        with self._loading:  # three requests want them at once, and Python 3.11 can fail to parse in two threads
+            return self._load_scores(face.row.folder / face.scores)
 
     def _corrections(self, face_id: str) -> Corrections:
         study, face = self._face(face_id)
@@ -248,14 +260,17 @@ class ReviewSession:
         faces = {}
         for record in study.records.values():
             for face in record.faces:
-                face_id = key_of([*face.id, face.row.content])
-                faces[face_id] = face
+                faces[id_of(face)] = face
         return _Snapshot(study, faces)
+
+
+def id_of(face: Face) -> str:
+    return key_of([*face.id, face.row.content])
 
 
 def _why_unmeasured(face: Face) -> str:
     if face.wish.exclusion:
-        return f"the study sheet excludes it: {face.wish.exclusion}"
+        return f"it is excluded: {face.wish.exclusion}"
     return "" if face.scores else face.failure
 
 

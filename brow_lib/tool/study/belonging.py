@@ -29,7 +29,7 @@ def is_surely_of(file: ElanFile, face: Face) -> bool:
         return found.is_sure
     number = file.notes.get("face", settings_in(file).face)
     if number is None:
-        return face.wish.face is None or len(face.company) == 1
+        return not face.wish.pick and (face.wish.face is None or len(face.company) == 1)
     return bool(number == face.number)
 
 

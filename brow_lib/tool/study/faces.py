@@ -58,12 +58,11 @@ def _with_cells_of(face: Face, same: Face | None) -> Face:
     """The face that is followed by default may turn out to be one that was also asked for by its number."""
     if same is None or face.wish.sheet or not same.wish.sheet:
         return face
-    return replace(face, wish=replace(same.wish, face=face.wish.face, init=face.wish.init))
+    return replace(face, wish=replace(same.wish, face=face.wish.face, pick=face.wish.pick, init=face.wish.init))
 
 
 def _settings_for(row: Row, wish: Wish) -> TrackSettings:
-    number = wish.face if isinstance(wish.face, int) else None
-    return replace(row.settings, face=number, init=Path(wish.init) if wish.init else None)
+    return replace(row.settings, face=wish.number, init=Path(wish.init) if wish.init else None)
 
 
 def _is_current(tracked: Tracked, row: Row) -> bool:
@@ -102,8 +101,10 @@ def recognised(record: Record, change: Change, with_work: Collection[Face]) -> R
     Raises
     ------
     InputError
-        If a name, a subject or a trial would go to someone else than it was given for.
+        If a name, a subject, a trial or a pick would go to someone else than it was given for.
     """
+    if not change.is_pick:
+        _check_picks(record, change)
     earlier = change.earlier
     if earlier is None:
         return record
@@ -153,13 +154,36 @@ def _pairs(fits: dict[tuple[Face, Face], Fit], is_same_file: bool) -> dict[Face,
         *((old, new) for old, new in sure if old.number == new.number),
         *sure,
         *((old, new) for old, new in unknown if old.number == new.number),
-        *((old, new) for old, new in unknown if old.wish.face is None and new.wish.face is None),
+        *((old, new) for old, new in unknown if _is_default(old) and _is_default(new)),
     ]
     pairs: dict[Face, Face] = {}
     for old, new in candidates:
         if old not in pairs and new not in pairs.values():
             pairs[old] = new
     return pairs
+
+
+def _is_default(face: Face) -> bool:
+    return face.wish.face is None and face.wish.pick is None
+
+
+def _check_picks(record: Record, change: Change) -> None:
+    """A pick was made by sight, so its number holds only where the signature shows that it is the same person."""
+    sources = [change.earlier] if change.earlier else change.passages
+    for new in record.faces:
+        picked = [old for source in sources for old in source.faces if old.wish.pick == new.wish.pick]
+        if new.wish.pick and not any(_is_same_pick(old, new) for old in picked):
+            raise InputError(
+                record.name,
+                f"face {new.number} was picked in the review, but in this file and range that number may be someone "
+                "else's. Say whom to follow with --face, or under `face` in the sheet",
+            )
+
+
+def _is_same_pick(old: Face, new: Face) -> bool:
+    found = _fit(old, new)
+    is_same_footage = old.row.content in new.row.digests and old.settings.span == new.settings.span
+    return found.is_sure or (found is Fit.UNKNOWN and is_same_footage)
 
 
 def _check_replacement(change: Change, earlier: Record, is_marked: bool) -> None:
@@ -179,7 +203,8 @@ def _check_numbers(
 ) -> None:
     has_numbered_trials = record.row.trials == earlier.row.trials and any(trial.face for trial in record.row.trials)
     for (old, new), found in fits.items():
-        is_same_subject = old.subject and (old.subject, old.wish.face) == (new.subject, new.wish.face)
+        is_asked_alike = (old.wish.face, old.wish.pick) == (new.wish.face, new.wish.pick)
+        is_same_subject = old.subject and old.subject == new.subject and is_asked_alike
         is_same_trials = has_numbered_trials and old.number == new.number
         if found is Fit.OTHER and (is_same_trials or (is_same_subject and old.wish.face != EVERYONE)):
             now = f" They are now face {pairs[old].number}." if old in pairs else ""

@@ -59,6 +59,7 @@ class Line:
     options: Options
     columns: Mapping[str, str] = field(default_factory=dict)
     number: int = 0
+    names_face: bool = False  # its own `face` cell is filled
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +91,7 @@ def inputs_in_sheet(path: Path, options: Options, home: Path) -> list[Input]:
             given["face"] = EVERYONE if cells["face"] == EVERYONE else int(cells["face"])
         columns = {name: as_cell(cell) for name, cell in carried.loc[number].items()}
         try:
-            line = Line(replace(options, **given), columns, number)
+            line = Line(replace(options, **given), columns, number, names_face="face" in given)
         except BrowError as error:
             faults.append(f"line {number}: {error}")
             continue

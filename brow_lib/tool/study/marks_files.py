@@ -51,7 +51,7 @@ class MarksFiles:
         """With a stem and an ELAN file. One that has none takes the loose file that was made on it."""
         if not face.files.stem:
             stem = self._free_stem(face)
-            face = replace(face, files=replace(face.files, stem=stem, journal=stem))
+            face = replace(face, files=replace(face.files, stem=stem, journal=_free_journal(face, stem)))
         for coder in self.coders:
             name = face.elan_of(coder)
             if not name or not (self._home / name).exists():
@@ -209,6 +209,13 @@ class MarksFiles:
     def _move(self, name: str, target: str) -> None:
         if (self._home / name).exists() and not (self._home / target).exists():
             (self._home / name).replace(self._home / target)
+
+
+def _free_journal(face: Face, stem: str) -> str:
+    """The face whose place it takes may have had the same stem, and its edits must not be replayed on this one."""
+    taken = {file.stem for file in (face.row.folder / "edits").rglob("*.json")}
+    names = (stem + "_" * more for more in count())
+    return next(name for name in names if name not in taken)
 
 
 def _is_named_after(file: str, recording: str) -> bool:

@@ -17,9 +17,11 @@ from brow_lib.tool.actions.intensities import SCALES
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.choices import EVERYONE, SHIPPED
 from brow_lib.tool.events import ACCEPTED, ADDED, AUTOMATIC, CHANGED
-from brow_lib.tool.study.records import Face, ListFile
+from brow_lib.tool.study.records import Face, ListFile, Wish
 from brow_lib.tool.study.scores import FOUND, NAMED, SHARED
 from brow_lib.tool.study.tables import Results, Tables
+from brow_lib.tool.study.usability import QUALITIES, UNRATED, count_usability
+from brow_lib.tool.study.wishes import sheet_states_exclusion
 
 Measured = Sequence[tuple[Face, Results]]
 
@@ -62,6 +64,7 @@ def _how_made(face: Face, results: Results) -> dict[str, Any]:
         "path": results.row["path"],
         "sha256": row.content,
         "settings": settings,
+        **({"face_picked_in_review": True} if face.wish.pick else {}),
         "model": {"sha256": row.model.removesuffix(".npz")} if row.model else SHIPPED,
         "actions": {"sha256": row.calibrations.removesuffix(".json")} if row.calibrations else SHIPPED,
         "elan": {"path": face.elan, "sha256": face.corrections} if face.corrections else None,
@@ -74,10 +77,9 @@ def _how_made(face: Face, results: Results) -> dict[str, Any]:
 def study_paragraph(tables: Tables) -> str:
     """The methods, with the faces that gave no results."""
     sentences = [methods_paragraph(tables.measured)]
-    reasons = Counter(row["message"] for row in tables.rows if row["status"] == "excluded")
-    if reasons:
-        each = "; ".join(f"{reason}: {count}" for reason, count in reasons.items())
-        sentences.append(f"The study sheet excluded {_counted(reasons.total(), 'further face')} ({each}).")
+    excluded = [face.wish for face, _ in tables.results if face.wish.exclusion]
+    sentences.append(_exclusions("The study sheet", [wish for wish in excluded if sheet_states_exclusion(wish)]))
+    sentences.append(_exclusions("A coder", [wish for wish in excluded if not sheet_states_exclusion(wish)]))
     failed = sum(row["status"] == "failed" for row in tables.rows)
     if failed and tables.measured:
         sentences.append(f"{_counted(failed, 'further face')} could not be analysed.")
@@ -95,6 +97,8 @@ def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIO
         f"Facial actions were measured with brow-lib {_listed(versions)} on {_counted(len(faces), 'face')} in "
         f"{_counted(len(seconds), 'recording')} ({sum(seconds.values()) / 60:.1f} minutes in all).",
         _tracking(Counter(results.row["source"] or "" for results in of_faces)),
+        _picks(faces),
+        _footage(of_faces),
         _settings(faces),
         f"The resting face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
         "An action was taken as present where its score stayed above 0.5 for long enough, and its onset and offset "
@@ -128,6 +132,28 @@ def _tracking(sources: Counter[str]) -> str:
     for source, count in sources.items():
         ways[way(source)] += count
     return f"Faces were {_with_counts(ways)}."
+
+
+def _exclusions(who: str, wishes: Sequence[Wish]) -> str:
+    if not wishes:
+        return ""
+    reasons = Counter(wish.exclusion for wish in wishes)
+    each = "; ".join(f"{reason}: {count}" for reason, count in reasons.items())
+    return f"{who} excluded {_counted(len(wishes), 'further face')} ({each})."
+
+
+def _picks(faces: Sequence[Face]) -> str:
+    names = {face.row.name for face in faces if face.wish.pick}
+    return f"In {_counted(len(names), 'recording')}, a coder chose which face to follow." if names else ""
+
+
+def _footage(of_faces: Sequence[Results]) -> str:
+    counts = count_usability(results.row for results in of_faces)
+    if not any(counts[quality] for quality in QUALITIES):
+        return ""
+    good, fair, poor = (counts[quality] for quality in QUALITIES)
+    rated = f"The program rated the footage as good in {_counted(good, 'recording')}, fair in {fair} and poor in {poor}"
+    return f"{rated}; it did not rate the other {counts[UNRATED]}." if counts[UNRATED] else f"{rated}."
 
 
 def _settings(faces: Sequence[Face]) -> str:

@@ -66,7 +66,14 @@ class Wish:
     columns: Mapping[str, str] = field(default_factory=dict)  # a study sheet's cells
     sheet: ListFile | None = None  # the last that listed it
     line: int = 0
-    exclusion: str = ""  # why the sheet sets it aside, if it does
+    exclusion: str = ""  # why it is set aside, if it is: the sheet's reason, or else the row's
+    pick: int | None = None  # the number that was picked in the review, in place of the default; `face` is then None
+    is_face_left_open: bool = False  # the sheet's `face` cell is empty, whatever an option has filled it with
+
+    @property
+    def number(self) -> int | None:
+        """That of the one face that is asked for."""
+        return self.face if isinstance(self.face, int) else self.pick
 
 
 @dataclass(frozen=True)
@@ -89,6 +96,7 @@ class Row:
     trials_file: ListFile | None = None
     code: str = ""  # a digest of the program when it was last an input. Its results stay that program's until then
     remark: str = ""  # on how it got its name
+    exclusion: str = ""  # why someone set it aside in the review, if they did
 
     @property
     def content(self) -> str:
@@ -230,7 +238,7 @@ class Record:
     @classmethod
     def unmeasured(cls, row: Row, failure: str) -> Self:
         """One that only lists each face that was asked for."""
-        wishes = {wish.face if isinstance(wish.face, int) else 1: wish for wish in row.wishes}
+        wishes = {wish.number or 1: wish for wish in row.wishes}
         return cls(row, tuple(Face(row, number, wishes[number], failure=failure) for number in sorted(wishes)))
 
     @property

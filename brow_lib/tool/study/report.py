@@ -23,6 +23,7 @@ from brow_lib.tool.study.findings import FROM_TRAINING
 from brow_lib.tool.study.methods import seconds_by_recording
 from brow_lib.tool.study.scores import Findings
 from brow_lib.tool.study.tables import Tables
+from brow_lib.tool.study.usability import USABILITIES, count_usability, usability_of
 
 _ROUND_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600)
 _MAX_TICKS = 6  # whose labels fit on a phone
@@ -41,6 +42,10 @@ def write_index(path: Path, tables: Tables, methods: str) -> None:
         path,
         "analysis.html",
         rows=tables.rows,
+        usability=count_usability(tables.rows),
+        with_others=len({row["recording"] for row in tables.rows if (row["faces"] or 0) > 1}),
+        usability_of=usability_of,
+        usabilities=USABILITIES,
         several_faces={face.row.name for face, _ in tables.results if face.number > 1},
         actions=ACTIONS | {code: action_of(code) for code in totals},
         totals={code: totals[code] for code in in_catalogue_order(totals)},
@@ -72,6 +77,7 @@ def write_recording_page(
         "recording.html",
         row=row,
         file=PureWindowsPath(row["path"]).name,  # pages are shared, and folders' names may be private
+        usability=usability_of(row),
         found=found,
         scale=SCALES.get(row["source"]),
         actions=ACTIONS | {code: action_of(code) for code in events},

@@ -7,14 +7,26 @@ from pathlib import Path
 
 from brow_lib.core.errors import BrowError, InputError
 from brow_lib.core.limits import NAME_BYTES, check_name
+from brow_lib.core.spans import overlap_seconds
 from brow_lib.io.names import names_for
 from brow_lib.tool.formats.elan import read_elan
 from brow_lib.tool.study.inputs import KEPT_SETTINGS, Input, Options
 from brow_lib.tool.study.matching import Match, match
 from brow_lib.tool.study.pipeline import program_digest
-from brow_lib.tool.study.records import RECORD_SUFFIX, WHOLE, ListFile, Range, Record, Row, absolute, key_of, places_of
+from brow_lib.tool.study.records import (
+    RECORD_SUFFIX,
+    WHOLE,
+    ListFile,
+    Range,
+    Record,
+    Row,
+    Wish,
+    absolute,
+    key_of,
+    places_of,
+)
 from brow_lib.tool.study.trials_assigning import TrialsFile, trials_by_time
-from brow_lib.tool.study.wishes import wishes_of
+from brow_lib.tool.study.wishes import wishes_of, with_exclusion
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +40,7 @@ class Change:
     sheet: ListFile | None = None
     elan: Path | None = None  # the ELAN file that was given in place of the recording
     failure: str = ""
+    is_pick: bool = False  # someone has just picked another face, which is meant to be someone else
 
     @property
     def is_renamed(self) -> bool:
@@ -37,7 +50,7 @@ class Change:
 @dataclass(frozen=True)
 class Plan:
     changes: tuple[Change, ...] = ()
-    amended: tuple[Record, ...] = ()  # other records, with new trials or fewer faces
+    amended: tuple[Record, ...] = ()  # other records, with new trials, fewer faces or another exclusion
     dropped: tuple[Record, ...] = ()
 
 
@@ -162,6 +175,7 @@ def _change(one: Match, before: Row) -> Change:
         wishes=wishes_of(given, one.earlier),
         code=program_digest(),
     )
+    row = with_exclusion(row, row.exclusion) if one.earlier else _as_reviewed_before_split(row, one)
     had_rate = any(wish.columns.get("fps") for wish in before.wishes)
     if had_rate and (is_restated or "fps" in given.lines[0].columns):
         row = replace(row, settings=replace(row.settings, fps=None))
@@ -175,6 +189,22 @@ def _change(one: Match, before: Row) -> Change:
     except InputError as error:
         failure = failure or error.about(given.path)
     return Change(row, given.path, one.earlier, one.passages, given.sheet, given.elan, failure)
+
+
+def _as_reviewed_before_split(row: Row, one: Match) -> Row:
+    """A new passage has the pick and the exclusion of the one that its sheet has cut it from."""
+    for whole in one.passages:
+        is_replaced = whole.row.is_listed_in(one.given.sheet) or not any(wish.sheet for wish in whole.row.wishes)
+        if is_replaced and overlap_seconds(whole.row.passage, row.passage):
+            wishes = tuple(_with_pick_in(whole, wish) for wish in row.wishes)
+            return with_exclusion(replace(row, wishes=wishes), whole.row.exclusion)
+    return row
+
+
+def _with_pick_in(whole: Record, wish: Wish) -> Wish:
+    subject = wish.columns.get("subject", "").casefold()
+    picks = [face.wish.pick for face in whole.faces if face.wish.pick and face.subject in ("", subject)]
+    return replace(wish, pick=picks[0]) if picks and wish.face is None else wish
 
 
 def _with_elan_options(given: Input, is_new: bool) -> Input:

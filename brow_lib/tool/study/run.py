@@ -39,6 +39,7 @@ class Run:
         self._overlay = overlay
         self._changes = {change.row.folder_name: change for change in plan.changes}
         self._failures = {key: change.failure for key, change in self._changes.items() if change.failure}
+        self._recounted = _by_folder(_with_other_exclusion(plan.amended, study))
         self._labels: dict[str, str] = {}
         self._notices: list[str] = []
 
@@ -90,6 +91,7 @@ class Run:
             change = self._changes[key]
             with_work = [face for face in tasks[key][2] if self._work_on([face], coders)]
             records[key] = recognised(record, change, with_work)
+            self._say_overruled(change)
             if change.earlier and change.is_renamed and not any(face.files.stem for face in records[key].faces):
                 self._say_dropped(change.earlier)
         return records
@@ -100,10 +102,12 @@ class Run:
         gone = _by_folder(self._plan.dropped)
         records = {key: record for key, record in _by_folder(self._study.records.values()).items() if key not in gone}
         records |= new
+        subjects = {face.subject for record in self._recounted.values() for face in record.faces} - {""}
         people: dict[str, list[Face]] = {}
         for faces in people_among(face for record in records.values() for face in record.faces):
             is_in_run = any(face.row.folder_name in analysed for face in faces)
-            if is_in_run and {face.shared_from for face in faces} != {baseline_key(faces)}:
+            is_recounted = faces[0].subject in subjects and faces[0].tracked.file and faces[0].is_measured
+            if (is_in_run or is_recounted) and {face.shared_from for face in faces} != {baseline_key(faces)}:
                 people[str(len(people))] = faces
         tasks = {key: (faces[0].row.paths[-1], faces) for key, faces in people.items() if len(faces) > 1}
         baselines = self._for_each(shared_baseline, tasks)
@@ -225,7 +229,9 @@ class Run:
                 elif face.results != wanted.results:
                     records[key] = record = record.with_faces([wanted])
             frames = record.row.frames_file
-            shows_frames = is_analysed or (bool(study.folder.labels(frames)) and (study.home / frames).exists())
+            is_back = key in self._recounted and all(study.scores(face).has_curves for face in record.measured)
+            has_frames = bool(study.folder.labels(frames)) and (study.home / frames).exists()
+            shows_frames = is_analysed or is_back or has_frames
             with_frames = shows_frames and bool(record.measured) and not self._is_shown(frames, frames_label(record))
             if faces or with_frames:
                 works[key] = Work(record, tuple(faces), with_frames, with_overlays)
@@ -264,12 +270,28 @@ class Run:
             staying = f". What people have marked stays in {', '.join(work)} and {VERSIONS}" if work else ""
             self._notices.append(f"{record.name} is no longer in the sheet, and has left the tables{staying}")
 
+    def _say_overruled(self, change: Change) -> None:
+        if change.earlier is None or change.is_pick:
+            return
+        name = change.row.name
+        numbers = [wish.number for wish in change.row.wishes]
+        for wish in change.earlier.row.wishes:
+            if wish.pick and wish.pick not in numbers:
+                self._notices.append(f"{name}: --face or the sheet overrules the review's pick of face {wish.pick}")
+        if change.earlier.row.exclusion and not change.row.exclusion:
+            self._notices.append(f"{name}: the sheet's `exclude` overrules the exclusion that was made in the review")
+
     def _shown(self, path: Path) -> str:
         return path.relative_to(self._study.home).as_posix()
 
 
 def _by_folder(records: Iterable[Record]) -> Records:
     return {record.row.folder_name: record for record in records}
+
+
+def _with_other_exclusion(amended: Iterable[Record], study: KeptRecords) -> list[Record]:
+    stored = _by_folder(study.records.values())
+    return [record for record in amended if record.row.exclusion != stored[record.row.folder_name].row.exclusion]
 
 
 def _named(records: Records, files: MarksFiles) -> Records:

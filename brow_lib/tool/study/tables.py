@@ -30,12 +30,13 @@ from brow_lib.tool.study.synchrony import SYNCHRONY_COLUMNS, Partner, synchrony_
 from brow_lib.tool.study.trials import RESPONSE_COLUMNS, TIME_COURSE_COLUMNS, mean_time_courses
 
 _VERDICT_COLUMNS = ("p_spontaneous", "verdict", "reason", "model")
+FOOTAGE_COLUMNS = ("faces", "eye_distance", "frontal_share", "picture_rate", "quality")
 # Each table's own columns. The user's follow them.
 COLUMNS = {
     "recordings": (
         *(*FACE, "path", "status", "message", "duration", "tracked_share"),
         *(*_VERDICT_COLUMNS, "events", "not_measured", "source"),
-        *("faces", "eye_distance", "frontal_share", "picture_rate", "quality"),
+        *FOOTAGE_COLUMNS,
     ),
     "events": (*FACE, *EVENT_COLUMNS, *_VERDICT_COLUMNS, "origin", "source"),
     "segments": (*FACE, *SEGMENT_COLUMNS),
@@ -137,8 +138,11 @@ class Results:
     @classmethod
     def load(cls, path: Path) -> Self | None:
         """None if the file is gone or damaged. It is then made again from the scores."""
-        with suppress(OSError, ValueError, TypeError):
-            return cls(**json_in(path))
+        with suppress(OSError, ValueError, TypeError, KeyError):
+            stored = json_in(path)
+            if "faces" not in stored:
+                stored |= {"faces": (), "row": _with_footage_columns(stored["row"])}
+            return cls(**stored)
         return None
 
     def table(self, name: str) -> pd.DataFrame:
@@ -268,6 +272,11 @@ def _row_of(face: Face, cells: Mapping[str, Any]) -> dict[str, Any]:
     row = dict.fromkeys(COLUMNS["recordings"]) | dict(cells)
     row |= {"recording": face.row.name, "face": face.number, "path": "" if face.row.is_named else face.row.path}
     return row | _prefixed(_sheet_cells(face), "sheet_", row)
+
+
+def _with_footage_columns(row: Mapping[str, Any]) -> dict[str, Any]:
+    """For a row that was stored before we had these columns. One of their names in it is the sheet's."""
+    return dict.fromkeys(COLUMNS["recordings"]) | _prefixed(row, "sheet_", FOOTAGE_COLUMNS)
 
 
 def _prefixed(columns: Mapping[str, Any], prefix: str, taken: Iterable[str]) -> dict[str, Any]:

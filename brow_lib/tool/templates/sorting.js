@@ -2,6 +2,7 @@ const table = document.querySelector("#recordings");
 const body = table.tBodies[0];
 const rows = [...body.rows];
 const headings = [...table.tHead.rows[0].cells];
+const actionHeadings = headings.filter((heading) => heading.classList.contains("action"));
 const actionsOf = (row) => (row.dataset.actions ?? "").toLowerCase().split(",").filter(Boolean);
 const allActions = new Set(rows.flatMap(actionsOf));
 const collator = new Intl.Collator(undefined, { numeric: true });
@@ -23,15 +24,30 @@ function sortBy(heading) {
   heading.setAttribute("aria-sort", descending ? "descending" : "ascending");
 }
 
+const textOf = (cells) => cells.map((cell) => cell.textContent.toLowerCase()).join(" ");
+
+/** The codes of the actions that have these words in their names, as AU1 and AU2 have "brow raises". */
+function actionsNamed(words) {
+  const singular = words.replaceAll("_", " ").replace(/(?<=...)s$/, "");
+  const named = actionHeadings.filter((heading) => ` ${heading.title}`.includes(` ${singular}`));
+  return named.map((heading) => heading.textContent.trim().toLowerCase());
+}
+
+/** Gives a test of whether a row has this term. */
+function finderOf(term) {
+  // An action's code finds the recordings that have its events, so AU1 finds neither AU12 nor a note on AU1.
+  if (allActions.has(term) || /^au\d+$/.test(term)) return (row) => actionsOf(row).includes(term);
+  const codes = actionsNamed(term);
+  // The reason for no verdict names the very actions that a recording lacks.
+  const searched = (row) => [row.cells[0], row.cells[1], ...(codes.length ? [] : [row.lastElementChild])];
+  return (row) => actionsOf(row).some((code) => codes.includes(code)) || textOf(searched(row)).includes(term);
+}
+
 function search(query) {
-  const typed = query.trim().toLowerCase();
-  const words = allActions.has(typed) ? [typed] : typed.split(/\s+/);
-  for (const row of rows) {
-    const text = row.textContent.toLowerCase();
-    // An action's code finds the recordings that have its events, so AU1 finds neither AU12 nor a note on AU1.
-    const isAction = (word) => allActions.has(word) || /^au\d+$/.test(word);
-    row.hidden = !words.every((word) => (isAction(word) ? actionsOf(row).includes(word) : text.includes(word)));
-  }
+  const typed = query.trim().toLowerCase().replace(/\s+/g, " ");
+  const isOneTerm = allActions.has(typed) || actionsNamed(typed).length > 0;
+  const finders = (isOneTerm ? [typed] : typed.split(" ")).map(finderOf);
+  for (const row of rows) row.hidden = !finders.every((finds) => finds(row));
   const shown = rows.filter((row) => !row.hidden).length;
   document.querySelector("#shown").textContent = query ? `${shown} of ${rows.length}` : "";
 }

@@ -72,6 +72,62 @@ def test_only_the_page_and_the_studys_faces_are_served_and_none_is_cached(out, a
         assert "default-src 'none'" in response.headers["Content-Security-Policy"]
 
 
+def overview_requests(address):
+    """One that would be granted for each of the overview's routes, as a path and a body."""
+    card = ask(address, "recordings")["cards"][0]
+    own = f"api/recordings/{card['id']}"
+    return {
+        "api/recordings": None,
+        f"{own}/faces/1": None,
+        f"{own}/pick": {"version": card["version"], "face": 2, "inPlaceOf": 1},
+        f"{own}/exclude": {"reason": "blurred"},
+        f"{own}/include": {"nothing": "more"},
+    }
+
+
+def test_the_overviews_routes_have_the_same_guards(out):
+    before = contents(out)
+    with brow_lib.review(out, browser=False) as review:
+        address = review.address
+        for path, body in overview_requests(address).items():
+            assert request(address, f"/wrong/{path}", body).status == 403
+            assert request(address, path, body, Host="elsewhere.example").status == 403
+            assert request(address, path, body, Origin="http://elsewhere.example").status == 403
+            if body:
+                assert request(address, path, body, Content_Type="text/plain").status == 415
+            else:
+                assert request(address, path).headers["Cache-Control"] == "no-store"
+        assert request(address, "api/recordings/p01.csv/faces/1").status == 422
+    assert contents(out) == before
+
+
+def test_a_second_coder_can_neither_pick_nor_exclude(out):
+    with brow_lib.review(out, coder="AB", browser=False) as review:
+        for path, body in overview_requests(review.address).items():
+            if body:
+                assert b"a second coder can neither" in request(review.address, path, body).body
+
+
+@pytest.mark.parametrize(
+    ("step", "fault"),
+    [
+        *(("exclude", {"reason": reason}) for reason in (" \n", "x" * 201, None)),
+        *(("pick", fault) for fault in ({"version": "older"}, {"face": "2"}, {"face": -1}, {"inPlaceOf": 5})),
+    ],
+)
+def test_a_pick_or_an_exclusion_that_makes_no_sense_is_refused(address, step, fault):
+    [(path, body)] = [item for item in overview_requests(address).items() if item[0].endswith(step)]
+    assert request(address, path, body | fault).status in (400, 422)
+    assert ask(address, "recordings")["jobs"] == {}
+
+
+def test_stopping_waits_for_an_exclusion_whose_reason_stays_text(out):
+    with brow_lib.review(out, browser=False) as review:
+        first = ask(review.address, "recordings")["cards"][0]
+        ask(review.address, f"recordings/{first['id']}/exclude", {"reason": "=1+1,\n too dark"})
+    assert table(out, "recordings")["message"][0] == "'=1+1, too dark"
+
+
 def test_the_browser_is_started_with_an_address_that_works_once(out, monkeypatch):
     monkeypatch.setattr(webbrowser, "open", (opened := queue.Queue()).put)
     with brow_lib.review(out) as review:

@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from tempfile import mkdtemp
 from unittest.mock import patch
@@ -16,8 +17,10 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from studies import add_frown, pair, raises, table
 
 import brow_lib
+from brow_lib.core.parallel import run_each
 from brow_lib.tool.events import Event
 from brow_lib.tool.study.editing import change_marks
+from brow_lib.tool.study.screening import pick_face, set_exclusion
 from brow_lib.tool.study.store import Study
 
 pytestmark = pytest.mark.slow
@@ -239,3 +242,63 @@ class AnyDesign(RuleBasedStateMachine):
 
 TestAnyDesign = AnyDesign.TestCase
 TestAnyDesign.settings = settings(max_examples=5, stateful_step_count=8, phases=[Phase.generate])
+
+
+class AnyScreening(RuleBasedStateMachine):
+    """Faces are picked and the recording is excluded between runs and edits. Each face keeps its own marks."""
+
+    def __init__(self):
+        super().__init__()
+        self.root = Path(mkdtemp())
+        self.out, self.sheet = self.root / "out", self.root / "sheet.csv"
+        self.followed, self.reason, self.frowns = 2, "", {1: [], 2: []}
+        pair(self.root / "pair.csv")
+        self.sheet.write_text("path,subject\npair.csv,anna\n")
+
+    def teardown(self):
+        shutil.rmtree(self.root)
+
+    @initialize()
+    def begin(self):
+        self.analyse(by_sheet=True, mirrored=False)
+
+    @rule(by_sheet=st.booleans(), mirrored=st.booleans())
+    def analyse(self, by_sheet, mirrored):
+        given = {"manifest": self.sheet} if by_sheet else {"inputs": self.root / "pair.csv"}
+        brow_lib.analyze(**given, output=self.out, mirrored=mirrored, jobs=1)
+
+    @precondition(lambda self: not self.reason)
+    @rule()
+    def pick(self):
+        study = Study(self.out)
+        pick_face(study, study.records["pair"], 3 - self.followed, self.followed, partial(run_each, jobs=1))
+        self.followed = 3 - self.followed
+
+    @rule()
+    def exclude_or_take_back(self):
+        study = Study(self.out)
+        self.reason = "" if self.reason else "blurred"
+        set_exclusion(study, study.records["pair"], self.reason, partial(run_each, jobs=1))
+
+    @precondition(lambda self: not self.reason and len(self.frowns[self.followed]) < 3)
+    @rule(place=st.sampled_from(["elan", "review"]))
+    def edit(self, place):
+        study, own = Study(self.out), self.frowns[self.followed]
+        own.append(start := len(own) + 0.5 * self.followed)
+        face = study.face("pair", self.followed)
+        if place == "elan":
+            add_frown(self.out / face.elan, start)
+        else:
+            change_marks(study, face, add=[Event("AU4", start, start + 0.4)])
+        study.refresh()
+
+    @invariant()
+    def the_tables_have_the_picked_face_with_its_own_marks(self):
+        rows = table(self.out, "recordings")[["face", "subject", "status"]].to_numpy().tolist()
+        assert rows == [[self.followed, "anna", "excluded" if self.reason else "ok"]]
+        frowns = table(self.out, "events").query("action == 'AU4'")["start"].tolist()
+        assert frowns == ([] if self.reason else self.frowns[self.followed])
+
+
+TestAnyScreening = AnyScreening.TestCase
+TestAnyScreening.settings = settings(max_examples=6, stateful_step_count=12, phases=[Phase.generate])

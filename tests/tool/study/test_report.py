@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from browsers import LAPTOP, PHONE, overflows
+from faces import face as moving_face
 from playwright.sync_api import expect
-from studies import brow, raises
+from studies import brow, raises, rate
 
+from brow_lib.io.points_files import write_points
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.study.findings import findings_of
 from brow_lib.tool.study.report import Axis, time_courses, timeline, write_index, write_recording_page
@@ -54,6 +56,52 @@ def test_the_index_sorts_searches_and_leads_to_each_page(study, page):
     rest = study.scores(study.face("p9 & co #1")).findings.rest_time
     for text in ("brow review DIR", f"As at {rest:.2f} s", "cannot give AU5", "Amplitude is in eye distances"):
         expect(page.locator("main")).to_contain_text(text)
+
+
+def test_an_actions_name_finds_the_recordings_that_have_it_and_no_others(page, tmp_path):
+    bounds = (1.0, 1.4, 2.2, 2.8)
+    for seed, (name, motion) in enumerate({"a": "smile", "b": "smile", "c": "raise", "d": "frown"}.items()):
+        write_points(moving_face([(motion, 0.15, bounds)], seed=seed), tmp_path / f"{name}.csv")
+    brow("analyze", *sorted(tmp_path.glob("*.csv")), "-o", tmp_path / "out")
+    page.goto((tmp_path / "out/report.html").as_uri())
+    found = {"smile": "ab", "Smiles": "ab", "brow raise": "c", "brow_raise": "c", "brow": "cd", "AU4": "d"}
+    for typed, names in found.items():
+        page.get_by_label("Search").fill(typed)
+        expect(page.locator("#recordings a:visible")).to_have_text(list(names))
+
+
+def test_usability_comes_first_and_is_counted_everywhere(page, tmp_path, capsys):
+    names = ["fine", "small", "blurred", "old", "aside"]
+    lines = [f"{raises(tmp_path / f'{name}.csv', seed=seed).name}," for seed, name in enumerate(names)]
+    (tmp_path / "broken.csv").write_text("nothing\n")
+    (tmp_path / "sheet.csv").write_text("path,exclude\nbroken.csv,\n" + "\n".join(lines) + "withdrew\n")
+    brow("analyze", "--manifest", tmp_path / "sheet.csv", "-o", out := tmp_path / "out")
+    rate(out, "fine", quality="good")
+    rate(out, "small", quality="poor", eye_distance=18.2, faces=2, message="a small face", reason="too small to judge")
+    rate(out, "blurred", quality="fair")
+    rate(out, "old", quality=None, faces=None, eye_distance=None, frontal_share=None, picture_rate=None)
+    capsys.readouterr()
+    brow("analyze", "-o", out)
+    assert "4 of 6 recordings (1 excluded), 1 of poor quality, " in capsys.readouterr().out
+
+    page.goto((out / "report.html").as_uri())
+    counts = [f"1 {word}" for word in ("good", "fair", "poor", "failed", "excluded", "unrated")]
+    expect(page.locator("section").first.locator("li")).to_have_text(counts)
+    expect(page.locator("main")).to_contain_text("1 recording shows more than one face")
+    expect(page.locator("main")).to_contain_text("good in 1 recording, fair in 1 and poor in 1; it did not rate")
+    page.get_by_role("button", name="Quality").click()
+    expect(page.locator("#recordings td .badge")).to_have_text(
+        ["failed", "poor", "fair", "unrated", "good", "excluded"]
+    )
+    cells = page.locator("#recordings tbody tr").nth(1).locator("td")
+    expect(cells.first).to_have_text("small a small face")
+    expect(cells.nth(3)).to_have_text("18 px")
+    expect(cells.last).to_contain_text("too small to judge")
+
+    page.get_by_role("link", name="fine").click()
+    terms = page.locator("dt").all_text_contents()
+    assert terms[0] == "Quality"
+    assert terms.index("Verdict") > terms.index("Length")
 
 
 def test_all_actions_fit_a_laptop_a_phone_and_a_sheet_with_every_reason(study, page, tmp_path):

@@ -6,6 +6,7 @@ import { cardsPerRow, showGallery } from "./gallery.js";
 import { $, element } from "./helpers.js";
 import { isRejected } from "./marks.js";
 import { moveSelection, nextUnchecked, openFace, select, selected } from "./navigation.js";
+import { toggleOverview } from "./overview.js";
 import { playhead, playOrPause, seek, stepFrames } from "./player.js";
 import { enqueue } from "./queue.js";
 import { InvalidEditError, onUpdate, state, update } from "./state.js";
@@ -103,6 +104,7 @@ const COMMANDS = {
   closeUp: { keys: ["F"], label: "Close-up of the face", run: toggle("isCloseUp") },
   sound: { keys: ["M"], label: "Sound on or off", run: toggle("hasSound") },
   switchView: { keys: ["G"], label: "Gallery or timeline", run: () => (inGallery() ? showTimeline() : showGallery()) },
+  overview: { keys: ["B"], label: "Back to the overview, or from it", run: toggleOverview },
   previousFace: { keys: ["[", "PageUp"], label: "Previous recording", run: () => openNeighbour(-1) },
   nextFace: { keys: ["]", "PageDown"], label: "Next recording", run: () => openNeighbour(1) },
   help: { keys: ["?"], label: "These keys", run: () => $("#help").showModal() },
@@ -111,11 +113,12 @@ const COMMANDS = {
   timeline: { keys: [], run: showTimeline },
   list: { keys: [], run: () => document.body.classList.toggle("list-open") },
 };
+const ALWAYS = [COMMANDS.list, COMMANDS.dismiss, COMMANDS.help, COMMANDS.overview]; // they need no open face
 const KEY_NAMES = { ArrowLeft: "←", ArrowRight: "→", ArrowUp: "↑", ArrowDown: "↓", " ": "Space" };
 
 function lackingFor(command) {
-  if ([COMMANDS.list, COMMANDS.dismiss].includes(command)) return "";
-  return state.face ? (command.needs?.() ?? "") : "No recording is open.";
+  if (ALWAYS.includes(command)) return "";
+  return state.face && !state.isOverview ? (command.needs?.() ?? "") : "No recording is open.";
 }
 
 function runInTurn(command) {
@@ -141,6 +144,7 @@ document.addEventListener("keydown", (event) => {
   const pressesButton = event.target.matches("button:not(dialog *)") && ["Space", "Enter"].includes(name);
   const command = Object.values(COMMANDS).find(({ keys }) => keys.includes(name));
   if (!command || isTyping || pressesButton) return;
+  if (state.isOverview && !ALWAYS.includes(command)) return; // it has keys of its own
   event.preventDefault();
   if (command.repeat || !event.repeat) runInTurn(command);
 });

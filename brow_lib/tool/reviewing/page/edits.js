@@ -75,6 +75,14 @@ const redoStack = [];
 export const frameDuration = () => state.face.frames?.frameDuration ?? 1 / 30;
 export const canUndo = () => undoStack.length > 0;
 
+/** Once a face has left the tables, its edits can be neither undone nor made again. */
+export function forgetEdits(coding) {
+  for (const stack of [undoStack, redoStack]) {
+    const others = stack.map((step) => step.filter((edit) => edit.coding !== coding));
+    stack.splice(0, stack.length, ...others.filter((step) => step.length));
+  }
+}
+
 function refuseIfStopped() {
   if (state.isStopped)
     throw new InvalidEditError("The review has stopped, so nothing can be saved. Run brow review again.");

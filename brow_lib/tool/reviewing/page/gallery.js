@@ -63,7 +63,7 @@ async function stillAt(path) {
   return stillCache.get(path);
 }
 
-function drawStill(still) {
+export function drawStill(still) {
   const [width, height] = still.size;
   const canvas = element("canvas", { width, height });
   drawFrame({ context: canvas.getContext("2d"), width, height }, still, still.names);

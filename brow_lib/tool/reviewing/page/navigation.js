@@ -11,12 +11,15 @@ let requestedId = null;
 /** Resolves to whether the face is open, once its timeline can be drawn. Frames and per-frame scores load later. */
 export async function openFace(id, { reload = false } = {}) {
   requestedId = id;
-  if (state.face?.id === id && !reload) return true;
+  if (state.face?.id === id && !reload) {
+    if (state.isOverview) update({ isOverview: false });
+    return true;
+  }
   const [coding, outline, coarse] = await Promise.all([codingOf(id), request(`${id}/outline`), scoresOf(id, "")]);
   if (requestedId !== id) return false;
   const entry = state.study.faces.find((face) => face.id === id);
   const face = { ...entry, ...outline, coding, coarse, fine: coarse, frames: null };
-  update({ face, selected: null });
+  update({ face, selected: null, isOverview: reload && state.isOverview });
   FrameSource.open(id)
     .then((frames) => {
       face.frames = frames;
@@ -41,7 +44,7 @@ export async function pollForChanges() {
   let lastError = "";
   for (;;) {
     try {
-      if (state.face && !document.hidden) await poll(state.face);
+      if (state.face && !state.isOverview && !document.hidden) await poll(state.face);
       lastError = "";
     } catch (error) {
       if (error.message !== lastError) showError(error);

@@ -9,29 +9,15 @@ import { enqueue, whenIdle } from "./queue.js";
 import { actionLabel, faceLabel, listedAction, onUpdate, passageInHand, showError, state, update } from "./state.js";
 
 const faceButtons = new Map(); // by face id, its button in the list of recordings
+let listedFaces = null;
 let shownStillsKey = "";
 
 export function setUpPanels() {
-  const { name, coder, faces, colours } = state.study;
+  const { name, coder, colours } = state.study;
   for (const [phase, colour] of Object.entries(colours)) document.body.style.setProperty(`--${phase}`, colour);
   setText($("#study"), name);
   Object.assign($("#coder"), { hidden: !coder, textContent: `Coding as ${coder}` });
-  for (const face of faces) {
-    const button = element("button", {}, element("span", {}, faceLabel(face)), element("small"));
-    Object.assign(button, { disabled: Boolean(face.failure), title: face.failure });
-    button.onclick = () => {
-      document.body.classList.remove("list-open");
-      enqueue(() => openFace(face.id));
-    };
-    faceButtons.set(face.id, button);
-  }
-  $("#recordings").append(...faceButtons.values());
-
-  $("#search").oninput = ({ target }) => {
-    const typed = target.value.toLowerCase();
-    for (const button of faceButtons.values())
-      button.hidden = !button.firstChild.textContent.toLowerCase().includes(typed);
-  };
+  $("#search").oninput = searchList;
   for (const [name, read] of Object.entries({ filter: String, scope: String, speed: Number })) {
     $(`#${name}`).onchange = ({ target }) => {
       const setting = name === "filter" && state.view === "gallery" ? "galleryAction" : name;
@@ -40,6 +26,28 @@ export function setUpPanels() {
       target.blur(); // a focused menu would take the key presses
     };
   }
+}
+
+function listFaces() {
+  listedFaces = state.study.faces;
+  faceButtons.clear();
+  for (const face of listedFaces) {
+    const button = element("button", {}, element("span", {}, faceLabel(face)), element("small"));
+    Object.assign(button, { disabled: Boolean(face.failure), title: face.failure });
+    button.onclick = () => {
+      document.body.classList.remove("list-open");
+      enqueue(() => openFace(face.id));
+    };
+    faceButtons.set(face.id, button);
+  }
+  $("#recordings").replaceChildren(...faceButtons.values());
+  searchList();
+}
+
+function searchList() {
+  const typed = $("#search").value.toLowerCase();
+  for (const button of faceButtons.values())
+    button.hidden = !button.firstChild.textContent.toLowerCase().includes(typed);
 }
 
 /** Neither a little time nor nearly all is rounded away. */
@@ -55,9 +63,10 @@ function drawHeader() {
   $("#alert").hidden = !alert;
   setText($("#alert span"), alert);
   setText($("#hint"), state.hint);
+  const title = face && !state.isOverview ? faceLabel(face) : state.study.name;
+  document.title = `${title} · Review`;
+  setText($("#title"), title);
   if (!face) return;
-  document.title = `${faceLabel(face)} · Review`;
-  setText($("#title"), faceLabel(face));
 
   const marks = listEvents().map(({ mark }) => mark);
   const checked = marks.length - marks.filter(isUnchecked).length;
@@ -90,8 +99,9 @@ function drawSample() {
 }
 
 function drawList() {
+  if (listedFaces !== state.study.faces) listFaces();
   let remaining = 0;
-  for (const { id, failure } of state.study.faces) {
+  for (const { id, failure, isExcluded } of state.study.faces) {
     const [coding, counts, button] = [codings.get(id), state.counts[id], faceButtons.get(id)];
     const unchecked = coding?.unchecked ?? counts?.unchecked;
     const total = coding?.marks.length ?? Object.values(counts?.actions ?? {}).reduce((sum, count) => sum + count, 0);
@@ -99,7 +109,7 @@ function drawList() {
     const status = [state.study.coder ? total : unchecked, share > 0 && `✓ ${percent(share)}`]
       .filter(Boolean)
       .join(" · ");
-    setText(button.lastChild, button.disabled && failure ? "failed" : status);
+    setText(button.lastChild, isExcluded ? "excluded" : failure ? "failed" : status);
     const isOpen = id === state.face?.id;
     if (button.ariaCurrent !== String(isOpen)) {
       button.ariaCurrent = isOpen;
@@ -154,7 +164,7 @@ function listActions() {
 }
 
 onUpdate(() => {
-  document.body.dataset.view = state.view;
+  document.body.dataset.view = state.isOverview ? "overview" : state.view;
   listActions();
   $("#filter").value = listedAction();
   $("#scope").value = state.scope;

@@ -219,7 +219,7 @@ export function stepFrames(count) {
 /** Whether the coder can see the frame at the playhead. Where an input has no frames, the timeline is all there is. */
 function isPresented() {
   const { frames } = state.face;
-  if (!frames || !isInSight || $("dialog[open]")) return false;
+  if (!frames || !isInSight || state.isOverview || $("dialog[open]")) return false;
   if (!frames.times.length) return true;
   return shown.isPainted && shown.frame === frames.frame(frames.rowAt(playhead.time), state.isCloseUp);
 }
@@ -353,7 +353,7 @@ function showFrame({ redraw = false } = {}) {
 function notePainting(frame) {
   Object.assign(shown, { frame, isPainted: false });
   requestAnimationFrame(() => {
-    if (shown.frame !== frame) return;
+    if (shown.frame !== frame || !state.face) return;
     shown.isPainted = true;
     if (isStepping) watchFrame();
   });
@@ -362,8 +362,9 @@ function notePainting(frame) {
 onUpdate(() => {
   if (state.face !== shown.face) {
     shown = { face: state.face, frame: null, isPainted: false };
-    seek(state.face.span[0]);
+    if (state.face) seek(state.face.span[0]);
   }
+  if (state.isOverview) pause();
   showFrame({ redraw: true });
 });
 new ResizeObserver(() => showFrame({ redraw: true })).observe($("#stage"));

@@ -12,6 +12,7 @@ export const state = {
   galleryAction: "",
   sample: null, // how many of the random sample's passages and seconds there are, and how many are done
   passage: null, // { id, start, end }, while the coder is led through the random sample
+  isOverview: true, // the cards of all recordings are shown, in place of the open face's view
   view: "timeline",
   scope: "face", // whether the gallery shows the events of the open "face" or of the whole "study"
   hasFewLanes: false, // the timeline shows only the actions that have events
@@ -41,6 +42,13 @@ export function update(changes = {}) {
 export const listedAction = () => (state.view === "gallery" ? state.galleryAction : state.filter);
 
 export const passageInHand = () => (state.passage?.id === state.face?.id ? state.passage : null);
+
+export function setFaces(faces) {
+  for (const ofRecording of Map.groupBy(faces, (face) => face.name).values()) {
+    for (const face of ofRecording) face.hasOtherFaces = ofRecording.length > 1 || face.face > 1;
+  }
+  state.study.faces = faces;
+}
 
 export function actionLabel(code) {
   const name = state.study.actions.find((action) => action.code === code)?.name ?? "";
