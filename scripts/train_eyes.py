@@ -177,6 +177,20 @@ def fit(inputs: np.ndarray, outputs: np.ndarray) -> dict[str, np.ndarray]:
     }
 
 
+def with_full_gaze(head: dict[str, np.ndarray], inputs: np.ndarray, outputs: np.ndarray) -> dict[str, np.ndarray]:
+    """A fit shrinks what it is unsure of towards the mean. Gaze is stretched back, so that a glance keeps its size."""
+    is_open = _openings(outputs).min(axis=1) > _SHUT_GAP
+    taught_gaze = outputs[is_open, :, IRIS]
+    found_gaze = np.array([apply_eye_head(head, row.astype(np.float32))[:, IRIS] for row in inputs[is_open]])
+    middle = taught_gaze.mean(axis=0)
+    stretch = taught_gaze.var(axis=0) / ((taught_gaze - middle) * (found_gaze - middle)).mean(axis=0)
+    weights, bias = head["output_weights"].copy(), head["output_bias"].copy()
+    columns = slice(2 * IRIS, None)
+    weights[..., columns] *= stretch[:, None]
+    bias[..., columns] = (middle + stretch * (bias[:, 0, columns] - middle))[:, None]
+    return head | {"output_weights": weights, "output_bias": bias}
+
+
 def natural_examples(shared: Path, kept: Path) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     if not kept.exists():
         rows = [
@@ -184,31 +198,34 @@ def natural_examples(shared: Path, kept: Path) -> tuple[np.ndarray, np.ndarray, 
                 eye_inputs(seen, *read_sites(seen.mesh)),
                 as_outputs(taught(seen), seen.mesh),
                 clip.stem,
-                seen.mesh.mirrored,
             )
             for clip in sorted((shared / "natural/clips").glob("*.mp4"))
             for seen in islice(sightings_in(clip, 3), 40)
         ]
         np.savez(kept, *map(np.array, zip(*rows, strict=True)))
-    inputs, outputs, clips, _ = np.load(kept).values()
+    inputs, outputs, clips = np.load(kept).values()
     return inputs, outputs, clips
 
 
-def agreement(head: dict[str, np.ndarray], inputs: np.ndarray, outputs: np.ndarray, clips: np.ndarray) -> pd.Series:
-    """Correlations with the teacher, of the changes within each clip."""
+def agreement(head: dict[str, np.ndarray], inputs: np.ndarray, outputs: np.ndarray, clips: np.ndarray) -> pd.DataFrame:
+    """With the teacher, of the changes within each clip: the correlation, and the typical error in eye widths."""
+    is_open = _openings(outputs).mean(axis=1) > _SHUT_GAP
 
     def measures(found: np.ndarray) -> pd.DataFrame:
-        across, down = found[:, 0, IRIS, 0] - found[:, 1, IRIS, 0], found[:, :, IRIS, 1].sum(axis=1)
+        gaze = np.where(is_open[:, None, None], found[:, :, IRIS], np.nan)
+        across, down = (gaze[:, 0, 0] - gaze[:, 1, 0]) / 2, gaze[..., 1].mean(axis=1)
         table = pd.DataFrame({"opening": _openings(found).mean(axis=1), "gaze across": across, "gaze down": down})
         return table - table.groupby(clips).transform("mean")
 
-    return measures(np.array([apply_eye_head(head, row) for row in inputs])).corrwith(measures(outputs))
+    ours, theirs = measures(np.array([apply_eye_head(head, row) for row in inputs])), measures(outputs)
+    return pd.DataFrame({"correlation": ours.corrwith(theirs), "median error": (ours - theirs).abs().median()})
 
 
 def main(shared: Path, work: Path) -> None:
     cv2.setNumThreads(1)
     torch.set_num_threads(1)
-    head = fit(*make_examples(shared, work / "eye examples.npz"))
+    examples = make_examples(shared, work / "eye examples.npz")
+    head = with_full_gaze(fit(*examples), *examples)
     write_archive(Path("brow_lib/models/eyes.npz"), "brow eye head", 1, CREDIT, head.items())
     print(agreement(head, *natural_examples(shared, work / "natural eyes.npz")).round(3).to_string())
 

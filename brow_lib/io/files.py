@@ -6,6 +6,7 @@ import json
 import lzma
 import os
 import re
+import threading
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
@@ -94,6 +95,7 @@ def refuse_overwriting(inputs: Iterable[Path], targets: Iterable[Path]) -> None:
             raise InputError(path, "the results would overwrite this input. Choose another place with -o")
 
 
+_ARRAY_HEADERS = threading.Lock()  # NumPy parses them as Python, which 3.11 can fail to do in two threads at once
 _DAMAGE = (
     zipfile.BadZipFile,
     lzma.LZMAError,
@@ -141,7 +143,10 @@ def read_archive(
                     f"its format, version {header['format_version']}, is newer than this release. Upgrade brow-lib",
                 )
             members = [name for name in archive.namelist() if name.endswith(".npy")]
-            return header, {name[:-4]: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in members}
+            with _ARRAY_HEADERS:
+                return header, {
+                    name[:-4]: np.load(io.BytesIO(archive.read(name)), allow_pickle=False) for name in members
+                }
     except (*_DAMAGE, TypeError, OSError) as error:
         raise damaged from error
 

@@ -97,6 +97,12 @@ class Video:
                 raise InputError(self.path, f"it is damaged at {time:.1f} s")
             return recent[min(number - recent[0].number, len(recent) - 1)]
 
+    def close(self) -> None:
+        """Let go of the file and the frames that `frame_at` keeps."""
+        with self._lock:
+            self._ahead = None
+            self._recent.clear()
+
     def _frames_from(self, place: int) -> Generator[Frame, None, None]:
         """From the second frame of this group, or else from the start."""
         with open_stream(self.path) as stream:
@@ -177,6 +183,10 @@ class Footage:
     def frame_at(self, time: float) -> Frame:
         """The frame that is shown at this time in seconds, exactly as iterating gives it."""
         return self._as_filmed(self._stored.frame_at(time * self._settings.slow_motion))
+
+    def close(self) -> None:
+        if isinstance(self._stored, Video):
+            self._stored.close()
 
     def _as_filmed(self, frame: Frame) -> Frame:
         if self._settings.mirrored:

@@ -275,8 +275,9 @@ def _warn(line: str) -> None:
 
 
 def _analyze(arguments: argparse.Namespace) -> bool:
+    from brow_lib.tool.actions.quality import POOR
     from brow_lib.tool.study.commands import analyze
-    from brow_lib.tool.study.usability import POOR, count_usability
+    from brow_lib.tool.study.usability import count_usability
 
     result = analyze(
         arguments.inputs,

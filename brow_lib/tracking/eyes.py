@@ -27,6 +27,8 @@ _PLAIN_CONTRAST = 0.05  # in log brightness; a flatter patch is not magnified
 _SITES = np.array(
     [[HALVES[0].tolist().index(vertex) for vertex in eye] for eye in ((159, 145, 33, 133), (386, 374, 263, 362))]
 )
+# The head leaves shut eyes ajar. So a gap under this many eye widths is narrowed by this share of what it lacks.
+_NARROW_GAP, _SHUTTING = 0.2, 0.5
 _TOWARDS_NOSE = np.array([(1, 1), (-1, 1)])  # for the right eye and the left, from the upright picture's axes
 
 
@@ -71,7 +73,10 @@ def apply_eye_head(head: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.nda
     """As (eyes, outputs, x and y). Each eye has weights of its own, since the mesh network is not symmetric."""
     first = np.maximum(inputs[:, None] @ head["first_weights"] + head["first_bias"], 0)
     second = np.maximum(first @ head["second_weights"] + head["second_bias"], 0)
-    return (second @ head["output_weights"] + head["output_bias"]).reshape(2, -1, 2)
+    outputs = (second @ head["output_weights"] + head["output_bias"]).reshape(2, -1, 2)
+    gaps = outputs[:, LOWER_LID, 1] - outputs[:, UPPER_LID, 1]
+    outputs[:, UPPER_LID, 1] += np.minimum(_SHUTTING * (_NARROW_GAP - gaps), gaps).clip(0)
+    return outputs
 
 
 @cache

@@ -302,7 +302,9 @@ def _may_be_main(person: Person, people: People) -> bool:
     """Of those who are in view together, only the first that lives is measured. That is nearly always the main face."""
     if person.sighting or person.number is None:
         earlier = people.all[: people.all.index(person)]
-        return not any(other.number and other.life.is_shown and other.sighting and other.is_measured for other in earlier)
+        return not any(
+            other.number and other.life.is_shown and other.sighting and other.is_measured for other in earlier
+        )
     absent = [other for other in people.numbered if other.is_measured and not other.sighting]
     return person in nlargest(_MAX_ABSENT_CANDIDATES, absent, key=lambda other: other.seconds_seen)
 

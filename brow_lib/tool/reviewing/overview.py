@@ -1,7 +1,7 @@
 """The review's overview of a study: its cards, their stills, and the picks and exclusions that are made on them."""
 
-import gc
 from collections.abc import Callable
+from contextlib import closing
 from functools import lru_cache
 from typing import Any
 
@@ -46,12 +46,6 @@ class Overview:
 
     def still(self, recording: str, number: int, is_whole: bool) -> Json:
         """A `picture`; or, for a face that was measured, its points; or neither. A `note` says why there is none."""
-        try:
-            return self._still(recording, number, is_whole)
-        finally:
-            gc.collect()  # a video that was read is in a cycle with its decoder, and holds dozens of frames
-
-    def _still(self, recording: str, number: int, is_whole: bool) -> Json:
         study = self._session.study()
         record = _record(study, recording)
         seen = seen_faces(study, record).get(number)
@@ -60,7 +54,8 @@ class Overview:
             try:
                 path = record.row.locate()
                 if is_footage(path):
-                    return seen_face_still(Footage(path, record.row.settings), seen, is_whole)
+                    with closing(Footage(path, record.row.settings)) as footage:
+                        return seen_face_still(footage, seen, is_whole)
             except InputError as error:
                 note = error.cause
         for face in record.faces:

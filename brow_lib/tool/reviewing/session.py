@@ -64,7 +64,6 @@ class ReviewSession:
         self._sources: dict[object, FrameSource] = {}
         self._saving = threading.Lock()
         self._opening = threading.Lock()
-        self._loading = threading.Lock()
         self._refresher = Refresher(study, coder)
 
     def close(self) -> None:
@@ -226,8 +225,7 @@ class ReviewSession:
             return str(error)
 
     def _scores(self, face: Face) -> Scores:
-        with self._loading:  # three requests want them at once, and Python 3.11 can fail to parse in two threads
-            return self._load_scores(face.row.folder / face.scores)
+        return self._load_scores(face.row.folder / face.scores)
 
     def _corrections(self, face_id: str) -> Corrections:
         study, face = self._face(face_id)

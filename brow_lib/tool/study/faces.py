@@ -92,7 +92,7 @@ def _last_column(path: Path, settings: TrackSettings) -> int:
         return 0  # points are mirrored about x = 0
     from brow_lib.io.video import Footage  # points need no video libraries
 
-    return int(Footage(path, settings).frame_at(0).size[0]) - 1
+    return next(iter(Footage(path, settings))).size[0] - 1
 
 
 def recognised(record: Record, change: Change, with_work: Collection[Face]) -> Record:

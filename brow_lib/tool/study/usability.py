@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-GOOD, FAIR, POOR = QUALITIES = ("good", "fair", "poor")
-UNRATED = "unrated"  # a table of AUs, or the results of an earlier release
+from brow_lib.tool.actions.quality import FAIR, GOOD, POOR
+
+QUALITIES = (GOOD, FAIR, POOR)
+UNRATED = "unrated"  # the results of an earlier release
 USABILITIES = ("failed", POOR, FAIR, UNRATED, GOOD, "excluded")  # those that most need a look come first
 
 Rows = Iterable[Mapping[str, Any]]  # of recordings.csv
