@@ -1,6 +1,6 @@
-"""Events that are part of another action, and so are not counted: a vowel is no pucker, and a closure no blink."""
+"""Events that are not counted: a vowel is no pucker, a closure no blink, and a face's own lines no expression."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from brow_lib.core.tracks import runs
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.rhythms import LONGEST_BLINK
 from brow_lib.tool.actions.scores import Activation
+from brow_lib.tool.actions.signals import SIGNAL_RATE
+from brow_lib.tool.actions.stretches import Stretch
 from brow_lib.tool.events import Event, overlap_test
 
 _IN_SPEECH = 1 / 3  # the share of an event in which the person talks, above which it may be a speech sound
@@ -18,6 +20,35 @@ _MIN_SILENT_OPENING = 1.5  # seconds
 _OPENINGS = ("AU25", "AU26")
 _LID_ACTIONS = ("AU5", "AU7")
 _WHILE_SHUT = 0.4  # the share of a lid's action in which the eyes are shut, above which it is only that
+_SURELY_SHUT = 1.5  # log-odds; eyes that are lowered, or narrowed in a laugh, stay between even odds and this
+_MIN_SCORE_CHANGE = 2.0  # log-odds; the score of a filmed photo wanders by under 1
+_GLIMPSE = 1.0  # seconds; a face that is seen no longer has had no time to change
+
+
+def is_unchanging(code: str, stretches: Sequence[Stretch]) -> bool:
+    """Whether, in the whole recording, the action's part stays at its baseline and its score stays as it is."""
+    action = ACTIONS[code]
+    if not action.has_phases or sum(len(stretch.times) for stretch in stretches) <= _GLIMPSE * SIGNAL_RATE:
+        return False
+    if _range(stretch.activations[code].log_odds for stretch in stretches) >= _MIN_SCORE_CHANGE:
+        return False
+    of_part = [other for other in stretches[0].activations if ACTIONS[other].region == action.region]
+    return not any(_has_moved(other, stretches) for other in of_part if ACTIONS[other].has_phases)
+
+
+def _has_moved(code: str, stretches: Sequence[Stretch]) -> bool:
+    """Whether the level spans a threshold, within the recording or from the baseline."""
+    levels = [stretch.activations[code].level for stretch in stretches]
+    if code != "AU25":  # its level is from closed lips, whatever the baseline
+        levels.append(np.zeros(1))
+    threshold = stretches[0].activations[code].threshold or ACTIONS[code].threshold
+    return _range(levels) >= threshold
+
+
+def _range(series: Iterable[np.ndarray]) -> float:
+    """From the lowest to the highest of what is seen; NaN if nothing is."""
+    values = np.concatenate(list(series))
+    return float(np.fmax.reduce(values) - np.fmin.reduce(values))
 
 
 def distinct(events: Sequence[Event], activations: Mapping[str, Activation]) -> Iterator[Event]:
@@ -43,7 +74,8 @@ def distinct(events: Sequence[Event], activations: Mapping[str, Activation]) -> 
 def _is_held(event: Event, closure: Activation) -> bool:
     """Whether the eyes stay shut for longer than in a blink, or for all that was seen."""
     near = closure.between(event.start, event.end)
-    shut_durations = [near.times[stop - 1] - near.times[first] for first, stop in runs(near.log_odds >= 0)]
+    is_shut = near.log_odds >= (_SURELY_SHUT if closure.with_appearance and not closure.is_learned else 0)
+    shut_durations = [near.times[stop - 1] - near.times[first] for first, stop in runs(is_shut)]
     return bool(max(shut_durations, default=0) >= min(LONGEST_BLINK, np.ptp(closure.times)))
 
 

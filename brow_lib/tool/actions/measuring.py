@@ -12,7 +12,7 @@ from brow_lib.tool.actions.baseline import RestingFace
 from brow_lib.tool.actions.calibrating import LearnedCalibrations
 from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS, Action, action_of
 from brow_lib.tool.actions.event_tables import tabulate
-from brow_lib.tool.actions.exclusions import distinct
+from brow_lib.tool.actions.exclusions import distinct, is_unchanging
 from brow_lib.tool.actions.intensities import SCALES, rest_for, scale_notes, score_intensities
 from brow_lib.tool.actions.phases import find_events, phases_within
 from brow_lib.tool.actions.quality import Quality, quality_of
@@ -141,8 +141,9 @@ def _action_in(stretch: Stretch, code: str) -> Action:
 
 
 def _found(stretches: list[Stretch]) -> Iterator[tuple[Event, Stretch]]:
+    codes = [code for code in _evented(stretches[0]) if not is_unchanging(code, stretches)]
     for stretch in stretches:
-        for event in events_of(stretch, _evented(stretch)):
+        for event in events_of(stretch, codes):
             yield event, stretch
 
 
@@ -202,7 +203,11 @@ def held_throughout(stretches: list[Stretch]) -> list[str]:
 
 
 def _held_notes(measured: Measured, rest: RestingFace) -> Iterator[str]:
-    held = held_throughout(measured.stretches)
+    unchanging = [code for code in measured.evented if is_unchanging(code, measured.stretches)]
+    looks = [code for code in unchanging if any(events_of(stretch, [code]) for stretch in measured.stretches)]
+    if looks:
+        yield f"the face always looks like {' and '.join(looks)} without changing, which makes no event"
+    held = [code for code in held_throughout(measured.stretches) if code not in unchanging]
     if held and not rest.is_named:
         yield f"the face is never without {' and '.join(held)}, so amplitudes may be too small"
 

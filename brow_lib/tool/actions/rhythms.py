@@ -40,6 +40,10 @@ _LID_SECONDS = 0.2  # a blink shuts or opens the eyes within this time, and a gl
 _SHUT_LOG_ODDS = -3.0  # of AU43's appearance, from which a dip counts in full
 _OPEN_LOG_ODDS = -6.0  # at which the eyes look open, and a dip must be deeper by `_OPEN_ALLOWANCE`
 _OPEN_ALLOWANCE = 0.15
+# Lids that sink and rise without shutting, as in a glance down or between two stares, are slower than in a blink.
+_SNAP_SECONDS = 0.1
+_MIN_SNAP = 0.3  # the change of the opening's logarithm that a dip must make in that time,
+_SNAP_LOG_ODDS = (-3.5, -1.0)  # in full up to the first of these appearances, and not at all from the second
 LONGEST_BLINK = 0.5  # seconds with the eyes half shut; longer is AU43
 
 
@@ -165,7 +169,9 @@ def blink(face: Departures) -> Displacement:
     closure = -np.log(gap + _LASHES)
     if step < 1 / 45:  # as smooth as at 30 frames a second
         closure = smooth(closure, 0.01, 1 / step)
-    appearance = face.track.signals.get("AU43_appearance", np.full(len(gap), _SHUT_LOG_ODDS))
+    appearance = face.track.signals.get("AU43_appearance", np.zeros(len(gap)))
+    before, after = (np.interp(times + shift, times, closure) for shift in (-_SNAP_SECONDS / 2, _SNAP_SECONDS / 2))
+    snap = np.abs(after - before)
     lid_frames = round(_LID_SECONDS / step)
     reach = max(2, round(LONGEST_BLINK / step))
 
@@ -180,9 +186,12 @@ def blink(face: Departures) -> Displacement:
         open_gaps = interpolate(times[[first, last]], gaps[[first, last]], times[during]).clip(_LASHES)
         level[during] = np.maximum(level[during], 1 - gaps[during] / open_gaps)
 
+        most_shut = appearance[during].max()
+        if snap[during].max() < np.interp(most_shut, _SNAP_LOG_ODDS, (_MIN_SNAP, 0)):
+            continue
         near_peak = slice(max(first, peak - lid_frames), min(last, peak + lid_frames) + 1)
         quick_depth = closure[peak] - closure[near_peak].min()
-        allowance = np.interp(appearance[during].max(), (_OPEN_LOG_ODDS, _SHUT_LOG_ODDS), (_OPEN_ALLOWANCE, 0))
+        allowance = np.interp(most_shut, (_OPEN_LOG_ODDS, _SHUT_LOG_ODDS), (_OPEN_ALLOWANCE, 0))
         of_dip = closure[during] - closure[peak] + min(depth, quick_depth) - allowance
         evidence[during] = np.maximum(evidence[during], of_dip)
 

@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from faces import face
+from faces import face, looking
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -60,6 +60,30 @@ def test_eyes_that_stay_shut_are_no_blink():
     (event,) = measure(face([("closing", 0.1, (1, 1.1, 2.2, 2.4))], 5, **MESH)).events.itertuples()
     assert event.action == "AU43"
     assert (event.start, event.end) == pytest.approx((1, 2.4), abs=0.08)
+
+
+def of_lids(size, bounds, most_shut):
+    """The actions of lids that sink this far, while their appearance rises from plainly open to `most_shut`."""
+
+    def look(times):
+        return (most_shut + 9) * pulse(times, *bounds) - 9
+
+    track = looking(face([("closing", size, bounds)], **MESH), AU43_appearance=look)
+    return measure(track).events["action"].tolist()
+
+
+@pytest.mark.parametrize(
+    ("bounds", "most_shut", "actions"),
+    [((1, 1.35, 1.36, 1.7), -4, []), ((1, 1.35, 1.36, 1.7), 0, ["AU45"]), ((1, 1.08, 1.12, 1.3), -4, ["AU45"])],
+    ids=["slow and open", "slow and shut", "quick and open"],
+)
+def test_a_blink_is_quick_or_looks_shut(bounds, most_shut, actions):
+    assert of_lids(0.06, bounds, most_shut) == actions
+
+
+@pytest.mark.parametrize(("size", "most_shut", "actions"), [(0.05, -1.5, []), (0.1, 5, ["AU43"])])
+def test_lowered_lids_are_no_closure(size, most_shut, actions):
+    assert of_lids(size, (1, 1.3, 2.2, 2.5), most_shut) == actions
 
 
 def test_speech_is_one_event_and_its_mouth_shapes_are_none():

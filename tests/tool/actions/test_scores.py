@@ -9,6 +9,7 @@ from brow_lib.core.points import LANDMARKS_68, MESH_VERTICES
 from brow_lib.tool.actions import stretches
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.measuring import frame_table, measure
+from brow_lib.tool.actions.rest_sharing import shared_rest
 from brow_lib.tool.events import Event
 
 MESH = {"names": MESH_VERTICES, "depth": True}
@@ -17,9 +18,37 @@ SMILE = ("smile", 0.15, BOUNDS)
 
 
 def test_an_expression_held_throughout_is_found_by_its_look():
-    measured = measure(looking(face(**MESH), AU4_appearance=shown(-2, -1, 9, 10)))
+    measured = measure(looking(face(**MESH), AU4_appearance=lambda times: 4 + np.sin(2 * times)))
     assert measured.events[["action", "cut_off"]].to_numpy().tolist() == [["AU4", "both"]]
     assert "never without AU4" in measured.notes[0]
+
+
+@pytest.mark.parametrize("code", ["AU4", "AU12", "AU15"])
+def test_a_look_that_never_changes_keeps_its_score_and_makes_no_event(code):
+    track = looking(face(**MESH), **{f"{code}_appearance": lambda times: 3 + 0.2 * np.sin(2 * times)})
+    measured = measure(track)
+    assert measured.events.empty
+    assert measured.notes == (f"the face always looks like {code} without changing, which makes no event",)
+    assert (frame_table(track, measured)[code] > 0.9).all()
+    assert measure(track[:25]).events["action"].tolist() == [code]
+
+
+def test_lips_that_always_stand_apart_make_no_event():
+    assert measure(face([("jaw", 0.1, (-2, -1, 9, 10))], **MESH)).events.empty
+
+
+def test_a_steady_frown_is_an_event_against_the_persons_own_baseline():
+    frowning = looking(face([("frown", 0.08, (-2, -1, 9, 10))], **MESH), AU4_appearance=shown(-2, -1, 9, 10))
+    rest = shared_rest([looking(face(**MESH))])
+    assert measure(frowning).events.empty
+    assert measure(frowning, neutral=rest).events["action"].tolist() == ["AU4"]
+
+
+def test_a_steady_look_is_an_event_if_the_face_lacked_it_before_a_gap():
+    track = looking(face(seconds=6, **MESH), AU12_appearance=shown(2.6, 2.8, 9, 10))
+    points = track.points.copy()
+    points[70:100] = np.nan
+    assert measure(replace(track, points=points)).events["action"].tolist() == ["AU12"]
 
 
 def test_lips_that_spread_without_looking_like_a_smile_make_none():
