@@ -27,7 +27,8 @@ class PhaseSettings:
 
     score_smoothing: float = 0.09  # seconds, as a Gaussian's deviation, or the action's shortest time if that is less
     level_smoothing: float = 0.05  # the same, besides the signals' own
-    hold_log_odds: float = -1.0  # an event goes on while the score only wavers down to this
+    hold_log_odds: float = -1.0  # an event goes on while the score only wavers down to this,
+    raised_log_odds: float = 0.4  # or by this much further while the level is still a threshold up
     absent_log_odds: float = -2.5  # below this the action is simply absent, and the score tells nothing more
     min_evidence: float = 0.5  # the share of the action's shortest time for which a sure score must last
     min_level: float = 0.5  # below this the face has hardly moved, and the score counts for less,
@@ -38,8 +39,8 @@ class PhaseSettings:
     min_dip: float = 1.0  # a smaller dip is noise
     event_dip: float = 0.55  # the share of the lower peak by which it must dip between two events
     reach: float = 0.5  # seconds beyond the score's run in which the face may already, or still, be moving
-    undershoot: float = 0.3  # the share of the peak by which a movement may begin below rest
-    early: tuple[float, float] = (0.1, 0.5)  # a phase spans at least from when it passes these shares of its height,
+    undershoot: float = 1.5  # a movement may begin this far below rest, or an error of the baseline would cut it short
+    early: tuple[float, float] = (0.1, 0.45)  # a phase spans at least from when it passes these shares of its height,
     late: tuple[float, float] = (0.4, 0.8)  # on average, to when it passes these
     cut_log_odds: float = 1.5  # an event is cut off if its score at the edge of what was seen is above this,
     cut_level: float = 0.3  # or its level there is above this share of its peak;
@@ -124,8 +125,10 @@ class _Curves:
         if activation.with_appearance:
             above_absent = (self._log_odds - SETTINGS.absent_log_odds).clip(0)
             self._score_level = SETTINGS.level_per_log_odds * above_absent
+            self._hold = SETTINGS.hold_log_odds - SETTINGS.raised_log_odds * self._level.clip(0, 1)
         else:
             self._score_level = np.zeros_like(self._level)
+            self._hold = np.full_like(self._level, SETTINGS.hold_log_odds)
         self.course = self._level + self._score_level  # the curve whose peaks are apexes
 
     def events(self) -> Iterator[list[Phase]]:
@@ -175,7 +178,7 @@ class _Curves:
     def _candidates(self) -> Iterator[_Candidate]:
         evidence = self._evidence()
         needed = SETTINGS.min_evidence * self._action.shortest / self._step
-        for first, stop in runs(self._log_odds > SETTINGS.hold_log_odds):
+        for first, stop in runs(self._log_odds > self._hold):
             if evidence[first:stop].sum() > needed:
                 parts = self._parted(first, stop) if self._action.has_phases else [_Candidate([first], first, stop)]
                 for part in parts:
@@ -247,15 +250,13 @@ class _Curves:
 
     def _ramp(self, frames: np.ndarray) -> np.ndarray:
         """Where, counted along `frames`, the movement to the peak at their end starts and stops."""
-        level = self._level[frames]
-        lowest_start = -SETTINGS.undershoot * abs(level[-1])
-        level_speed = _advance(level.clip(lowest_start))
+        level_speed = _advance(self._level[frames].clip(-SETTINGS.undershoot))
         score_speed = _advance(self._score_level[frames])
         speed = level_speed + score_speed / (1 + (level_speed.sum() / SETTINGS.clear_rise) ** 2)
         if not speed.any():
             return np.array([len(frames) - 2.0, len(frames) - 1.0])
 
-        middle = np.average(np.arange(len(speed)) + 0.5, weights=(speed / speed.max()) ** 3)
+        middle = np.average(np.arange(len(speed)) + 0.5, weights=(speed / speed.max()) ** 2)
         width = speed.sum() ** 2 / (speed**2).sum()
         # Widths add as squares, so what smoothing has added can be taken away.
         unsmoothed = np.sqrt(max(width**2 - (_GAUSSIAN_WIDTH * self._blur) ** 2, width**2 / 4))

@@ -168,10 +168,33 @@ def test_raised_brows_are_not_taken_for_rest(shared, path, face, action, raised)
     assert np.ptp(spans(found, "AU4"), axis=1).sum() < followed.duration / 3
 
 
-@pytest.mark.parametrize(("clip", "face", "floor"), [("c38", 1, 16.36), ("c09", None, 1.56)])
-def test_a_faint_inner_brow_raise_ends_no_earlier_than_documented(shared, clip, face, floor):
-    """The aims are 16.5 and 2.5 s; see docs/validation.md."""
-    assert covers(core_events(natural(shared, clip, face=face)), "AU1", floor)
+@pytest.mark.parametrize(("clip", "face", "time"), [("c38", 1, 16.5), ("c09", None, 2.5)])
+def test_a_faint_inner_brow_raise_does_not_end_early(shared, clip, face, time):
+    assert covers(core_events(natural(shared, clip, face=face)), "AU1", time)
+
+
+def test_a_habitual_frown_is_no_event_but_a_held_smile_is(shared):
+    frowning = measure(track(shared / "pedfe/clips/24_tg_1.avi"))
+    assert "AU4" not in set(frowning.events["action"])
+    assert "always looks like AU4" in frowning.notes[0]
+    assert covers(events(natural(shared, "c04")), "AU12", 4)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [lambda picture, _: cv2.resize(picture, None, fx=0.5, fy=0.5), lambda picture, _: np.rot90(picture, -1)],
+    ids=["shrunk", "turned"],
+)
+def test_lids_that_sink_between_two_stares_do_not_blink(shared, change):
+    found = events(altered(shared / "clips/brow_raises.mp4", change))
+    assert not covers(found, "AU45", 2.35)
+    assert covers(found, "AU45", 3.95)
+
+
+@pytest.mark.parametrize(("clip", "is_shut"), [("1_fg_4", False), ("57_fg_4", False), ("34_dg_5", True)])
+def test_eyes_that_are_lowered_in_a_laugh_are_not_shut(shared, clip, is_shut):
+    found = events(track(shared / f"pedfe/clips/{clip}.avi"))
+    assert ("AU43" in set(found["action"])) == is_shut
 
 
 def test_sad_brows_held_from_the_first_frame(shared):

@@ -54,6 +54,15 @@ def test_a_small_change_of_an_onset_in_two_steps_is_a_small_change_of_its_bounds
     assert bounds_of(level(share + 0.01)) == pytest.approx(bounds_of(level(share)), abs=0.1)
 
 
+@pytest.mark.parametrize("error", [0, 0.02, 0.04])
+def test_a_baseline_that_lies_too_high_does_not_move_a_faint_raise(error):
+    bounds = (1, 1.8, 2.6, 3.4)
+    level = smooth(0.045 * pulse(TIMES, *bounds) - error, SMOOTHING)
+    activation = Activation(TIMES, level[:, None], 3 * pulse(TIMES, 1.4, 1.8, 2.6, 3) - 2, with_appearance=True)
+    [phases] = find_events(activation, ACTIONS["AU1"])
+    assert [phases[0][1], phases[-1][2]] == pytest.approx([1.1, 3.3], abs=0.1)
+
+
 def test_a_faint_look_before_the_movement_is_no_onset():
     def look(times):
         return 6.6 * pulse(times, 0.8, 1, 4.5, 5) + 5 * pulse(times, 3, 3.3, 4.5, 5) - 6
