@@ -18,6 +18,7 @@ RATE = 30
 PLAIN = "plain"
 _CODES = Path("data/stills/codes.csv")
 _CLIPS_A_PERSON = {"f": "g", "s": "s", "r": "s"}  # by PEDFE's emotion, the kind: a smile, a surprise and an anger
+_FURTHER_CLIPS_A_PERSON = {"d": "s", "t": "s"}  # a disgust and a sadness
 _SAME_PERSON = {"c22": "c30"}
 _MORPHED = (["AU4"], ["AU1", "AU2"], ["AU12"])  # a frown, a raise and a smile
 
@@ -52,12 +53,22 @@ def real_clips(shared: Path) -> pd.DataFrame:
     """`path`, `person` and `is_kept_aside`, by clip. A third of the people had no say in the method."""
     natural = pd.read_csv(shared / "natural/clips.csv").query("people == 1")["clip"]
     paths = {clip: shared / f"natural/clips/{clip}.mp4" for clip in natural}
+    return _with_people(paths | _pedfe_clips(shared, _CLIPS_A_PERSON))
+
+
+def further_clips(shared: Path) -> pd.DataFrame:
+    """Like `real_clips`, for the actions of the nose and chin, which those seldom show."""
+    return _with_people(_pedfe_clips(shared, _FURTHER_CLIPS_A_PERSON))
+
+
+def _pedfe_clips(shared: Path, kinds: dict[str, str]) -> dict[str, Path]:
+    """Each person's first clip of each of these emotions and kinds."""
     first_of_kind: dict[str, Path] = {}
     for path in sorted((shared / "pedfe/clips").rglob("*.avi")):
         person, (emotion, kind), _ = path.stem.split("_")
-        if _CLIPS_A_PERSON.get(emotion) == kind:
+        if kinds.get(emotion) == kind:
             first_of_kind.setdefault(person + emotion, path)
-    return _with_people(paths | {path.stem: path for path in first_of_kind.values()})
+    return {path.stem: path for path in first_of_kind.values()}
 
 
 def _with_people(paths: dict[str, Path]) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from brow_lib.core.spans import Span, common_spans, joined_spans
 COUNTS = ("events_a", "events_b", "matched", "frames", "frames_a", "frames_b", "frames_both")
 ALONE = -1  # in a pair, in place of an event's number
 _ROUNDING = 0.0005  # seconds; times are kept in milliseconds, so a frame's own may lie this far before its mark
-_FEWEST_PAIRS = 8  # for an ICC
+FEWEST_PAIRS = 8  # for an ICC
 
 
 def match_events(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -130,7 +130,7 @@ def icc(one: Any, other: Any) -> float:
     values = np.column_stack([one, other]).astype(float)
     values = values[np.isfinite(values).all(axis=1)]
     count = len(values)
-    if count < _FEWEST_PAIRS:
+    if count < FEWEST_PAIRS:
         return np.nan
     between_events = 2 * values.mean(axis=1).var(ddof=1)
     between_sides = count * values.mean(axis=0).var(ddof=1)

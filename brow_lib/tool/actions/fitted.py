@@ -59,6 +59,11 @@ def measured_f1(code: str, with_appearance: bool) -> float | None:
 def repeatability() -> dict[str, Any]:
     """What `make repeatability` found on the people kept aside, under the worst of its three main changes.
 
-    `by_action` has each measure's ICC for each of the papers' actions, over all people.
+    Those figures are of the papers' four actions together. `by_action` is read by `measured_icc`.
     """
     return dict(json.loads(shipped_file("tool/models/repeatability.json").read_text(encoding="utf-8")))
+
+
+def measured_icc(code: str, measure: str) -> float:
+    """How well an action's measure repeats over all people, under the worst change. NaN where it was not measured."""
+    return float(repeatability()["by_action"].get(code, {}).get(measure, np.nan))

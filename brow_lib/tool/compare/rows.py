@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from brow_lib.learn.intervals import FEWEST_PEOPLE
-from brow_lib.tool.actions.catalogue import CORE_ACTIONS, action_of
-from brow_lib.tool.actions.fitted import repeatability
+from brow_lib.tool.actions.catalogue import action_of
 from brow_lib.tool.compare.differences import WITHIN, holm
 from brow_lib.tool.compare.measures import AT_LEAST, MEASURES, RATE, EventTest, RateTest, run_test
 from brow_lib.tool.compare.observations import Observations, parts_of
@@ -152,6 +151,6 @@ def _notes(test: Test, measure: str, reliability: float) -> list[str]:
 
     if reliability < _LOW_RELIABILITY:
         notes.append("low reliability")
-    elif np.isnan(reliability) and measure in repeatability()["by_action"][CORE_ACTIONS[0]]:
+    elif np.isnan(reliability) and measure != RATE:
         notes.append("its reliability has not been measured")
     return notes

@@ -8,7 +8,7 @@ import pandas as pd
 from brow_lib.core.errors import BrowError
 from brow_lib.core.tracks import Source
 from brow_lib.tool.actions.catalogue import action_of
-from brow_lib.tool.actions.fitted import repeatability
+from brow_lib.tool.actions.fitted import measured_icc
 from brow_lib.tool.actions.intensities import SCALES
 from brow_lib.tool.compare.observations import Observations, parts_of
 
@@ -41,8 +41,7 @@ def reliability_of(action: str, measure: str, observed: Observations) -> float:
     """It was measured on the default tracker, and says nothing of another, or of another program."""
     if set(_sources(observed)) != {Source.FLOW}:
         return np.nan
-    by_action = repeatability()["by_action"]
-    return float(np.min([by_action.get(code, {}).get(measure, np.nan) for code in parts_of(action)]))
+    return float(np.min([measured_icc(code, measure) for code in parts_of(action)]))
 
 
 def _sources(observed: Observations) -> list[str]:

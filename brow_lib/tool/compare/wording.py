@@ -56,6 +56,12 @@ def p_value(p: float) -> str:
     return f"= {p:.3f}".replace("0.", ".")
 
 
+def reliability(icc: float) -> str:
+    if np.isnan(icc):
+        return "reliability not measured"
+    return f"ICC {icc:z.2f}".replace("-", "−")
+
+
 def results_paragraph(table: pd.DataFrame, units: Mapping[str, str]) -> str:
     tested = table.dropna(subset="p").sort_values("p")
     found = tested[tested["p_adjusted"] < ALPHA]
@@ -86,6 +92,8 @@ def _finding(row: pd.Series, units: Mapping[str, str]) -> str:
     if row["effect_size_name"]:
         figures.append(f"{row['effect_size_name']} = {row['effect_size']:z.2f}".replace("-", "−"))
     figures.append(f"{row['people']} people")
+    if np.isfinite(row["reliability"]):
+        figures.append(f"the measure repeats at {reliability(row['reliability'])}")
     caveats = f" {row['note'][0].upper()}{row['note'][1:]}." if row["note"] else ""
     return (
         f"The {measure.name} of the {action_name(row['action'])} was {number(row['mean_b'])}{unit} "

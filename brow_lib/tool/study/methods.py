@@ -1,5 +1,6 @@
 """How a study's results came about: `run.json` for programs, and a methods paragraph for a paper."""
 
+import math
 import platform
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,7 +13,7 @@ from brow_lib.core.settings import TrackSettings
 from brow_lib.core.tracks import Source
 from brow_lib.tool.actions.agreement import cohens_kappa, event_f1
 from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS, F1_BASIS, NOT_FACS, in_catalogue_order
-from brow_lib.tool.actions.fitted import measured_f1, repeatability
+from brow_lib.tool.actions.fitted import measured_f1, measured_icc, repeatability
 from brow_lib.tool.actions.intensities import SCALES
 from brow_lib.tool.checked import Checked
 from brow_lib.tool.choices import EVERYONE, SHIPPED
@@ -93,6 +94,7 @@ def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIO
     faces, of_faces = zip(*measured, strict=True)
     versions = sorted({results.made_by.get("version", "0.1.0") for results in of_faces})
     seconds = seconds_by_recording(results.row for results in of_faces)
+    as_shipped = {code for results in of_faces for code in _as_shipped(results) if code in actions}
     sentences = [
         f"Facial actions were measured with brow-lib {_listed(versions)} on {_counted(len(faces), 'face')} in "
         f"{_counted(len(seconds), 'recording')} ({sum(seconds.values()) / 60:.1f} minutes in all).",
@@ -106,8 +108,8 @@ def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIO
         "left out of its rates, and phases that were cut off were given no duration.",
         _corrections(of_faces),
         _learned(of_faces),
-        _reliability(of_faces),
-        _validation({code for results in of_faces for code in _as_shipped(results) if code in actions}),
+        _reliability(of_faces, as_shipped),
+        _validation(as_shipped),
     ]
     return " ".join(filter(None, sentences))
 
@@ -239,17 +241,30 @@ def _share(part: float, whole: float) -> str:
     return f"{share:.0%}" if share == 0 or 0.1 <= share <= 0.99 or share > 0.9995 else f"{share:.1%}"
 
 
-def _reliability(of_faces: Sequence[Results]) -> str:
+def _reliability(of_faces: Sequence[Results], codes: set[str]) -> str:
     """It was measured on this release's default tracker, and says nothing of another."""
     if not any(one.row["source"] == Source.FLOW and one.made_by.get("version") == __version__ for one in of_faces):
         return ""
     found = repeatability()
     names = ("onset_duration", "apex_duration", "offset_duration", "amplitude", "asymmetry")
     iccs = _listed(f"{found[name]:.2f} for {name.replace('_', ' ')}" for name in names)
-    return (
+    pooled = (
         f"In the program's own test of {_listed(CORE_ACTIONS)} on real video that was encoded again, reversed or "
         f"slowed, at worst {found['boundaries']:.0%} of boundaries repeated within 0.1 s, and ICC(2,1) was {iccs}."
     )
+    if not codes:
+        return pooled
+    each = ", ".join(_own_reliability(code) for code in ACTIONS if code in codes)
+    return (
+        f"{pooled} Each action's own ICC, for onset duration (or the whole, without phases) / amplitude, was: {each}."
+    )
+
+
+def _own_reliability(code: str) -> str:
+    duration = "onset_duration" if ACTIONS[code].has_phases else "duration"
+    iccs = [measured_icc(code, measure) for measure in (duration, "amplitude")]
+    figures = ["not measured" if math.isnan(icc) else f"{icc:.2f}" for icc in iccs]
+    return f"{code} {' / '.join(figures)}"
 
 
 def _as_shipped(results: Results) -> set[str]:

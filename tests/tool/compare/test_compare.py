@@ -14,6 +14,8 @@ from studies import brow, in_elan, pair, raises, table
 import brow_lib
 from brow_lib import BrowError
 from brow_lib.io.points_files import write_points
+from brow_lib.tool.actions.catalogue import ACTIONS
+from brow_lib.tool.actions.fitted import repeatability
 from brow_lib.tool.compare.observations import observe
 from brow_lib.tool.compare.rows import run_tests
 from brow_lib.tool.compare.wording import number, p_value
@@ -166,6 +168,24 @@ def test_groups_from_different_sources_are_refused(tmp_path, six, kinds, cause, 
     assert brow("compare", tmp_path / "out", "--by", "group", "-o", tmp_path / "comparison") == 1
     assert cause in capsys.readouterr().err
     assert not (tmp_path / "comparison").exists()
+
+
+def test_each_action_has_its_own_reliability_or_is_said_to_have_none(first_study, tmp_path, monkeypatch):
+    figures = {"AU12": {"amplitude": 0.97}, "AU25": {"amplitude": 0.61}}
+    monkeypatch.setitem(repeatability(), "by_action", figures)
+    found = brow_lib.compare(first_study, "condition", tmp_path, only=["AU12", "AU25"])
+    rows = found.table.set_index(["measure", "action"])
+    assert rows.loc["amplitude", "reliability"].to_dict() == {"AU12": 0.97, "AU25": 0.61}
+    assert "low reliability" in rows.loc[("amplitude", "AU25"), "note"]
+    assert "has not been measured" in rows.loc[("onset_duration", "AU25"), "note"]
+    assert "AU25 not measured / 0.61" in found.methods
+    report = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "ICC 0.61" in report
+    assert "reliability not measured" in report
+
+
+def test_the_shipped_reliabilities_name_every_action_that_has_events():
+    assert list(repeatability()["by_action"]) == [code for code, action in ACTIONS.items() if action.has_events]
 
 
 def test_our_reliability_is_not_quoted_for_another_program(tmp_path, six):
