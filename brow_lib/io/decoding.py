@@ -19,6 +19,7 @@ import av.filter
 import cv2
 import numpy as np
 from av.stream import Disposition
+from av.video.reformatter import VideoReformatter
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
@@ -203,6 +204,7 @@ class Screen:
         # The pixel aspect ratio that the container states overrules the codec's.
         stated, coded = stream.sample_aspect_ratio, stream.codec_context.sample_aspect_ratio
         self._stated_aspect = stated if stated != coded else None
+        self._scaler = VideoReformatter()  # setting one up takes longer than using it
         self._is_pq = stream.codec_context.color_trc == _PQ_CURVE
         self._aspects: dict[tuple[int, int], Fraction] = {}
         self._size: tuple[int, int] | None = None
@@ -234,19 +236,37 @@ class Screen:
         square_size = self._square_size(picture)
         scales = self._size[0] / square_size[0], self._size[1] / square_size[1]
         if max(scales) / min(scales) < 1 + _ASPECT_TOLERANCE:
-            return _planes(picture, *self._size, self._is_pq)
+            return self._planes(picture, *self._size)
         width, height = (max(2, int(side * min(scales)) // 2 * 2) for side in square_size)
         left, top = (self._size[0] - width) // 4 * 2, (self._size[1] - height) // 4 * 2
         bars = np.array([[top, self._size[1] - height - top], [left, self._size[0] - width - left]])
         return [
             np.pad(plane, margins, constant_values=black)
             for plane, margins, black in zip(
-                _planes(picture, width, height, self._is_pq),
+                self._planes(picture, width, height),
                 (bars, (bars + 1) // 2, (bars + 1) // 2),
                 _BLACK_YUV,
                 strict=True,
             )
         ]
+
+    def _planes(self, picture: Any, width: int, height: int) -> list[np.ndarray]:
+        """In video's range. PyAV's releases differ in when they convert a range, so they are never asked to."""
+        is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
+        is_full = is_always_full or picture.color_range == _FULL_RANGE
+        if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
+            name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
+            picture = self._scaler.reformat(
+                picture, width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept
+            )
+        planes: list[np.ndarray] = [
+            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
+            for plane in picture.planes
+        ]
+        if is_full:
+            tables = _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR
+            planes = [cv2.LUT(plane, table) for plane, table in zip(planes, tables, strict=True)]
+        return tone_mapped(*planes) if self._is_pq else planes
 
     def _upright(self, plane: np.ndarray) -> np.ndarray:
         """The display matrix sends (x, y) to (ax + cy, bx + dy): one of four turns, mirrored or not."""
@@ -256,23 +276,6 @@ class Screen:
         elif a >= 0 and d >= 0:
             return plane
         return np.ascontiguousarray(plane[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
-
-
-def _planes(picture: Any, width: int, height: int, is_pq: bool) -> list[np.ndarray]:
-    """In video's range. PyAV's releases differ in when they convert a range, so they are never asked to."""
-    is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
-    is_full = is_always_full or picture.color_range == _FULL_RANGE
-    if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
-        name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
-        picture = picture.reformat(width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept)
-    planes: list[np.ndarray] = [
-        np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-        for plane in picture.planes
-    ]
-    if is_full:
-        tables = _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR
-        planes = [cv2.LUT(plane, table) for plane, table in zip(planes, tables, strict=True)]
-    return tone_mapped(*planes) if is_pq else planes
 
 
 def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:

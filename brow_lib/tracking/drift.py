@@ -22,6 +22,7 @@ _LINK_SECONDS = 0.2  # the time within which a full link overrules the flow from
 _STEP_MATCH_RANGE = (0.3, 0.8)  # the same for a step from the previous key frame, which always keeps a little weight
 _MIN_STEP_WEIGHT = 0.02
 _MAX_REFINEMENT = 2.0  # pixels by which flow between two key frames may differ from that through all frames
+_REPEAT_WEIGHT = 0.01  # of the time for which a picture is repeated
 _COVERED_SECONDS = 0.2  # the time within which a covered site returns to the mesh
 
 
@@ -63,12 +64,17 @@ class OffsetSolver:
         self._covered += covered.tobytes()
         self._links += links.tobytes()
 
-    def solve(self) -> np.ndarray:
-        """The skin's offset from the mesh, as (key frames, sites, 2)."""
+    def solve(self, is_repeat: np.ndarray) -> np.ndarray:
+        """The skin's offset from the mesh, as (key frames, sites, 2).
+
+        A key frame that only repeats a picture is no new evidence, so that holding a frame moves no point.
+        """
         times = np.array(self._times)
         links = np.frombuffer(self._links, np.float32).reshape(len(times), 2, -1, 4)
         covered = np.frombuffer(self._covered, bool).reshape(len(times), -1)
-        seconds = np.gradient(times).clip(max=1) if len(times) > 1 else np.ones(1)  # that each key frame stands for
+        waits = np.diff(times) * np.where(is_repeat[1:], _REPEAT_WEIGHT, 1)
+        # The time that each key frame stands for:
+        seconds = np.gradient(np.append(0, np.cumsum(waits))).clip(max=1) if len(times) > 1 else np.ones(1)
         to_mesh = seconds[:, None] / np.where(covered, _COVERED_SECONDS, self._time_constant) ** 2
         sites = range(len(self._time_constant))
         return np.stack([_solve_site(links[:, :, site], seconds, to_mesh[:, site]) for site in sites], axis=1)

@@ -110,8 +110,8 @@ class FlowTracker:
         before, self._key = self._key, KeyFrame(sighting, self._view, self._sites, eyes_and_mouth, sighting.frame.time)
         return partial(self._key_frames.rows, before, self._key)
 
-    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
-        self._key_frames.move_to_skin(rows, confirmed)
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:
+        self._key_frames.move_to_skin(rows, confirmed, is_repeat)
 
     def _opened(self, motion: np.ndarray) -> tuple[float, float]:
         """By how much the eyes and the mouth have opened, from the motion of the two lids and the two lips."""

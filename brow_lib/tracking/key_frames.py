@@ -105,8 +105,9 @@ class KeyFrames:
         self._key_rows.append(len(rows) + (self._key_rows[-1] if self._key_rows else -1))
         return rows
 
-    def move_to_skin(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
-        offsets = self._solver.solve()
+    def move_to_skin(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:
+        new_pictures = np.diff(np.cumsum(~is_repeat)[self._key_rows], prepend=0)  # since the key frame before
+        offsets = self._solver.solve(is_repeat=new_pictures == 0)
         if self.placing is not None:  # the points then pass through the given ones
             offsets -= offsets[0]
         offsets = offsets @ np.reshape(self._view_to_picture, (-1, 2, 2))

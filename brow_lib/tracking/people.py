@@ -241,9 +241,9 @@ class _Recording:
     def track_of(self, person: Person, notes: tuple[str, ...]) -> Track:
         person.rows.pad_to(len(self._times))
         rows, tracker = person.rows.array(), person.tracker
-        if person.rows.measured:
-            tracker.finish(rows, np.array(person.rows.measured))
         times, changes = np.array(self._times).round(6), person.changes.array(len(rows))
+        if len(confirmed := np.array(person.rows.measured)):
+            tracker.finish(rows, confirmed, changes[confirmed] == 0)
         rates = picture_rates(times, changes).round(decimals(PICTURE_RATE)).astype(np.float32)
         fill_padding(rows, times, changes, rates)
         # Rounded to what the files keep, so that a video and its points file give the same result.

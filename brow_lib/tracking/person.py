@@ -82,8 +82,11 @@ class Tracker(Protocol):
         That work gives a row for each frame since the last key frame: x, y and depth of each point, then the signals.
         """
 
-    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
-        """Correct the recording's rows in hindsight. `confirmed` are the numbers of those that `confirm` gave."""
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:
+        """Correct the recording's rows in hindsight.
+
+        `confirmed` are the numbers of those that `confirm` gave. `is_repeat` says of each if its picture was the last.
+        """
 
 
 class Person:
@@ -276,7 +279,7 @@ class Watcher:
         self.start(sighting, None)
         return lambda: np.empty((0, 0))
 
-    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:
         """It has no rows."""
 
 

@@ -23,7 +23,7 @@ from brow_lib.tracking.windows import Window
 _FACE_SHARE = 1 / 3  # of the view's side, from its middle to the edge of the face
 _TILES, _TILE_SAMPLES = 4, 12  # tiles along the face's side, and pixels that are compared along a tile's
 # Mean changes of a tile in grey levels. Frozen and encoded again it changes by up to 0.3, a still face by 0.4 to 2.
-_MIN_CHANGE, _MIN_PLAIN_CHANGE, _MIN_JUMP = 0.35, 2.0, 5.0
+_MIN_CHANGE, _MIN_PLAIN_CHANGE, _MIN_JUMP, _MIN_CUT = 0.35, 2.0, 5.0, 15.0
 # An encoder goes on sharpening a repeated picture: by less than this share of the change that brought it,
 _REPEAT_SHARE = 0.15
 _MAX_SHARPENING, _SHARPENING_SECONDS = 1.0, 0.35  # and in any case by so many grey levels, for so long
@@ -131,14 +131,13 @@ def without_stills(track: Track, changes: np.ndarray) -> Track:
     """The track with a gap for each freeze, and for each still picture that stands in for the person."""
     if track.tracked.sum() < _MIN_LIVE_PICTURES:
         return track
-    jumped = _jumps(changes)
-    stills = _still_pictures(track, changes, jumped)
+    stills = _still_pictures(track, changes)
     if track.tracked.sum() - stills.sum() < _MIN_LIVE_PICTURES:
         # A face that is only a picture has its points, but shows no movement at any rate.
         rate = np.where(track.tracked, 0, np.nan).astype(np.float32)
         return replace(track, signals={**track.signals, PICTURE_RATE: rate}) if stills.any() else track
     frozen = np.zeros(len(track), bool)
-    for held, resumed in _freezes(track, changes, jumped):
+    for held, resumed in _freezes(track, changes):
         frozen[min(held + 1, resumed - 1) : resumed] = True  # where frames were skipped, the held one is the gap
     frozen &= ~stills
     if not (stills | frozen).any():
@@ -170,12 +169,13 @@ def _jumps(changes: np.ndarray) -> np.ndarray:
     return changes > np.maximum(_MIN_JUMP, _JUMP_RATIO * following.max(axis=1))
 
 
-def _still_pictures(track: Track, changes: np.ndarray, jumped: np.ndarray) -> np.ndarray:
+def _still_pictures(track: Track, changes: np.ndarray) -> np.ndarray:
     """For each frame, whether it shows a picture that never changes, in place of the person."""
     changed = changes > 0
     longer_than_redraw = np.ones(int(_MAX_REDRAW / track.step) + 2)
     is_live = (changes > _MIN_PLAIN_CHANGE) | binary_opening(changed, longer_than_redraw)
-    is_cut = np.append(jumped | ~track.tracked, True)  # with a place that stands for both ends of the recording
+    is_replaced = changes > _MIN_CUT
+    is_cut = np.append(is_replaced | ~track.tracked, True)  # with a place that stands for both ends of the recording
     stills = np.zeros(len(track), bool)
     for first, stop in runs(track.tracked & ~is_live):
         seconds = track.frame_seconds[first:stop].sum()
@@ -186,16 +186,17 @@ def _still_pictures(track: Track, changes: np.ndarray, jumped: np.ndarray) -> np
         is_between_cuts = is_cut[first - 1] and is_cut[stop]
         if (is_long or is_between_cuts) and _motion(track[first:stop]) < _MAX_STILL_MOTION:
             stills[first:stop] = True
-            stills[first - 1] |= first > 0 and jumped[first - 1]  # the frame that brought it
+            stills[first - 1] |= first > 0 and is_replaced[first - 1]  # the frame that brought it
     return stills
 
 
-def _freezes(track: Track, changes: np.ndarray, jumped: np.ndarray) -> list[tuple[int, int]]:
+def _freezes(track: Track, changes: np.ndarray) -> list[tuple[int, int]]:
     """The row of the picture that was held, and of the next new one, for each freeze."""
     new = np.flatnonzero(changes > 0)
     if len(new) <= _MIN_LIVE_PICTURES:
         return []
     times, seen = track.times[new], np.flatnonzero(track.tracked)
+    jumped = _jumps(changes)
     usual = np.nan_to_num(1 / track.signals[PICTURE_RATE][new[1:]], nan=track.step)
     waits = np.diff(times)
     stalls = np.flatnonzero(waits > np.maximum(_MAX_REDRAW, _MAX_WAIT_RATIO * usual))  # held pictures, in `new`

@@ -73,7 +73,7 @@ class TenPointTracker(ABC):
             rows[:] = np.nan
         return lambda: rows
 
-    def finish(self, rows: np.ndarray, confirmed: np.ndarray) -> None:  # noqa: B027
+    def finish(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:  # noqa: B027
         """The paper's trackers only look forwards."""
 
 
