@@ -44,7 +44,7 @@ _LADDERS = {
     "compression": (34, 39, 44, 49),
     "rate": (12, 8, 6, 4, 2, 1),
     "noise": (8, 14, 24),
-    "turn": (20, 35, 50),
+    "turn": (20, 35, 50, 62),
 }
 DEGRADATIONS = [Degradation(kind, amount) for kind, amounts in _LADDERS.items() for amount in amounts]
 

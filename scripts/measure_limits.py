@@ -39,9 +39,10 @@ KIND_OF = {
     "detail": "compression",
 }
 KEPT_SHARES = {UNSEEN: 0.5, UNCLEAR: 0.75}
-_MIN_OVERLAP = 0.5  # of the time that two events cover together, for the one to be the other
+_MIN_OVERLAP = 0.5  # of an event's time, in which it must be found again
+_MIN_STEPS = 2  # between pictures, that it must span: fewer than three pictures cannot show it come and go
 _MIN_TRACKED_SHARE = 0.8  # of an event; one that falls in a gap is known to be unseen without any limit
-_FEWEST_EVENTS = 12  # at full quality; a rarer action gets the limits of all the actions of its region
+_FEWEST_EVENTS = 12  # at full quality; a rarer action gets the limits of its region's actions, or else of all
 
 
 def tracks_of(source: Path, work: Path) -> Iterator[tuple[str, str, Track | None]]:
@@ -73,21 +74,21 @@ def kept_events(source: Path, work: Path) -> pd.DataFrame:
             if view and (during.mean() >= _MIN_TRACKED_SHARE if len(during) else kind == "rate"):
                 row = {"clip": source.stem, "kind": kind, "degradation": name, "action": event.action}
                 row |= {condition.name: np.median(view.condition(condition.name)) for condition in CONDITIONS}
-                rows.append(row | {"is_kept": _is_found(event.action, (event.start, event.end), measured)})
+                is_shown = kind != "rate" or (event.end - event.start) * row[PICTURE_RATE] >= _MIN_STEPS
+                rows.append(row | {"is_kept": is_shown and _is_found(event.action, (event.start, event.end), measured)})
     return pd.DataFrame(rows)
 
 
 def _is_found(code: str, span: tuple[float, float], measured: Measured) -> bool:
     found = measured.events.query("action == @code and start < @span[1] and end > @span[0]")
     spans = list(zip(found["start"], found["end"], strict=True))
-    together = seconds_in(joined_spans([span, *spans]))
-    return seconds_in(common_spans([span], spans)) > _MIN_OVERLAP * together
+    return seconds_in(common_spans([span], spans)) > _MIN_OVERLAP * seconds_in([span])
 
 
 def limit_of(events: pd.DataFrame, condition: Condition, kept_share: float) -> float:
     """Where the share that is kept falls to `kept_share`. An action that outlasts every degradation ends with them."""
     sign = 1 if condition.more_is_better else -1
-    events = events[events["kind"] == KIND_OF[condition.name]].dropna(subset=condition.name)
+    events = events[events["kind"].isin([FULL, KIND_OF[condition.name]])].dropna(subset=condition.name)
     events = events.assign(goodness=sign * events[condition.name])
     steps = events.groupby("degradation").agg(
         goodness=("goodness", "median"), kept=("is_kept", "mean"), events=("kind", "size")
@@ -99,12 +100,11 @@ def limit_of(events: pd.DataFrame, condition: Condition, kept_share: float) -> f
 
 
 def limits_from(events: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
-    counts = events.query("kind == @FULL")["action"].value_counts()
     regions = events["action"].map(lambda code: ACTIONS[code].region)
     found: dict[str, dict[str, dict[str, float]]] = {level: {} for level in KEPT_SHARES}
     for code, action in ACTIONS.items():
-        is_common = counts.get(code, 0) >= _FEWEST_EVENTS
-        chosen = events[events["action"] == code if is_common else regions == action.region]
+        pools = events[events["action"] == code], events[regions == action.region], events
+        chosen = next(pool for pool in pools if (pool["kind"] == FULL).sum() >= _FEWEST_EVENTS)
         for level, share in KEPT_SHARES.items():
             found[level][code] = {one.name: limit_of(chosen, one, share) for one in CONDITIONS}
     return found

@@ -19,7 +19,7 @@ import av.filter
 import cv2
 import numpy as np
 from av.stream import Disposition
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import Colorspace, VideoReformatter
 
 from brow_lib.core import limits
 from brow_lib.core.errors import InputError
@@ -39,6 +39,7 @@ _MAX_SLIP_FRAMES = 5  # an MPEG file's stamps now and then go to a neighbouring 
 _BLACK_YUV = (16, 128, 128)
 _LUMA_WEIGHTS = {1: BT709, 9: BT2020, 10: BT2020}  # by FFmpeg's number for the colour space; any other is BT.601
 _VIDEO_RANGE, _FULL_RANGE, _PQ_CURVE = 1, 2, 16  # FFmpeg's numbers
+_NO_MATRIX = Colorspace.ITU601  # on both sides of a conversion, so that the colours keep their own
 _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR = (np.linspace(16, highest, 256).round().astype(np.uint8) for highest in (235, 240))
 _ASPECT_TOLERANCE = 0.01  # ratios of width to height that differ by less are only rounded differently
 
@@ -257,7 +258,7 @@ class Screen:
         if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
             name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
             picture = self._scaler.reformat(
-                picture, width, height, name, "ITU601", "ITU601", src_color_range=kept, dst_color_range=kept
+                picture, width, height, name, _NO_MATRIX, _NO_MATRIX, src_color_range=kept, dst_color_range=kept
             )
         planes: list[np.ndarray] = [
             np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]

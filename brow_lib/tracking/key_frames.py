@@ -47,6 +47,7 @@ _GAP_TOPS = indices_of(*both("upper_lid"), "upper_lip_inner")
 _GAP_BOTTOMS = indices_of(*both("lower_lid"), "lower_lip_inner")
 _COVER_COLUMNS = [APPEARANCE_SIGNALS.index(f"{region}_covered") for region in SITE_REGIONS]
 _MIN_COVERED_LOGIT = -2.0  # a clear face gives about -10
+_PICTURE_INTERVAL = 0.25  # seconds between measures of the picture's quality, which changes slowly
 
 
 @dataclass
@@ -75,6 +76,8 @@ class KeyFrames:
     """Call `rows` for each key frame, in order."""
 
     _measures: _Measures  # of the latest
+    _picture: np.ndarray  # its `PICTURE_SIGNALS`
+    _picture_due: float
 
     def __init__(self) -> None:
         self.placing: np.ndarray | None = None  # from the mesh's points to those that a user or a detector gave
@@ -127,7 +130,9 @@ class KeyFrames:
         yaw, pitch, roll = sighting.mesh.pose
         if not is_first:  # a face that is upside down must not spin between 180 and -180 degrees
             roll += 360 * round((self._measures.signals[SIGNALS.index("roll")] - roll) / 360)
-        signals = (yaw, pitch, roll), gaze, measure_skin(sighting), appearance, measure_picture(sighting)
+        if is_first or sighting.frame.time >= self._picture_due:
+            self._picture, self._picture_due = measure_picture(sighting), sighting.frame.time + _PICTURE_INTERVAL
+        signals = (yaw, pitch, roll), gaze, measure_skin(sighting), appearance, self._picture
         eye_distance = VIEW_EYE_DISTANCE * np.hypot(*view_to_picture[0])
         right, left, mouth = np.hypot(*(points[_GAP_TOPS, :2] - points[_GAP_BOTTOMS, :2]).T) / eye_distance
         return _Measures(points, np.concatenate(signals), np.array([(right + left) / 2, mouth]))

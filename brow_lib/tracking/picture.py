@@ -16,6 +16,7 @@ _NOISE_KERNEL = np.outer([1, -2, 1], [1, -2, 1]).astype(np.float32) / 6
 _MEDIAN_TO_SD = 1 / 0.6745
 _INSIDE = np.s_[2:-2, 2:-2]  # of a filtered picture, without the rim that its border makes
 _DETAIL_REACH = 0.9  # eye distances from the view's middle
+_MIN_DETAIL_SIZE = 8  # pixels of the face that must lie within the picture
 _DETAIL_SIZE = 72  # pixels to which a larger face is shrunk, since the blocks of its compression matter less
 
 
@@ -45,13 +46,18 @@ def _detail(sighting: Sighting) -> float:
     """The picture's fine diagonal structure, over that along its rows and columns. Compression drops it first."""
     view = sighting.mesh.view
     face: np.ndarray = view.around(sighting.frame.luma, _DETAIL_REACH / VIEW_EYE_DISTANCES).astype(np.float32)
-    if not face.size:
+    if min(face.shape) < _MIN_DETAIL_SIZE:
         return 0.0
     if (scale := _DETAIL_SIZE / max(face.shape)) < 1:
-        size = [max(1, round(scale * side)) for side in face.shape[::-1]]
+        size = [max(_MIN_DETAIL_SIZE, round(scale * side)) for side in face.shape[::-1]]
         face = cv2.resize(face, size, interpolation=cv2.INTER_AREA)
-    diagonal, across, down = (_mean_size(cv2.Sobel(face, -1, *orders)) for orders in ((1, 1), (2, 0), (0, 2)))
+    diagonal, across, down = (_usual_size(cv2.Sobel(face, -1, *orders)) for orders in ((1, 1), (2, 0), (0, 2)))
     return diagonal / math.sqrt(across * down)
+
+
+def _usual_size(values: np.ndarray) -> float:
+    """A mean of cube roots, in which the flat blocks of compression count for more than a few strong edges."""
+    return _mean_size(np.cbrt(values[1:-1, 1:-1])) ** 3
 
 
 def _mean_size(values: np.ndarray) -> float:

@@ -12,7 +12,6 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from brow_lib.core.tracks import Track
 from brow_lib.tool.actions.measuring import Measured, stretch_at
 from brow_lib.tool.actions.signals import SIGNAL_RATE
-from brow_lib.tool.actions.viewing import UNCLEAR
 from brow_lib.tool.verdicts.channels import Channels
 
 
@@ -242,7 +241,7 @@ def _is_judged(measured: Measured) -> np.ndarray:
 def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
     stretch = stretch_at(measured.stretches, start, end)
     view = stretch.view_between(start, end)
-    if view and view.beyond("speech", UNCLEAR).any(axis=1).mean() > 1 - _MIN_VISIBLE_SHARE:
+    if view and view.hides("speech").mean() > 1 - _MIN_VISIBLE_SHARE:
         return POOR_VIEW
     around = track.between(start - _SURROUNDINGS, end + _SURROUNDINGS)
     if around.tracked.mean() < _MIN_VISIBLE_SHARE or np.median(around.confidence[around.tracked]) < _MIN_CONFIDENCE:
