@@ -19,7 +19,7 @@ from sklearn.isotonic import IsotonicRegression
 
 from brow_lib.core.errors import InputError
 from brow_lib.core.settings import TrackSettings
-from brow_lib.core.spans import common_spans, joined_spans, seconds_in
+from brow_lib.core.spans import common_spans, seconds_in
 from brow_lib.core.tracks import PICTURE_RATE, Track
 from brow_lib.io.tables import write_table
 from brow_lib.tool.actions.catalogue import ACTIONS
@@ -39,6 +39,7 @@ KIND_OF = {
     "detail": "compression",
 }
 KEPT_SHARES = {UNSEEN: 0.5, UNCLEAR: 0.75}
+_SPEECH_KEPT_SHARE = 2 / 3  # a verdict, and the counts of the mouth, rest on knowing that nobody talks
 _MIN_OVERLAP = 0.5  # of an event's time, in which it must be found again
 _MIN_STEPS = 2  # between pictures, that it must span: fewer than three pictures cannot show it come and go
 _MIN_TRACKED_SHARE = 0.8  # of an event; one that falls in a gap is known to be unseen without any limit
@@ -106,7 +107,8 @@ def limits_from(events: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
         pools = events[events["action"] == code], events[regions == action.region], events
         chosen = next(pool for pool in pools if (pool["kind"] == FULL).sum() >= _FEWEST_EVENTS)
         for level, share in KEPT_SHARES.items():
-            found[level][code] = {one.name: limit_of(chosen, one, share) for one in CONDITIONS}
+            needed = max(share, _SPEECH_KEPT_SHARE) if code == "speech" else share
+            found[level][code] = {one.name: limit_of(chosen, one, needed) for one in CONDITIONS}
     return found
 
 

@@ -13,7 +13,7 @@ import pandas as pd
 
 from brow_lib.core.points import both, mean_face, mean_shape
 from brow_lib.core.tracks import Source, interpolate
-from brow_lib.tool.actions.signals import SIGNAL_RATE, is_unseen, smooth
+from brow_lib.tool.actions.signals import SIGNAL_RATE, is_covered, smooth
 
 # Each part that has a rest of its own, with the words by which its signals are known.
 PARTS = {
@@ -158,7 +158,7 @@ class _Windows:
 
 def _visibility(signals: pd.DataFrame, region: str) -> np.ndarray:
     """A weight for each frame. It is never quite 0, so that a region that is hidden throughout still has a rest."""
-    return np.where(is_unseen(signals, region), 0.0, 1.0) + 1e-6
+    return np.where(is_covered(signals, region), 0.0, 1.0) + 1e-6
 
 
 def _brows_anatomy(source: Source) -> _Anatomy:

@@ -39,11 +39,11 @@ SCALES: dict[str, Scale] = {
 
 def score_intensities(track: Track, rest: RestingFace) -> Iterator[tuple[np.ndarray, dict[str, Activation], View]]:
     """Of each stretch. A level is the rise above rest, since many a face gets an offset."""
-    scale = SCALES[track.source]
+    scale, step = SCALES[track.source], track.step
     for rows in stretches(track):
         part = track[rows]
         times = steady_times(part.times, SIGNAL_RATE)
-        view = View.of(part, times)
+        view = View.of(part, times, step)
         activations = {
             code: _activation(part, code, times, scale, resting, view.hides(code))
             for code, resting in rest.signals.items()

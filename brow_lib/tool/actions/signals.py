@@ -177,7 +177,7 @@ def resample(times: np.ndarray, values: np.ndarray, at: np.ndarray, seconds: flo
     return smooth(fine, seconds, fine_rate)[::4]
 
 
-def is_unseen(signals: pd.DataFrame, region: str) -> np.ndarray:
+def is_covered(signals: pd.DataFrame, region: str) -> np.ndarray:
     """For each frame. `region` is "brows", "eyes", "cheeks", "mouth" or "head", and is clear unless the track says."""
     if f"{region}_covered" not in signals:
         return np.zeros(len(signals), bool)

@@ -13,7 +13,7 @@ from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.movements import Departures
 from brow_lib.tool.actions.rest_sharing import with_given_rest
 from brow_lib.tool.actions.scores import Activation, activation_of
-from brow_lib.tool.actions.signals import SIGNAL_RATE, action_signals, is_unseen, smooth
+from brow_lib.tool.actions.signals import SIGNAL_RATE, action_signals, is_covered, smooth
 from brow_lib.tool.actions.viewing import CONDITIONS, View
 
 POSE = ("yaw", "pitch", "roll", "gaze_yaw", "gaze_pitch")
@@ -85,11 +85,12 @@ def _piece_starts(times: np.ndarray) -> np.ndarray:
 def _score_piece(track: Track, given: RestingFace | None) -> tuple[list[Stretch], RestingFace]:
     actions = [action for action in ACTIONS.values() if set(action.needs) <= set(track.names)]
     regions = {action.region for action in actions}
+    step = track.step
     scored = []
     rests = []
     for face, table in departures(track, given):
-        view = View.of(face.track, face.times, face.signals["yaw"])
-        covered = {region: is_unseen(table, region) for region in regions}
+        view = View.of(face.track, face.times, step, face.signals["yaw"])
+        covered = {region: is_covered(table, region) for region in regions}
         activations = {
             action.code: activation_of(action, face, covered[action.region] | view.hides(action.code))
             for action in actions

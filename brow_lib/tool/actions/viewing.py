@@ -61,15 +61,15 @@ class View:
     values: np.ndarray  # (frames, CONDITIONS); NaN where the input does not say, which is within every limit
 
     @classmethod
-    def of(cls, track: Track, times: np.ndarray, yaw: np.ndarray | None = None) -> Self:
-        """`track` is a stretch without a gap, and `yaw` is given at `times`."""
+    def of(cls, track: Track, times: np.ndarray, step: float, yaw: np.ndarray | None = None) -> Self:
+        """`track` is a stretch without a gap, `step` the whole recording's, and `yaw` is given at `times`."""
 
         def steadied(values: np.ndarray) -> np.ndarray:
             return _running_median(interpolate(track.times, values, times), _STEADY_FRAMES)
 
         columns = {name: steadied(track.signals[name]) for name in _OF_PICTURE if name in track.signals}
         columns["eye_distance"] = steadied(eye_distances(track))
-        columns[PICTURE_RATE] = interpolate(track.times, _picture_rates(track), times)
+        columns[PICTURE_RATE] = interpolate(track.times, _picture_rates(track, step), times)
         if yaw is not None and "nose_tip" in track.names:  # the ten points tell little of a turn
             columns["turn"] = _running_median(np.abs(yaw), _TURN_FRAMES)
         unknown = np.full(len(times), np.nan)
@@ -111,11 +111,10 @@ def eye_distances(track: Track) -> np.ndarray:
     return np.where(distances > _MIN_PIXELS, distances, np.nan)
 
 
-def _picture_rates(track: Track) -> np.ndarray:
+def _picture_rates(track: Track, step: float) -> np.ndarray:
     """That of the pictures that differ, where the tracker could tell it, or else of the rows."""
-    if len(track) < 2:
-        return np.full(len(track), np.nan)
-    of_rows = 1 / _running_median(np.gradient(track.times), _RATE_FRAMES)
+    steps = np.gradient(track.times) if len(track) > 1 else np.full(1, step or np.nan)
+    of_rows = 1 / _running_median(steps, _RATE_FRAMES)
     return np.fmin(of_rows, track.signals.get(PICTURE_RATE, np.nan))
 
 

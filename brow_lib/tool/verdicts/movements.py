@@ -47,8 +47,9 @@ _KINDS = {
 }
 _EYELIDS = ("AU5", "AU7")  # a kind only by themselves
 _CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
-_SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
-_TALKING_SHARE = 0.1  # of a movement's time
+_SPEECH_REACH = 2.0  # seconds; a shorter pause may be talk that was missed
+_TALKING_SHARE = 0.1  # of a movement's time, with that reach
+_MIN_TALKING_LOG_ODDS = -1.0  # a calm talker falls just short of being found
 _MIN_VISIBLE_SHARE = 0.7  # of a movement's time
 _MIN_CONFIDENCE = 0.4  # the tracker's median
 _REGION_ACTIONS = ("AU1", "AU5", "AU12")  # their scores tell whether the brows, the eyes and the mouth are seen
@@ -256,5 +257,10 @@ def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
 
 
 def _is_talking(measured: Measured, start: float, end: float) -> bool:
-    speech = stretch_at(measured.stretches, start, end).activations.get("speech")
-    return speech is not None and speech.share_present(start - _SPEECH_REACH, end + _SPEECH_REACH) > _TALKING_SHARE
+    first, last = start - _SPEECH_REACH, end + _SPEECH_REACH
+    nearby = [
+        stretch.activations["speech"].between(first, last).log_odds
+        for stretch in measured.stretches
+        if "speech" in stretch.activations and stretch.times[0] <= last and stretch.times[-1] >= first
+    ]
+    return bool(nearby and (np.concatenate(nearby) > _MIN_TALKING_LOG_ODDS).mean() > _TALKING_SHARE)
