@@ -15,13 +15,13 @@ from tqdm import trange
 from training.appearance_head import OUTPUTS, Examples, Trainer
 from training.labels import read_labels
 from training.portraits import read_shapes
-from training.stills import read_stills
+from training.stills import dark_or_old, read_stills
 from training.studio import Studio, tracked
 
 from brow_lib.io.files import write_archive
 from brow_lib.tracking.appearance import read_sites
 
-SITTINGS, SHOTS = 16_000, 2  # each made-up face is covered and filmed anew for each shot
+SITTINGS, SHOTS = 20_000, 2  # each made-up face is covered and filmed anew for each shot
 SEED = 0
 CREDIT = {
     "sources": [
@@ -37,7 +37,8 @@ CREDIT = {
 def make_examples(shared: Path, kept: Path) -> Examples:
     if not kept.exists():
         rng, rows = np.random.default_rng(SEED), []
-        studio = Studio(list(read_stills(read_labels(), shared)), read_shapes(shared / "ict/face.npz"), rng)
+        stills = list(read_stills(read_labels(), shared))
+        studio = Studio(stills, read_shapes(shared / "ict/face.npz"), rng, favoured=dark_or_old(stills, shared))
         for _ in trange(SITTINGS, desc="Portraits", mininterval=10):
             person, face, actions, grades = studio.sitting()
             for _ in range(SHOTS):

@@ -18,6 +18,7 @@ _COLUMNS, _ROWS = np.meshgrid(np.arange(SIZE, dtype=np.float32), np.arange(SIZE,
 PIXELS = np.dstack([_COLUMNS, _ROWS])
 _MAX_MASK_GREY = 14  # grey level; compression leaves the mask's ground a little above 0
 _LIP_CLEARANCE = 0.03  # eye distances; closed lips touch, and each must take its own lip's motion
+_LIP_REACH = 0.3  # eye distances of skin that give way to a fuller lip
 
 # Outlines, as mesh vertices.
 _EYES_AND_BROWS = [[70, 63, 105, 66, 107, 55, 245, 231, 229, 35], [300, 293, 334, 296, 336, 285, 465, 451, 449, 265]]
@@ -133,6 +134,8 @@ def read_shapes(path: Path) -> Shapes:
     for name, offsets in zip(model["expression_names"], model["expression"], strict=True):
         both_sides = str(name).removesuffix("_L").removesuffix("_R")
         shapes[both_sides] = shapes.get(both_sides, 0) + offsets[nearest] * to_face
+    shapes["jawOpenLipsClosed"] = shapes["jawOpen"] + shapes["mouthClose"]
+    shapes["jawOpenLipsClosed"][LOWER_LIP_EDGE] = shapes["jawOpenLipsClosed"][UPPER_LIP_EDGE]
     return shapes
 
 
@@ -156,14 +159,17 @@ def brow_action(rng: np.random.Generator) -> tuple[Mix, Codes]:
 
 
 def mouth_action(rng: np.random.Generator, parted: bool) -> tuple[Mix, Codes]:
-    """A vowel or a lip action, never a smile, for a face whose lips are at rest or merely `parted`."""
+    """A speech sound or a lip action, never a smile, for a face whose lips are at rest or merely `parted`."""
     amount = rng.uniform(0.2, 1.1)
     truth = _soft_label(amount, 0.25, 0.65)
-    kinds = ["open", "spread", "round", "sneer"] + ([] if parted else ["pucker", "press", "droop"])
-    odds = np.array([3, 3, 3, 1, 1, 1.5, 1][: len(kinds)])
+    kinds = ["open", "spread", "round", "sneer"] + ([] if parted else ["pucker", "press", "droop", "hum"])
+    odds = np.array([3, 3, 3, 1, 1, 1.5, 1, 2][: len(kinds)])
     kind = rng.choice(kinds, p=odds / odds.sum())
     if kind == "open":
         return {"jawOpen": 0.5 * amount**2, "mouthLowerDown": rng.uniform(0, 0.4)}, {}
+    if kind == "hum":  # the lips meet for an m, b or p, while the jaw stays down
+        mix = {"jawOpenLipsClosed": 0.25 * amount, "mouthPucker": rng.uniform(0, 0.2)}
+        return mix, dict.fromkeys(["AU17", "AU24", "AU26"], np.nan)
     if kind == "spread":
         mix = {"jawOpen": rng.uniform(0, 0.2), "mouthStretch": rng.uniform(0, 0.4), "mouthDimple": rng.uniform(0, 0.4)}
         return mix | {"mouthLowerDown": 0.6 * amount, "mouthUpperUp": rng.uniform(0, 0.25)}, {"AU20": np.nan}
@@ -179,6 +185,21 @@ def mouth_action(rng: np.random.Generator, parted: bool) -> tuple[Mix, Codes]:
         mix = {"mouthPress": amount * rng.random(), "mouthRollLower": 0.5 * amount, "mouthRollUpper": 0.5 * amount}
         return mix, {"AU24": truth, "AU17": np.nan, "AU14": np.nan}
     return {"mouthFrown": amount, "mouthShrugLower": 0.6 * amount}, {"AU15": truth, "AU17": np.nan}
+
+
+def fuller_lips(shape: np.ndarray, upper_gain: float, lower_gain: float) -> np.ndarray:
+    """The shape with each lip thicker by this share, or thinner. The gap between the lips and their corners stay."""
+    x, y = shape[:, 0], shape[:, 1]
+    left, right = shape[[61, 291], 0]
+    across = (2 * x - left - right) / (right - left)
+    taper = (1 - across**2).clip(0) ** 0.5
+    fuller = shape.copy()
+    for edge, border, down, gain in ((UPPER_LIP_EDGE, 0, -1, upper_gain), (LOWER_LIP_EDGE, 17, 1, lower_gain)):
+        from_edge = down * (y - np.interp(x, x[edge], y[edge]))
+        thickness = max(from_edge[border], 0.02)
+        carried = np.interp(from_edge, [0, thickness, thickness + _LIP_REACH], [0, thickness, 0])
+        fuller[:, 1] += down * gain * taper * carried
+    return fuller
 
 
 def lip_gap(shape: np.ndarray) -> float:
@@ -208,8 +229,13 @@ def with_mouth_inside(face: Portrait, teeth: float, rng: np.random.Generator) ->
     lit = rows * ramp(np.abs(x), rng.uniform(0.25, 0.4), 0.08) * (1 + 0.1 * mottle(rng, 4, 90))
     skin = face.skin_colour()
     dark = skin * (1, 0.65, 0.7) * rng.uniform(0.1, 0.4)
-    enamel = (0.4 * skin + 0.6 * skin.max()) * rng.uniform(0.7, 1.1)
-    return face.painted(dark, opening).painted(enamel, (opening * lit).clip(0, 1))
+    tongue = max(skin[0], 130) * rng.uniform(0.6, 1.1) * np.array([1, 0.55, 0.58])
+    tongue_height = rng.uniform(-0.15, 0.8) * lip_gap(face.shape)
+    on_tongue = ramp(above_lower + x**2, tongue_height + 0.02, tongue_height - 0.02) * (rng.random() < 0.4)
+    whiteness = max(skin.max(), rng.uniform(120, 230))  # teeth are no darker for a darker skin
+    enamel = whiteness * (0.6 + 0.4 * skin / (skin.max() + 1)) * rng.uniform(0.7, 1.1)
+    inside = face.painted(dark, opening).painted(tongue, opening * on_tongue)
+    return inside.painted(enamel, (opening * lit).clip(0, 1))
 
 
 def unmasked(face: Portrait) -> np.ndarray:

@@ -1,6 +1,7 @@
 """The labelled frames of PEDFE, and photos of the London Set, FairFace and SFHQ, cut out as portraits."""
 
 import math
+import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,10 @@ from brow_lib.tracking.finding import faces_in, find_faces, tiles
 from brow_lib.tracking.mesh import MESH_SIZE, Mesh
 from brow_lib.tracking.windows import Window, untransform
 from training.portraits import SIZE, Codes, Portrait, unmasked
+
+# SFHQ's contact sheets have a row for each age or origin, and a name ends in its row and column.
+_DARK_OR_OLD_IN_SFHQ = re.compile(r"age_X_ethnicity_2_|variability_ethnicity_[12]_|age(_X_ethnicity_1)?_[45]_\d+$")
+_DARKEST_SHARE = 0.2  # of the London Set, whose light is the same for all
 
 
 @dataclass(frozen=True)
@@ -80,3 +85,14 @@ def read_stills(labels: pd.DataFrame, shared: Path) -> Iterator[Still]:
         for _, row in rows.iterrows():
             if row["frame"] in frames and (mesh := middle_face(frames[row["frame"]])):
                 yield Still.cut(frames[row["frame"]], mesh, row)
+
+
+def dark_or_old(stills: Sequence[Still], shared: Path) -> set[str]:
+    """The people in photos who have dark skin or are old. PEDFE has next to none."""
+    fairface = pd.read_csv(shared / "faces/fairface.csv")
+    chosen = fairface["race"].isin(["Black", "Indian"]) | fairface["age"].isin(["60-69", "70+"])
+    people = {person_of("fairface", Path(file).stem) for file in fairface["file"][chosen]}
+    people |= {still.person for still in stills if _DARK_OR_OLD_IN_SFHQ.search(still.person)}
+    london = {still.person: still.portrait().skin_colour().mean() for still in stills if still.corpus == "london"}
+    lightest = np.quantile(list(london.values()), _DARKEST_SHARE)
+    return people | {person for person, brightness in london.items() if brightness <= lightest}

@@ -1,6 +1,6 @@
 """Data augmentation: from coded stills to an endless supply of varied portraits, each with its true codes."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import cv2
 import numpy as np
@@ -25,13 +25,17 @@ REGIONS = {
 _MAX_CLEAR_SHARE, _MIN_COVERED_SHARE = 0.2, 0.5  # shares of a region's vertices; between them, its label is NaN
 _BROW_ACTIONS = ["AU1", "AU2", "AU4", "AU9"]
 _LIP_ACTIONS = ["AU6", "AU9", "AU10", "AU12", "AU14", "AU15", "AU17", "AU18", "AU20", "AU24", "AU26"]
+_THINNING_ACTIONS = ["AU12", "AU20", "AU24"]  # thin lips are a true sign of these, which must be kept
+_LOOKALIKE_ACTIONS = ["AU4", "AU7", "AU12", "AU17"]  # what lines of age and full lips are mistaken for
 
-CORPUS_SHARES = {"pedfe": 0.55, "london": 0.09, "fairface": 0.24, "sfhq": 0.12}
+CORPUS_SHARES = {"pedfe": 0.53, "london": 0.09, "fairface": 0.26, "sfhq": 0.12}
+FAVOUR = 3  # how many times as often a favoured person is drawn, in a still without the lookalike actions
 # The probability of each step.
 CHANCES = {
     "graft": 0.88,
     "retouched photo": 0.5,  # FairFace and SFHQ are varied as they are
     "other shape": 0.6,
+    "other lips": 0.4,
     "brow action": 0.3,
     "mouth action": 0.6,
     "turn": 0.8,
@@ -41,17 +45,26 @@ CHANCES = {
     "age": 0.3,
     "beard": 0.15,
     "dark skin": 0.25,
+    "two-toned lips": 0.35,
     "glasses": 0.14,
     "fringe": 0.12,
-    "cover": 0.18,
+    "cover": 0.21,
 }
 
 
 class Studio:
-    def __init__(self, stills: Sequence[Still], expression_shapes: Shapes, rng: np.random.Generator) -> None:
+    def __init__(
+        self,
+        stills: Sequence[Still],
+        expression_shapes: Shapes,
+        rng: np.random.Generator,
+        favoured: Collection[str] = (),
+    ) -> None:
         self._expression_shapes, self._rng = expression_shapes, rng
-        self._stills = {corpus: [still for still in stills if still.corpus == corpus] for corpus in CORPUS_SHARES}
-        self._heads = [still for still in stills if still.corpus != "pedfe" and _is_plain(still)]
+        calm = [still for still in stills if still.person in favoured and still.lacks(_LOOKALIKE_ACTIONS)]
+        drawn = [*stills, *calm * (FAVOUR - 1)]
+        self._stills = {corpus: [still for still in drawn if still.corpus == corpus] for corpus in CORPUS_SHARES}
+        self._heads = [still for still in drawn if still.corpus != "pedfe" and _is_plain(still)]
         people = {still.person for still in (*self._stills["pedfe"], *self._stills["london"], *self._heads)}
         self._resting_shapes = {person: _resting_shape(stills, person) for person in people}
 
@@ -96,6 +109,9 @@ class Studio:
             change = self._resting_shapes[head.person] - self._resting_shapes[still.person]
             change[portraits.LOWER_LIP_EDGE] = change[portraits.UPPER_LIP_EDGE]  # closed lips stay closed
             shape = shape + rng.uniform(0.3, 1) * change
+        if still.lacks(_THINNING_ACTIONS) and self._takes("other lips"):
+            gain = rng.uniform(-0.3, 0.9)  # age thins the lips
+            shape = portraits.fuller_lips(shape, gain * rng.uniform(0.7, 1.3), gain * rng.uniform(0.6, 1))
         if still.lacks(_BROW_ACTIONS) and self._takes("brow action"):
             mix, added = portraits.brow_action(rng)
             shape, codes = shape + portraits.offsets_of(mix, self._expression_shapes, rng), codes | added
@@ -129,6 +145,7 @@ class Studio:
             "other brows": traits.with_other_brows,
             "make-up": traits.with_make_up,
             "dark skin": traits.with_darker_skin,
+            "two-toned lips": traits.with_two_toned_lips,
             "beard": traits.with_beard,
             "fringe": traits.with_fringe,
             "glasses": traits.with_glasses,

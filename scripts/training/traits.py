@@ -1,20 +1,39 @@
 """What varies between faces and is no action: skin, hair, glasses and occlusions. Also the furrows of actions."""
 
+import string
+
 import cv2
 import numpy as np
 
-from training.portraits import LIPS, OVAL, SIZE, Portrait, blur, mottle, polygon, ramp, strokes
+from training.portraits import (
+    LIPS,
+    LOWER_LIP_EDGE,
+    OVAL,
+    SIZE,
+    UPPER_LIP_EDGE,
+    Portrait,
+    blur,
+    mottle,
+    polygon,
+    ramp,
+    strokes,
+)
 
 _EYES = [[33, 160, 158, 133, 153, 144], [263, 387, 385, 362, 380, 373]]
 _BROWS = [[70, 63, 105, 66, 107, 55, 65, 52, 53, 46], [300, 293, 334, 296, 336, 285, 295, 282, 283, 276]]
 _MOUTH_OPENING = [78, 81, 13, 311, 308, 402, 14, 178]
 _NOSE_FOLDS = [[209, 129, 203, 206], [429, 358, 423, 426]]
-# Lines that come with age, by the vertices that they pass: from the nose to the mouth, down the chin, under the eyes.
+# Lines that come with age, by the vertices that they pass: from the nose to the mouth, down the chin, under the eyes,
+# beside them, across the chin, and down the cheeks.
 _AGE_LINES = [
     [[129, 203, 206, 216, 212], [358, 423, 426, 436, 432]],
     [[57, 202, 210], [287, 422, 430]],
     [[233, 231, 230, 229, 228], [453, 451, 450, 449, 448]],
     [[128, 121, 120, 119, 118], [357, 350, 349, 348, 347]],
+    [[61, 43, 204, 211, 170], [291, 273, 424, 431, 395]],
+    [[130, 35, 143], [226, 111, 116], [359, 265, 372], [446, 340, 345]],
+    [[194, 83, 18, 313, 418]],
+    [[205, 207, 214, 135], [425, 427, 434, 364]],
 ]
 # The vertices at which a cover is aimed. Most are near the mouth.
 _COVER_CENTRES = [13, 13, 13, 17, 152, 4, 168, 168, 9, 151, 159, 386, 205, 425]
@@ -83,6 +102,26 @@ def with_make_up(face: Portrait, rng: np.random.Generator) -> Portrait:
     return face.painted(lipstick, rng.random() * lips).shaded(1 - liner)
 
 
+def with_two_toned_lips(face: Portrait, rng: np.random.Generator) -> Portrait:
+    """A dark outline and upper lip, and a lower lip that is pink or glossy within: closed, they can pass for open."""
+    vertices, skin = face.vertices, face.skin_colour()
+    upper_border, lower_border = vertices[LIPS[:11]], vertices[[LIPS[0], *LIPS[:9:-1]]]
+    upper_edge, lower_edge = vertices[UPPER_LIP_EDGE], vertices[LOWER_LIP_EDGE]
+    upper_lip = polygon(np.vstack([upper_border, upper_edge[::-1]]))
+    outline = strokes([upper_border, lower_border], rng.uniform(1, 3), rng.uniform(0.7, 1.5))
+    darker = face.shaded((1 - rng.uniform(0, 0.4) * upper_lip) * (1 - rng.uniform(0, 0.45) * outline))
+
+    towards_border = lower_border - lower_edge
+    inner_end = lower_edge + rng.uniform(0.5, 0.9) * towards_border
+    inner_lip = polygon(np.vstack([(lower_edge + 0.15 * towards_border)[1:-1], inner_end[-2:0:-1]]), 1)
+    pink = skin[0] * rng.uniform(0.9, 1.45) * np.array([1, 0.6, 0.62]) * rng.normal(1, [0, 0.06, 0.08])
+    two_toned = darker.painted(pink, rng.uniform(0.1, 0.8) * inner_lip)
+
+    ridge = (lower_edge + rng.uniform(0.3, 0.6) * towards_border)[3:-3]
+    gloss = strokes([ridge], rng.uniform(1, 2.5), 0.8) * (0.6 + 0.5 * mottle(rng, 30, 70)).clip(0, 1)
+    return two_toned.painted(np.full(3, min(1.6 * skin[0], 255)), rng.uniform(-0.4, 0.7, 1).clip(0) * gloss)
+
+
 def with_beard(face: Portrait, rng: np.random.Generator) -> Portrait:
     moustache = [2, 326, 391, 410, 287, 409, 269, 0, 39, 185, 57, 186, 165, 97]
     goatee = [2, 391, 436, 432, 430, 378, 152, 149, 210, 212, 216, 165]
@@ -125,6 +164,7 @@ def lens_outlines(face: Portrait, rng: np.random.Generator) -> list[np.ndarray]:
 
 def random_cover(face: Portrait, rng: np.random.Generator) -> Covered:
     covers = [hand, hand, hand, hand, microphone, microphone, board, board, board, mask, sunglasses, picture_edge]
+    covers += [caption, caption, cap, cap, cap, headband, headset, headset]
     return covers[rng.integers(len(covers))](face, rng)
 
 
@@ -184,6 +224,67 @@ def sunglasses(face: Portrait, rng: np.random.Generator) -> Covered:
     return _paint_cover(face, rng.uniform(5, 35, 3), opacity, 1 + 0.4 * mottle(rng, 16))
 
 
+def caption(face: Portrait, rng: np.random.Generator) -> Covered:
+    """A line of outlined text across the lips, or anywhere from the nose to below the chin."""
+    letters = [*string.ascii_lowercase * 3, *string.ascii_uppercase, *" " * 16]
+    text = "".join(rng.choice(letters, 60))
+    height = rng.uniform(0.18, 0.5) * face.eye_distance
+    lips = face.vertices[[13, 14], 1].mean()
+    middle = lips + face.eye_distance * (rng.normal(0, 0.1) if rng.random() < 0.65 else rng.uniform(-0.6, 1.3))
+    font = int(rng.choice([cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_COMPLEX]))
+    scale = cv2.getFontScaleFromHeight(font, round(height))
+    canvas = np.zeros((SIZE, SIZE), np.uint8)
+    corner = (-int(rng.integers(20)), round(middle + 0.35 * height))
+    cv2.putText(canvas, text, corner, font, scale, (255,), int(rng.integers(1, 3)), cv2.LINE_AA)
+    tilt = cv2.getRotationMatrix2D((SIZE / 2, middle), rng.normal(0, 4), 1)
+    ink = cv2.warpAffine(canvas, tilt, (SIZE, SIZE)) / np.float32(255)
+    outline = cv2.dilate(ink, np.ones((3, 3), np.uint8))
+    colours = [(255, 255, 255), (255, 255, 255), (250, 230, 40), rng.uniform(100, 255, 3)]
+    written = face.painted(np.zeros(3), rng.uniform(0.5, 1) * outline)
+    written = written.painted(np.array(colours[rng.integers(len(colours))]), ink)
+    # What shows between the letters, and just above and below them, is too little to judge by.
+    return written, cv2.dilate(outline, np.ones((5, 15), np.uint8))
+
+
+def cap(face: Portrait, rng: np.random.Generator) -> Covered:
+    """A cap or a woollen hat, pulled over the brows or worn above them."""
+    x, y = face.around(168)
+    brows = (face.vertices[[105, 334, 107, 336], 1].mean() - face.vertices[168, 1]) / face.eye_distance
+    lowest = brows + (rng.uniform(0.1, 0.28) if rng.random() < 0.45 else -rng.uniform(0.04, 0.35))
+    edge = y + float(rng.normal(0, 0.04)) * x - rng.uniform(-0.06, 0.12) * x**2
+    dome = (x / rng.uniform(1.2, 1.6)) ** 2 + ((y - float(lowest)) / rng.uniform(1.3, 2)) ** 2
+    opacity = ramp(edge, lowest + 0.015, lowest - 0.015) * ramp(dome, 1.03, 0.97)
+    under_peak = ramp(edge, lowest + rng.uniform(0.1, 0.7), lowest) * ramp(dome, 1.03, 0.97)
+    shadowed = face.shaded(1 - rng.uniform(0, 0.6) * under_peak)
+    return _paint_cover(shadowed, _any_colour(rng), opacity, _cloth(rng))
+
+
+def headband(face: Portrait, rng: np.random.Generator) -> Covered:
+    """A band or a bar, over the brows alone or above them."""
+    x, y = face.around(9)
+    half_height = rng.uniform(0.12, 0.35)
+    lowest = rng.uniform(0.1, 0.32) if rng.random() < 0.75 else -rng.uniform(0.2, 0.4)
+    from_middle = np.abs(y + float(rng.normal(0, 0.04)) * x - (lowest - half_height))
+    half_width = rng.uniform(1.1, 3)
+    opacity = ramp(from_middle, half_height + 0.01, half_height - 0.01) * ramp(np.abs(x), half_width, half_width - 0.03)
+    colour = _any_colour(rng) if rng.random() < 0.6 else np.full(3, rng.uniform(190, 255))
+    return _paint_cover(face, colour, opacity, _cloth(rng))
+
+
+def headset(face: Portrait, rng: np.random.Generator) -> Covered:
+    """A visor for virtual reality, from the forehead to the nose, with a front plate of another shade."""
+    x, y = face.around(168)
+    top, bottom = -rng.uniform(0.45, 0.9), rng.uniform(0.35, 0.8)
+    across = (x - float(rng.normal(0, 0.08))) / rng.uniform(1.15, 1.6)
+    down = (2 * y - top - bottom) / (bottom - top)
+    squareness = rng.uniform(3, 14)
+    outwards = (np.abs(across) ** squareness + np.abs(down) ** squareness) ** (1 / squareness)
+    opacity = ramp(outwards, 1.02, 0.98)
+    plate = ramp(outwards - rng.uniform(0.7, 0.9), 0.02, 0)
+    relief = 1 + rng.uniform(-0.6, 0.8) * plate + rng.uniform(0, 0.15) * mottle(rng, 6)
+    return _paint_cover(face, _any_colour(rng), opacity, relief)
+
+
 def picture_edge(face: Portrait, rng: np.random.Generator) -> Covered:
     """Beyond the picture, the tracker's windows are black."""
     x, y = face.around(rng.choice([13, 2, 17, 152]) if (below := rng.random() < 0.65) else rng.choice([151, 9, 168, 6]))
@@ -218,6 +319,11 @@ def _paint_cover(face: Portrait, colour: np.ndarray, opacity: np.ndarray, relief
     """Paint the cover with its own light and shade, and its shadow on the face."""
     shadowed = face.shaded(1 - 0.3 * np.roll(blur(opacity, 4), 3, axis=0))
     return shadowed.painted(colour, opacity).shaded(1 + (relief - 1) * opacity), opacity
+
+
+def _cloth(rng: np.random.Generator) -> np.ndarray:
+    """Light and shade that is plain, folded or finely knitted."""
+    return 1 + rng.choice([0, 0.08, 0.25]) * mottle(rng, int(rng.integers(4, 150)), int(rng.integers(4, 150)))
 
 
 def _any_colour(rng: np.random.Generator) -> np.ndarray:

@@ -80,20 +80,13 @@ def logits_with_a_bar(face, mesh, vertex, grey):
     [
         *((13, "mouth", "brows", grey) for grey in (20, 230)),
         *((168, "eyes", "mouth", grey) for grey in (20, 230)),
-        (9, "brows", "mouth", 20),
+        *((9, "brows", "mouth", grey) for grey in (20, 230)),
     ],
 )
 def test_a_bar_covers_its_own_region(sample_face, resting, vertex, hidden, clear, grey):
     logits = logits_with_a_bar(sample_face, resting, vertex, grey)
     assert logits[f"{hidden}_covered"] > 0
     assert logits[f"{clear}_covered"] < 0
-
-
-def test_a_white_bar_across_the_brows_scores_no_lower_than_documented(sample_face, resting):
-    """The aim is above 0; see docs/validation.md."""
-    logits = logits_with_a_bar(sample_face, resting, 9, 230)
-    assert logits["brows_covered"] > -0.58
-    assert logits["mouth_covered"] < 0
 
 
 def test_the_weights_are_small():

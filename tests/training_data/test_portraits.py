@@ -53,12 +53,20 @@ def test_a_graft_fills_the_black_and_keeps_the_face(face):
 
 
 @pytest.mark.parametrize(
-    ("cover", "hidden", "clear"), [(traits.mask, "mouth", "eyes"), (traits.sunglasses, "eyes", "mouth")]
+    ("cover", "hidden", "clear"),
+    [(traits.mask, "mouth", "eyes"), (traits.sunglasses, "eyes", "mouth"), (traits.headset, "brows", "mouth")],
 )
 def test_a_cover_reports_what_it_hides(face, cover, hidden, clear):
     _, opacity = cover(face, np.random.default_rng(0))
     assert traits.share_hidden(opacity, face.vertices[REGIONS[hidden][0]]) > 0.9
     assert traits.share_hidden(opacity, face.vertices[REGIONS[clear][0]]) < 0.1
+
+
+def test_fuller_lips_keep_their_gap_and_their_corners(face):
+    moved = portraits.fuller_lips(face.shape, 0.5, 0.5) - face.shape
+    assert moved[0, 1] < -0.02
+    assert moved[17, 1] > 0.02
+    assert moved[[13, 14, 61, 291]] == pytest.approx(0, abs=0.005)
 
 
 def test_shapes_move_the_parts_that_they_name(shared):
