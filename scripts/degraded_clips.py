@@ -22,7 +22,7 @@ _FULL_EYE_DISTANCE = 72  # pixels; the tracker's view of a face has 56, so a lar
 _COMPRESSED_EYE_DISTANCE = 40
 _PICTURE_SIDE = 5  # eye distances
 _MAX_SECONDS = 7
-_USUAL_CRF = 23
+_USUAL_CRF, _WEB_CRF = 23, 30  # a small face mostly comes in a call or a web video
 _RARE_EMOTIONS = ("ds", "ts", "rs")  # PEDFE's posed disgust, sadness and anger show what talk seldom does
 _SKIN_REACH = 0.12  # eye distances over which the mesh's depth is spread
 _DEPTH_SHRINK = 4  # the depth is worked out on a grid that is this much coarser than the picture
@@ -89,7 +89,7 @@ def degraded(full: Path, degradation: Degradation, eye_distance: float) -> Path 
         case "size" if amount > eye_distance:
             return None
         case "size":
-            filters = scaled(amount)
+            filters, quality = scaled(amount), _WEB_CRF
         case "blur":
             filters = f"gblur=sigma={amount * eye_distance}:steps=3"
         case "compression":

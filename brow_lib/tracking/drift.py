@@ -72,10 +72,9 @@ class OffsetSolver:
         times = np.array(self._times)
         links = np.frombuffer(self._links, np.float32).reshape(len(times), 2, -1, 4)
         covered = np.frombuffer(self._covered, bool).reshape(len(times), -1)
-        waits = np.diff(times) * np.where(is_repeat[1:], _REPEAT_WEIGHT, 1)
-        # The time that each key frame stands for:
-        seconds = np.gradient(np.append(0, np.cumsum(waits))).clip(max=1) if len(times) > 1 else np.ones(1)
-        to_mesh = seconds[:, None] / np.where(covered, _COVERED_SECONDS, self._time_constant) ** 2
+        seconds = _seconds_stood_for(np.diff(times))
+        new_seconds = _seconds_stood_for(np.diff(times) * np.where(is_repeat[1:], _REPEAT_WEIGHT, 1))
+        to_mesh = new_seconds[:, None] / np.where(covered, _COVERED_SECONDS, self._time_constant) ** 2
         sites = range(len(self._time_constant))
         return np.stack([_solve_site(links[:, :, site], seconds, to_mesh[:, site]) for site in sites], axis=1)
 
@@ -108,6 +107,11 @@ class OffsetSolver:
         corners = (sites.round().astype(int) - _TILE // 2).clip(0, VIEW_SIZE - _TILE)
         self._tiles[slot] = [view[top : top + _TILE, left : left + _TILE] for left, top in corners.tolist()]
         self._in_tile[slot], self._patches[:, slot], self._kept_at[slot] = sites - corners, looks, time
+
+
+def _seconds_stood_for(waits: np.ndarray) -> np.ndarray:
+    """By each key frame, given the waits between them."""
+    return np.gradient(np.append(0, np.cumsum(waits))).clip(max=1) if len(waits) else np.ones(1)
 
 
 def _solve_site(links: np.ndarray, seconds: np.ndarray, to_mesh: np.ndarray) -> np.ndarray:

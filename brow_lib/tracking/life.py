@@ -1,7 +1,5 @@
 """Telling a person from a picture of one: a portrait on the wall, a slide, or a profile picture."""
 
-from heapq import nlargest
-
 import numpy as np
 
 from brow_lib.core.points import TEN_POINTS
@@ -9,7 +7,7 @@ from brow_lib.tracking.appearance import CODED_ACTIONS, measure_appearance
 from brow_lib.tracking.flow import coarse_flow, patches, site_offsets, texture
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.sites import SITE_INDICES, SITES
-from brow_lib.tracking.windows import untransform
+from brow_lib.tracking.windows import Window, untransform
 
 # In eye distances, of motion that no move of a flat picture explains. The mesh is the noisier.
 _MIN_MESH_MOTION, _MIN_SKIN_MOTION = 0.015, 0.01
@@ -26,27 +24,30 @@ class Life:
     def __init__(self) -> None:
         self.is_shown = False
         self._first: _Look | None = None  # of the present shot
-        self._shifts: list[float] = []  # how far the face has got in each shot
+        self._origin: Window | None = None
 
-    def start_shot(self) -> None:
+    def start_shot(self, was_moving: bool = False) -> None:
+        """A face that was lost on the move may have gone on to where it is found again."""
         self._first = None
+        if not was_moving:
+            self._origin = None
 
     def see(self, sighting: Sighting) -> None:
         if self.is_shown:
             return
-        if self._first is None:
+        self._origin = self._origin or sighting.mesh.view
+        if sighting.mesh.view.distance_to(self._origin) > _MAX_SHIFT:
+            self.is_shown = True
+        elif self._first:
+            self.is_shown = self._first.differs_from(sighting)
+        else:
             self._first = _Look(sighting)
-            self._shifts.append(0.0)
-            return
-        self._shifts[-1] = max(self._shifts[-1], sighting.mesh.view.distance_to(self._first.view))
-        self.is_shown = sum(nlargest(2, self._shifts)) > _MAX_SHIFT or self._first.differs_from(sighting)
 
 
 class _Look:
     """All that is measured of a face in one picture, whether it is the one that is followed or not."""
 
     def __init__(self, sighting: Sighting) -> None:
-        self.view = sighting.mesh.view
         self._points = _points_in_view(sighting)
         self._texture = texture(sighting.grey)
         self._sites = self._points[SITE_INDICES] + site_offsets(SITES)

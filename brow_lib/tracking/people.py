@@ -265,7 +265,7 @@ class _Recording:
             face=person.number,
             faces=tuple(other.seen for other in self.people.numbered),
         )
-        return without_stills(track, changes)
+        return without_stills(track, changes, person.life.is_shown)
 
 
 def _moments(frames: Iterable[Frame], defer: Defer) -> Iterator[Moment]:

@@ -33,7 +33,7 @@ _MAX_SLIDE = 0.07  # window sides between the mesh and where a reliable tracker 
 _MAX_JUMP = 0.1  # widths of the view that a face may move between two frames, besides what its speed explains
 _BLUR_SPEED, _MAX_SPEED_GAIN = 0.6, 3.0  # view widths a second: a head that blurs; one that starts with a jerk
 # Someone who dashes off, in view widths a second, can leave the mesh on whomever they hid.
-_DASH_SPEED, _MIN_DASH_SIMILARITY = 2.0, 0.25
+_DASH_SPEED, _MIN_DASH_SIMILARITY = 1.0, 0.25
 _MIN_APART = 0.6  # window sides between two faces, below which one may hide the other
 _MIN_SWAP_MARGIN = 0.1  # a face is a neighbour's if its similarity to them is higher by this much
 
@@ -141,8 +141,8 @@ class Person:
             return
         self.tracker.start(sighting, self._detector(sighting) if self._detector else None)
         self._detector = None
+        self.life.start_shot(was_moving=self.speed > _BLUR_SPEED)
         self._usual_score, self.speed = sighting.mesh.score, 0.0
-        self.life.start_shot()
         self._keep(sighting, visibility, moment)
 
     def follow(self, moment: Moment, others: Sequence["Person"]) -> None:
@@ -162,7 +162,8 @@ class Person:
         is_due = moment.is_key
         if self.changes.padded_step > KEY_INTERVAL:  # each new picture is then a key frame, as in the camera's own file
             is_due = not self.changes.is_repeat
-        if can_wait and (not is_due or self.tracker.is_still()):
+        is_dashing = self.speed > _DASH_SPEED
+        if can_wait and (not is_due or (not is_dashing and self.tracker.is_still())):
             self.window = window
             return
         sighting = Sighting(frame, mesh := self._fit(frame, window))
@@ -175,7 +176,7 @@ class Person:
         near = [other for other in others if other is not self and other.window.distance_to(self.window) < _MIN_APART]
         if unreliable and self._is_cut(before, moment.previous, sighting):
             return self.lose(cut_off=True)
-        if self.speed > _DASH_SPEED and self.gallery.similarity(sighting) < _MIN_DASH_SIMILARITY:
+        if is_dashing and self.number and self.gallery.similarity(sighting) < _MIN_DASH_SIMILARITY:
             return self.lose(cut_off=True)
         if near and self._may_be_a_neighbour(sighting, visibility, near):
             return self.lose(cut_off=True)

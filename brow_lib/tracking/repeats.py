@@ -27,6 +27,7 @@ _MIN_CHANGE, _MIN_PLAIN_CHANGE, _MIN_JUMP, _MIN_CUT = 0.35, 2.0, 5.0, 15.0
 # An encoder goes on sharpening a repeated picture: by less than this share of the change that brought it,
 _REPEAT_SHARE = 0.15
 _MAX_SHARPENING, _SHARPENING_SECONDS = 1.0, 0.35  # and in any case by so many grey levels, for so long
+_PADDING_SHARE = 0.25  # of a plain change; a frame just before it that changed by less was a repeat
 _JUMP_RATIO = 2.0  # times the change in the frames after; a movement that starts from rest gathers speed
 _FRAMES_AFTER = 2  # with which a jump is compared
 
@@ -109,7 +110,7 @@ def picture_rates(times: np.ndarray, changes: np.ndarray) -> np.ndarray:
 
 def _pictures_before(shown: np.ndarray, times: np.ndarray, changes: np.ndarray) -> np.ndarray:
     """For each of the rows `shown`, the row in which the picture before it first appeared."""
-    least = _REPEAT_SHARE * changes[shown]
+    least = _PADDING_SHARE * changes[shown]
     before = shown - 1
     while (is_repeat := (changes[before] < least) & (times[shown] - times[before] < _MAX_WAIT)).any():
         before -= is_repeat
@@ -127,15 +128,14 @@ def fill_padding(rows: np.ndarray, times: np.ndarray, changes: np.ndarray, rates
             rows[first:last] = rows[first] + progress * (rows[last] - rows[first])
 
 
-def without_stills(track: Track, changes: np.ndarray) -> Track:
-    """The track with a gap for each freeze, and for each still picture that stands in for the person."""
+def without_stills(track: Track, changes: np.ndarray, is_living: bool) -> Track:
+    """The track with a gap for each freeze, and for each still picture that stands in for a living person."""
     if track.tracked.sum() < _MIN_LIVE_PICTURES:
         return track
     stills = _still_pictures(track, changes)
-    if track.tracked.sum() - stills.sum() < _MIN_LIVE_PICTURES:
-        # A face that is only a picture has its points, but shows no movement at any rate.
-        rate = np.where(track.tracked, 0, np.nan).astype(np.float32)
-        return replace(track, signals={**track.signals, PICTURE_RATE: rate}) if stills.any() else track
+    if not is_living:  # a face that is only a picture has its points, but can show no movement
+        rates = np.where(stills, 0, track.signals[PICTURE_RATE]).astype(np.float32)
+        return replace(track, signals={**track.signals, PICTURE_RATE: rates})
     frozen = np.zeros(len(track), bool)
     for held, resumed in _freezes(track, changes):
         frozen[min(held + 1, resumed - 1) : resumed] = True  # where frames were skipped, the held one is the gap
