@@ -51,6 +51,7 @@ def read_stills(shared: Path, work: Path) -> Stills:
     coded = coded.merge(graded.filter(regex="^(set|clip|frame)$|_grade"), "left", STILL)
     codes = pd.concat([coded, graded[graded["set"] == "fairface"]], ignore_index=True)
     codes["person"] = codes["set"] + codes["clip"].map(number_in).astype(str)
+    codes["person"] = codes["person"].mask(codes["set"] == "fairface", codes["clip"])  # each photo is of someone else
     codes["fold"] = list(map(fold_of, codes["set"], codes["clip"]))
     places = {"pedfe": "pedfe/clips/{}.avi", "fairface": "faces/fairface/{}.jpg"}
     sources = {

@@ -24,6 +24,8 @@ _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = (0.5, 1.0, 0.3), 0.25
 _GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3
 _CALLED_AT = 1 / 3  # the probability that a score of 0.5 stands for; F1 is best at half of what it can reach
+# The lips are parted in four of five stills of talk. At a third, most doubtful closed mouths would be called open.
+_CALLED_LATER = {"AU25": 0.55}
 _WORTH = {"natural": 1.0, "pedfe": 0.5, "fairface": 0.5}  # of a still; users' footage is most like the first
 
 
@@ -54,7 +56,8 @@ def fit(stills: Stills, faces: Departures, training: np.ndarray) -> dict[str, An
         action, present = ACTIONS[code], stills.codes[code].to_numpy()
         of_stills = cues(action, faces, action.movement(faces))
         rows = training & np.isfinite(present) & np.isfinite(of_stills).all(axis=1)
-        numbers["calibrations"][code] = _joined(of_stills[rows], present[rows], stills.codes["set"][rows])
+        called_at = _CALLED_LATER.get(code, _CALLED_AT)
+        numbers["calibrations"][code] = _joined(of_stills[rows], present[rows], stills.codes["set"][rows], called_at)
         # A photo has no movement, so only PEDFE can tell what that says of the grade.
         grades = stills.codes[f"{code}_grade"].to_numpy()
         rows = training & is_pedfe & np.isfinite(grades) & np.isfinite(of_stills).all(axis=1)
@@ -103,7 +106,7 @@ def _fit_allowances(stills: Stills, faces: Departures, training: np.ndarray) -> 
     return Allowances(*(float(f"{value:.3g}") for value in start * np.exp(changes)))
 
 
-def _joined(of_stills: np.ndarray, present: np.ndarray, sets: pd.Series) -> dict[str, Any]:
-    """Shifted so that 0.5 decides."""
+def _joined(of_stills: np.ndarray, present: np.ndarray, sets: pd.Series, called_at: float) -> dict[str, Any]:
+    """Shifted so that a score of 0.5 stands for the probability `called_at`."""
     fit = fit_calibration(of_stills, present, sets.map(_WORTH).to_numpy(), _USUAL_WEIGHTS, _WEIGHT_DOUBT)
-    return {"weights": list(fit.weights), "bias": round(float(fit.bias - logit(_CALLED_AT)), 3)}
+    return {"weights": list(fit.weights), "bias": round(float(fit.bias - logit(called_at)), 3)}

@@ -83,7 +83,7 @@ def main(shared: Path, work: Path) -> None:
         "stills": by_footage,
         "natural": score_events.with_rates(score_events.natural_matches(video, shared), ["action"]),
         "intensity": intensity_agreement(stills, {KINDS["video"]: graded, KINDS["points"]: graded_by_points}),
-        "groups": by_age_and_skin(stills, by_score, shared),
+        "groups": by_age_and_skin(stills, by_score[1], shared),
         "genki": score_events.genki(shared / "genki", work),
         "speech": score_events.speech(video),
         "buhmap": score_events.buhmap(shared / "buhmap"),

@@ -22,6 +22,8 @@ FOOTAGE = {
     "over fifty": "over fifty|older",
     "dim light": "dim|low light|dark film",
 }
+_AGE_GROUPS = {"0-2": "under 10", "3-9": "under 10", "60-69": "60 and over", "70+": "60 and over"}
+_RESAMPLES = 4000
 
 Calls = tuple[pd.DataFrame, pd.DataFrame]  # a row a still and a column an action: the score, and whether it is called
 
@@ -54,26 +56,77 @@ def intensity_agreement(stills: Stills, intensities: Mapping[str, pd.DataFrame])
     return pd.DataFrame(rows)
 
 
-def by_age_and_skin(stills: Stills, calls: Calls, shared: Path) -> pd.DataFrame:
-    """F1 pooled over the actions, on FairFace. Its label of race, which a third have, stands in for skin."""
-    codes = stills.codes.loc[stills.codes["set"] == "fairface"]
-    about = (
-        pd.read_csv(shared / "faces/fairface.csv", index_col="file").loc[codes["clip"] + ".jpg"].set_axis(codes.index)
-    )
-    is_old, is_young, is_dark = (
-        about["age"].isin(["60-69", "70+"]),
-        about["age"].isin(["0-2", "3-9"]),
-        about["race"].isin(["Black", "Indian"]),
-    )
-    groups = {"under 10": is_young, "10 to 59": ~is_old & ~is_young, "60 and over": is_old}
-    groups |= {"Black or Indian": is_dark, "other labelled groups": about["race"].notna() & ~is_dark}
+def by_age_and_skin(stills: Stills, called: pd.DataFrame, shared: Path) -> pd.DataFrame:
+    """A row for each group and action: its false calls, beside those of the others in the same footage and grouping.
+
+    `pooled_f1` is the group's, over all the actions.
+    """
     rows = []
-    for group, chosen in groups.items():
-        truth, called = codes.loc[chosen, stills.actions], calls[1].loc[chosen[chosen].index]
-        f1 = f1_score(truth.to_numpy()[truth.notna()], called.to_numpy()[truth.notna()])
-        false = {f"false_{code}": called[code][truth[code] == 0].mean() for code in ("AU4", "AU7", "AU17")}
-        rows.append({"group": group, "photos": chosen.sum(), "pooled_f1": f1} | false)
+    for (footage, grouping), groups in _groups(stills.codes, shared).items():
+        codes = stills.codes.loc[groups.index]
+        for group in sorted(groups.unique()):
+            is_member = groups == group
+            truth = codes.loc[is_member, stills.actions]
+            is_coded = truth.notna().to_numpy()
+            f1 = f1_score(truth.to_numpy()[is_coded], called.loc[truth.index, stills.actions].to_numpy()[is_coded])
+            for code in stills.actions:
+                absent = codes.index[codes[code] == 0]
+                names = {"footage": footage, "grouping": grouping, "group": group, "action": code}
+                rates = false_calls(called[code][absent], is_member[absent], codes["person"][absent])
+                rows.append(names | rates | {"pooled_f1": f1})
     return pd.DataFrame(rows)
+
+
+def false_calls(called: pd.Series, is_member: pd.Series, people: pd.Series) -> dict[str, float]:
+    """Of stills without an action: the share that is called in a group and in the others, and the difference.
+
+    A person's stills err together, so the difference's 95% interval comes from resampling people.
+    """
+    rng = np.random.default_rng(0)
+    inside, outside = called[is_member], called[~is_member]
+    differences = _resampled_rates(inside, people, rng) - _resampled_rates(outside, people, rng)
+    low, high = np.quantile(differences, [0.025, 0.975])
+    return {
+        "stills": len(inside),
+        "people": people[is_member].nunique(),
+        "false_rate": inside.mean(),
+        "others_rate": outside.mean(),
+        "difference": inside.mean() - outside.mean(),
+        "low": low,
+        "high": high,
+    }
+
+
+def _resampled_rates(called: pd.Series, people: pd.Series, rng: np.random.Generator) -> np.ndarray:
+    """The Bayesian bootstrap, with half a person who is always called and half a one who never is (Jeffreys' prior).
+
+    Without those two, a small group with no false call would seem certain to have none.
+    """
+    by_person = called.groupby(people).agg(["sum", "size"])
+    usual_size = by_person["size"].mean()
+    calls = [*by_person["sum"], usual_size, 0]
+    sizes = [*by_person["size"], usual_size, usual_size]
+    weights = rng.dirichlet([*np.ones(len(by_person)), 0.5, 0.5], _RESAMPLES)
+    return (weights @ calls) / (weights @ sizes)
+
+
+def _groups(codes: pd.DataFrame, shared: Path) -> dict[tuple[str, str], pd.Series]:
+    """Each still's group, by footage and grouping. FairFace's label of race, which a third have, stands in for skin."""
+    descriptions = pd.read_csv(shared / "natural/clips.csv", index_col="clip")["description"]
+    described = codes["clip"][codes["set"] == "natural"].map(descriptions)
+    is_dark = described.str.contains(FOOTAGE["dark skin"])
+    is_old = described.str.contains(FOOTAGE["over fifty"])
+
+    labels = pd.read_csv(shared / "faces/fairface.csv", index_col="file")
+    photos = codes["clip"][codes["set"] == "fairface"] + ".jpg"
+    races, ages = photos.map(labels["race"]).dropna(), photos.map(labels["age"])
+    is_black_or_indian = races.isin(["Black", "Indian"])
+    return {
+        ("natural", "skin"): is_dark.map({True: "dark or brown", False: "lighter"}),
+        ("natural", "age"): is_old.map({True: "over fifty", False: "younger"}),
+        ("fairface", "skin"): is_black_or_indian.map({True: "Black or Indian", False: "other labelled groups"}),
+        ("fairface", "age"): ages.map(_AGE_GROUPS).fillna("10 to 59"),
+    }
 
 
 def peer_calls(stills: Stills, shared: Path) -> dict[str, Calls]:

@@ -184,7 +184,10 @@ def lips_part(face: Departures) -> Displacement:
 def jaw_drop(face: Departures) -> Displacement:
     """The level is the chin's fall. The lips' gap is better evidence, less what a smile bares of the teeth."""
     gap = face.signals["mouth_opening"][:, None]
-    return Displacement(-face.moved("chin_height"), (gap - face.smiling / 2)[:, 0])
+    evidence = (gap - face.smiling / 2)[:, 0]
+    # Without the eyes and the nose, as under a headset, the mesh stretches the mouth by half, and a smile looks agape.
+    is_unscaled = (face.signals.get("eyes_covered", 0) > 0) & (face.signals.get("cheeks_covered", 0) > 0)
+    return Displacement(-face.moved("chin_height"), np.where(is_unscaled, np.nan, evidence))
 
 
 def eye_closure(face: Departures) -> Displacement:
