@@ -2,17 +2,17 @@
 
 import shutil
 import subprocess
-from functools import cache
 
 import pandas as pd
 import pytest
+from conftest import ROOT
 from score_stills import false_calls
 
 from brow_lib import track
 from brow_lib.tool.actions.measuring import frame_table, measure
+from brow_lib.tracking.appearance import REGIONS
 
 GRAIN = "noise=c0s=3:c0f=t"
-kept_track = cache(track)
 
 
 def made(folder, *arguments):
@@ -23,10 +23,6 @@ def made(folder, *arguments):
     encoding = ["-an", "-crf", "14", "-preset", "ultrafast", "-pix_fmt", "yuv420p"]
     subprocess.run(["ffmpeg", "-nostdin", "-v", "error", *arguments, *encoding, path], check=True)
     return track(path)
-
-
-def natural(shared, clip):
-    return kept_track(shared / f"natural/clips/{clip}.mp4")
 
 
 def frames_of(followed):
@@ -70,8 +66,9 @@ def test_smiles_under_a_headset_are_no_jaw_drops(shared, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("clip", ["c03", "c16", "c21", "c22", "c42", "c55", "c57", "c59"])
 def test_hats_fringes_beards_glasses_and_subtitles_hide_nothing(shared, clip):
-    frames = frames_of(natural(shared, clip))
-    assert frames[["AU1", "AU43", "AU12"]].notna().all(axis=None)
+    signals = track(shared / f"natural/clips/{clip}.mp4").signals
+    for region in REGIONS:
+        assert not (signals[f"{region}_covered"] > 0).any(), region
 
 
 def test_one_persons_many_stills_do_not_narrow_the_interval():
