@@ -39,6 +39,10 @@ HALVES = np.array([
      230, 450, 143, 372],  # under and beside the eyes
 ])
 # fmt: on
+# Lines of age pass for these actions. So each loses this many log-odds for each year that a face looks older than this.
+_LIKE_LINES_OF_AGE = {"AU4_appearance": 0.04, "AU7_appearance": 0.04, "AU17_appearance": 0.03}
+_UNLINED_AGE = 35
+_AGE_ALLOWANCES = np.array([_LIKE_LINES_OF_AGE.get(name, 0) for name in APPEARANCE_SIGNALS], np.float32)
 _RIGID_VERTICES = [33, 133, 362, 263, 168, 6, 197, 195, 4, 127, 234, 356, 454]  # eye corners, nose ridge and temples
 
 # Skin. Each region has its mesh vertex on either side, then half its width and height in eye distances.
@@ -136,7 +140,9 @@ def apply_head(head: Head, channels: np.ndarray, places: np.ndarray) -> np.ndarr
     at_sites = np.maximum(channels @ head["site_weights"] + head["site_bias"], 0)
     in_halves = at_sites.reshape(*at_sites.shape[:2], 1, -1) @ head["hidden_weights"]
     in_halves += places.reshape(len(HALVES), 1, -1) @ head["place_weights"] + head["hidden_bias"]
-    return np.maximum(in_halves, 0).ravel() @ head["output_weights"] + head["output_bias"]
+    logits = np.maximum(in_halves, 0).ravel() @ head["output_weights"] + head["output_bias"]
+    looks_aged = (channels.ravel() @ head["age_weights"] + head["age_bias"]).item()
+    return logits - _AGE_ALLOWANCES * max(looks_aged - _UNLINED_AGE, 0)
 
 
 def placing_of(vertices: np.ndarray) -> np.ndarray:

@@ -15,6 +15,7 @@ from brow_lib.core.tracks import Source
 from brow_lib.io.frames import Frame
 from brow_lib.tracking.flow import check_round_trip, coarse_flow, patches, site_offsets, texture
 from brow_lib.tracking.key_frames import SIGNALS, KeyFrame, KeyFrames
+from brow_lib.tracking.lips import lips_patch
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, VIEW_SIZE, Sighting
 from brow_lib.tracking.sites import (
     EYE_MEANS,
@@ -73,12 +74,14 @@ class FlowTracker:
     def follow(self, frame: Frame) -> Window | None:
         key = self._key
         assert key
-        view, before = texture(key.sighting.mesh.view.grey(frame, VIEW_SIZE)), self._sites
+        grey = key.sighting.mesh.view.grey(frame, VIEW_SIZE)
+        view, before = texture(grey), self._sites
         places = np.concatenate([before, EYE_MEANS @ before + _LID_OFFSET, self._lips])
         moved = coarse_flow(self._view, view, places, self._head_shift)
         self._sites, reliable = check_round_trip(self._view, view, before, moved[: len(SITES)])
         self._view, self._head_shift = view, HEAD_MEAN @ (self._sites - before)
         key.steps.append((frame.time, self._sites, self._opened((moved - places)[len(SITES) :])))
+        key.lips.append(self._lips_in(grey, key.sighting))
         self.needs_key_frame = bool(
             np.count_nonzero(reliable) < _MIN_RELIABLE_SHARE * len(SITES)
             or np.count_nonzero(reliable & _ON_BROW) < _MIN_RELIABLE_BROWS
@@ -107,11 +110,16 @@ class FlowTracker:
         self._lips = points[_LIP_INDICES] + _LIP_OFFSETS
         self._head = HeadMotion(as_complex(transform(self._sites, sighting.matrix)))
         eyes_and_mouth = patches(self._view, _EYES_MOUTH @ self._sites)
-        before, self._key = self._key, KeyFrame(sighting, self._view, self._sites, eyes_and_mouth, sighting.frame.time)
+        lips = [self._lips_in(sighting.grey, sighting)]
+        before = self._key
+        self._key = KeyFrame(sighting, self._view, self._sites, eyes_and_mouth, sighting.frame.time, lips)
         return partial(self._key_frames.rows, before, self._key)
 
     def finish(self, rows: np.ndarray, confirmed: np.ndarray, is_repeat: np.ndarray) -> None:
         self._key_frames.move_to_skin(rows, confirmed, is_repeat)
+
+    def _lips_in(self, grey: np.ndarray, key_sighting: Sighting) -> np.ndarray:
+        return lips_patch(grey, (self._lips - _LIP_OFFSETS).sum(axis=0) / 2, key_sighting.mesh.mirrored)
 
     def _opened(self, motion: np.ndarray) -> tuple[float, float]:
         """By how much the eyes and the mouth have opened, from the motion of the two lids and the two lips."""

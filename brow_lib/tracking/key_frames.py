@@ -20,6 +20,7 @@ from brow_lib.tracking.appearance import (
 )
 from brow_lib.tracking.drift import OffsetSolver
 from brow_lib.tracking.eyes import GAZE_SIGNALS, LIDS, measure_eyes
+from brow_lib.tracking.lips import parted_logits
 from brow_lib.tracking.mesh import VIEW_EYE_DISTANCE, Sighting
 from brow_lib.tracking.picture import PICTURE_SIGNALS, measure_picture
 from brow_lib.tracking.sites import (
@@ -46,6 +47,8 @@ _LID_INDICES, _IS_SITE = indices_of(*LIDS), np.isin(POINTS, SITES)
 _GAP_TOPS = indices_of(*both("upper_lid"), "upper_lip_inner")
 _GAP_BOTTOMS = indices_of(*both("lower_lid"), "lower_lip_inner")
 _COVER_COLUMNS = [APPEARANCE_SIGNALS.index(f"{region}_covered") for region in SITE_REGIONS]
+_PARTED_COLUMN = 3 * len(POINTS) + SIGNALS.index("AU25_appearance")
+_HEAD_SHARE = 0.3  # of AU25's appearance. The two together rank best, but the head errs more on full lips
 _MIN_COVERED_LOGIT = -2.0  # a clear face gives about -10
 _PICTURE_INTERVAL = 0.25  # seconds between measures of the picture's quality, which changes slowly
 
@@ -59,6 +62,7 @@ class KeyFrame:
     sites: np.ndarray
     patches: np.ndarray  # of the eyes and the mouth
     still_until: float  # the latest time at which the face was found unchanged
+    lips: list[np.ndarray]  # its own patch of them, and each step's
     # For each frame: its time, its sites, and by how many pixels the eyes and the mouth have opened since the last.
     steps: list[tuple[float, np.ndarray, tuple[float, float]]] = field(default_factory=list)
 
@@ -82,6 +86,7 @@ class KeyFrames:
     def __init__(self) -> None:
         self.placing: np.ndarray | None = None  # from the mesh's points to those that a user or a detector gave
         self._solver = OffsetSolver(SITE_TIME_CONSTANTS)
+        self._excess = 0.0
         self._view_to_picture = array("d")  # for each key frame, 2 x 2
         self._key_rows = array("q")  # its place among all the rows
 
@@ -103,6 +108,7 @@ class KeyFrames:
             rows = _rows_between(before, self._measures, later)
         else:
             rows = np.concatenate([later.points.ravel(), later.signals, later.openings])[None]
+        self._read_lips(rows, [*(before.lips[1:-1] if before else ()), key.lips[0]])
         self._measures = later
         self._view_to_picture.extend(sighting.matrix[:, :2].T.flat)
         self._key_rows.append(len(rows) + (self._key_rows[-1] if self._key_rows else -1))
@@ -119,6 +125,14 @@ class KeyFrames:
             at_keys = offsets[:, SITES.index(name)] if name in SITES else of_head
             for axis in (0, 1):
                 rows[confirmed, 3 * index + axis] += np.interp(numbers, self._key_rows, at_keys[:, axis])
+
+    def _read_lips(self, rows: np.ndarray, patches: list[np.ndarray]) -> None:
+        """AU25 follows the lips' own network. By how much the appearance head differs is known only at key frames."""
+        logits = parted_logits(shipped_head(), np.array(patches))
+        excess = rows[-1, _PARTED_COLUMN] - logits[-1]
+        excesses = np.linspace(self._excess, excess, len(rows) + 1)[1:]
+        rows[:, _PARTED_COLUMN] = logits + _HEAD_SHARE * excesses
+        self._excess = excess
 
     def _measure(
         self, sighting: Sighting, at_sites: tuple[np.ndarray, np.ndarray], appearance: np.ndarray, is_first: bool

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from sklearn.linear_model import Ridge
 from torch.nn.functional import binary_cross_entropy_with_logits, dropout, relu
 
 from brow_lib.tracking.appearance import CODED_ACTIONS, HALVES, REGIONS
@@ -25,6 +26,7 @@ MEMBERS, SITE_UNITS, HIDDEN_UNITS = 3, 20, 64
 _GRADE_STEPS, _FIRST_THRESHOLDS, GRADE_WEIGHT = torch.arange(2.0, 6), torch.tensor([0.7, 3.0, 5.5, 8.0]), 0.5
 EPOCHS, BATCH, LEARNING_RATE, WEIGHT_DECAY = 6, 128, 3e-3, 0.2
 SITE_DROPOUT, HIDDEN_DROPOUT = 0.2, 0.2
+_AGE_STRIDE, _AGE_PENALTY = 2, 3e4  # one shot of each sitting is enough
 _WHITENING_FLOOR = 0.1  # of a channel's variance; weaker directions are not blown up
 _PLACE_FLOOR = 0.003  # eye distances; likewise for a site that hardly moves
 
@@ -116,6 +118,16 @@ class Trainer:
             optimiser.step()
             schedule.step()
         return member.state_dict()
+
+
+def fit_age(channels: np.ndarray, ages: np.ndarray) -> dict[str, np.ndarray]:
+    """A ridge from the sites' channels to how old a face looks, on the examples whose age is known."""
+    rows = np.flatnonzero(np.isfinite(ages))[::_AGE_STRIDE]
+    inputs = channels[rows].reshape(len(rows), -1).astype(np.float32)
+    mean, spread = inputs.mean(axis=0), inputs.std(axis=0) + 1e-3
+    ridge = Ridge(_AGE_PENALTY).fit((inputs - mean) / spread, ages[rows])
+    weights = (ridge.coef_ / spread).astype(np.float32)
+    return {"age_weights": weights, "age_bias": np.array([ridge.intercept_ - mean @ weights], np.float32)}
 
 
 def _loss(logits: torch.Tensor, truths: torch.Tensor) -> torch.Tensor:

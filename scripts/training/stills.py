@@ -96,3 +96,11 @@ def dark_or_old(stills: Sequence[Still], shared: Path) -> set[str]:
     london = {still.person: still.portrait().skin_colour().mean() for still in stills if still.corpus == "london"}
     lightest = np.quantile(list(london.values()), _DARKEST_SHARE)
     return people | {person for person, brightness in london.items() if brightness <= lightest}
+
+
+def ages_of(people: np.ndarray, shared: Path) -> np.ndarray:
+    """In years, from the middle of FairFace's own ranges. NaN for anyone else."""
+    fairface = pd.read_csv(shared / "faces/fairface.csv")
+    years = fairface["age"].str.extract(r"(\d+)")[0].astype(float) + 5
+    by_person = years.set_axis([person_of("fairface", Path(file).stem) for file in fairface["file"]])
+    return pd.Series(people).map(by_person).to_numpy()

@@ -35,7 +35,6 @@ CHANCES = {
     "graft": 0.88,
     "retouched photo": 0.5,  # FairFace and SFHQ are varied as they are
     "other shape": 0.6,
-    "other lips": 0.4,
     "brow action": 0.3,
     "mouth action": 0.6,
     "turn": 0.8,
@@ -45,11 +44,12 @@ CHANCES = {
     "age": 0.3,
     "beard": 0.15,
     "dark skin": 0.25,
-    "two-toned lips": 0.35,
     "glasses": 0.14,
     "fringe": 0.12,
     "cover": 0.21,
 }
+# Only for the lips' own network. The head reads smiles and presses less well if it learns from these.
+LIP_CHANCES = {"other lips": 0.4, "two-toned lips": 0.35}
 
 
 class Studio:
@@ -59,7 +59,9 @@ class Studio:
         expression_shapes: Shapes,
         rng: np.random.Generator,
         favoured: Collection[str] = (),
+        varies_lips: bool = False,
     ) -> None:
+        self._chances = CHANCES | (LIP_CHANCES if varies_lips else dict.fromkeys(LIP_CHANCES, 0))
         self._expression_shapes, self._rng = expression_shapes, rng
         calm = [still for still in stills if still.person in favoured and still.lacks(_LOOKALIKE_ACTIONS)]
         drawn = [*stills, *calm * (FAVOUR - 1)]
@@ -69,7 +71,7 @@ class Studio:
         self._resting_shapes = {person: _resting_shape(stills, person) for person in people}
 
     def _takes(self, step: str) -> bool:
-        return self._rng.random() < CHANCES[step]
+        return self._rng.random() < self._chances[step]
 
     def _one_of(self, stills: Sequence[Still]) -> Still:
         return stills[int(self._rng.integers(len(stills)))]

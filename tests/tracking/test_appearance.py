@@ -1,13 +1,26 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
+import pandas as pd
 import pytest
 from ai_edge_litert.interpreter import Interpreter
 from conftest import ROOT
+from training.glances import with_glance, with_lowered_lids
+from training.stills import Still
 
 from brow_lib.io.downloads import face_model
 from brow_lib.io.frames import Frame
 from brow_lib.io.video import Video
-from brow_lib.tracking.appearance import APPEARANCE_SIGNALS, HALVES, REGIONS, measure_appearance, read_sites
+from brow_lib.tracking.appearance import (
+    APPEARANCE_SIGNALS,
+    CODED_ACTIONS,
+    HALVES,
+    REGIONS,
+    measure_appearance,
+    read_sites,
+)
+from brow_lib.tracking.eyes import measure_eyes
 from brow_lib.tracking.finding import find_faces
 from brow_lib.tracking.mesh import MESH_SIZE, Mesh, Sighting, fit_mesh, network
 
@@ -91,3 +104,44 @@ def test_a_bar_covers_its_own_region(sample_face, resting, vertex, hidden, clear
 
 def test_the_weights_are_small():
     assert (ROOT / "brow_lib/models/appearance.npz").stat().st_size < 2e6
+
+
+def eyes_of(portrait):
+    frame = Frame.from_rgb(0, 0, portrait.picture.clip(0, 255).astype(np.uint8))
+    mesh = find_faces(frame)[0]
+    lids, gaze = measure_eyes(Sighting(frame, mesh), *read_sites(mesh))
+    return lids[2:, 1] - lids[:2, 1], gaze
+
+
+class Fixed:
+    """In place of a random generator."""
+
+    def __init__(self, glance=(0, 0), side=None):
+        self.normal = lambda *_: np.array(glance)
+        self.uniform = lambda low, high: high
+        self.random = lambda: float(side is None)
+        self.choice = lambda *_: [side]
+
+
+@pytest.fixture(scope="module")
+def portrait(sample_face, resting):
+    """The sample clip is none of the pictures that the heads have learned from."""
+    codes = pd.Series({"set": "london", "clip": "1"})
+    codes = codes.reindex([*codes.index, *CODED_ACTIONS, *(f"{code}_grade" for code in CODED_ACTIONS)])
+    return Still.cut(Frame.from_rgb(0, 0, sample_face.photo), resting, codes).portrait()
+
+
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_gaze_follows_the_irises(portrait, mirrored):
+    def across(shift):
+        glancing = with_glance(portrait, Fixed((shift, 0)))
+        return eyes_of(replace(glancing, picture=glancing.picture[:, ::-1]) if mirrored else glancing)[1][0]
+
+    assert across(0.15) - across(-0.15) == pytest.approx(-0.3 if mirrored else 0.3, abs=0.17)
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_only_the_eye_that_shuts_is_narrowed(portrait, side):
+    shares = eyes_of(with_lowered_lids(portrait, Fixed(side=side)))[0] / eyes_of(portrait)[0]
+    assert shares[side] < 0.5
+    assert shares[1 - side] > 0.75

@@ -59,7 +59,7 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     jitter = _jitter(track, places)
     smoothing = dict.fromkeys(places, _smoothing(track, jitter))
     smoothing |= dict.fromkeys(from_picture, SMOOTHING)
-    smoothing |= dict.fromkeys(openings, QUICK_SMOOTHING)
+    smoothing |= dict.fromkeys([*openings, "AU25_appearance"], QUICK_SMOOTHING)
     smoothing["roll"] = _ROLL_SMOOTHING
     tables = _tables(track, places | from_picture | openings, smoothing)
 

@@ -44,7 +44,6 @@ CONDITIONS = (
     Condition("detail", True, "the face is heavily compressed"),
 )
 _NAMES = [condition.name for condition in CONDITIONS]
-_OF_PICTURE = ("noise", "sharpness", "detail")  # signals of the default tracker
 _SIGNS = np.array([1 if condition.more_is_better else -1 for condition in CONDITIONS])
 
 
@@ -64,10 +63,13 @@ class View:
     def of(cls, track: Track, times: np.ndarray, step: float, yaw: np.ndarray | None = None) -> Self:
         """`track` is a stretch without a gap, `step` the whole recording's, and `yaw` is given at `times`."""
 
+        if not step:  # the limits are those of events in video, and a photo's scores hold beyond them
+            return cls.at_rate(len(times), np.nan)
+
         def steadied(values: np.ndarray) -> np.ndarray:
             return _running_median(interpolate(track.times, values, times), _STEADY_FRAMES)
 
-        columns = {name: steadied(track.signals[name]) for name in _OF_PICTURE if name in track.signals}
+        columns = {name: steadied(values) for name, values in _of_picture(track).items()}
         columns["eye_distance"] = steadied(eye_distances(track))
         columns[PICTURE_RATE] = interpolate(track.times, _picture_rates(track, step), times)
         if yaw is not None and "nose_tip" in track.names:  # the ten points tell little of a turn
@@ -91,7 +93,7 @@ class View:
         of_action = limits()[level].get(code, {})
         bounds = np.array([of_action.get(name, np.nan) for name in _NAMES])
         is_beyond = _SIGNS * (self.values - bounds) < 0
-        if code in _SPEECH_SHAPES and len(self.values) > 1:
+        if code in _SPEECH_SHAPES:
             is_beyond |= self.beyond("speech", level)
         return is_beyond
 
@@ -111,9 +113,21 @@ def eye_distances(track: Track) -> np.ndarray:
     return np.where(distances > _MIN_PIXELS, distances, np.nan)
 
 
+def _of_picture(track: Track) -> dict[str, np.ndarray]:
+    """What the default tracker says of the picture. The flat sides of a cover would pass for blur and compression."""
+    is_covered = np.zeros(len(track), bool)
+    for name, values in track.signals.items():
+        if name.endswith("_covered"):
+            is_covered |= values > 0
+    signals = {name: track.signals[name] for name in ("noise", "sharpness", "detail") if name in track.signals}
+    return {
+        name: values if name == "noise" else np.where(is_covered, np.nan, values) for name, values in signals.items()
+    }
+
+
 def _picture_rates(track: Track, step: float) -> np.ndarray:
     """That of the pictures that differ, where the tracker could tell it, or else of the rows."""
-    steps = np.gradient(track.times) if len(track) > 1 else np.full(1, step or np.nan)
+    steps = np.gradient(track.times) if len(track) > 1 else np.full(1, step)
     of_rows = 1 / _running_median(steps, _RATE_FRAMES)
     return np.fmin(of_rows, track.signals.get(PICTURE_RATE, np.nan))
 

@@ -71,6 +71,16 @@ def test_hats_fringes_beards_glasses_and_subtitles_hide_nothing(shared, clip):
         assert not (signals[f"{region}_covered"] > 0).any(), region
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("clip", "closed"), [("c40", [17, 34, 90]), ("c11", [94, 103]), ("c35", [23, 86]), ("c13", [338, 410])]
+)
+def test_closed_full_lips_are_closed(shared, clip, closed):
+    parted = frames_of(track(shared / f"natural/clips/{clip}.mp4"))["AU25"]
+    assert parted[closed].max() < 0.5
+    assert (parted > 0.9).mean() > 0.1
+
+
 def test_one_persons_many_stills_do_not_narrow_the_interval():
     def interval(stills_each):
         people = pd.Series(range(20)).repeat(stills_each).reset_index(drop=True)
