@@ -76,7 +76,7 @@ def at_full_quality(source: Path, folder: Path) -> Path:
 
 
 def degraded(full: Path, degradation: Degradation, eye_distance: float) -> Path | None:
-    """None where the clip is no better than that already. It is made unless it is there."""
+    """None where the clip is no better than that already, or cannot be turned. It is made unless it is there."""
     target, amount = full.parents[1] / degradation.name / full.name, degradation.amount
     if target.exists():
         return target
@@ -98,6 +98,8 @@ def degraded(full: Path, degradation: Degradation, eye_distance: float) -> Path 
             filters = f"fps={amount}:round=up"  # so that each picture keeps its time
         case "noise":
             filters = f"lutyuv=y='16+(val-16)*0.25',noise=c0s={amount}:c0f=t"
+        case "turn" if not full.stem.startswith("c"):  # PEDFE's masks leave no side of the head to turn
+            return None
         case _:
             return _with_head_turned(full, amount, target)
     return encoded(target, ["-i", full, "-vf", filters], quality)

@@ -24,8 +24,9 @@ _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = (0.5, 1.0, 0.3), 0.25
 _GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3
 _CALLED_AT = 1 / 3  # the probability that a score of 0.5 stands for; F1 is best at half of what it can reach
-# The lips are parted in four of five stills of talk. At a third, most doubtful closed mouths would be called open.
-_CALLED_LATER = {"AU25": 0.55}
+# Talk parts the lips in four of five stills, and spreads them in many. At a third, most doubtful mouths would be
+# called, and those are more often dark-skinned people's.
+_CALLED_LATER = {"AU12": 0.5, "AU25": 0.65}
 _WORTH = {"natural": 1.0, "pedfe": 0.5, "fairface": 0.5}  # of a still; users' footage is most like the first
 
 

@@ -25,7 +25,7 @@ from brow_lib.io.tables import write_table
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.measuring import Measured, measure, stretch_at
 from brow_lib.tool.actions.signals import SIGNAL_RATE
-from brow_lib.tool.actions.viewing import CONDITIONS, UNCLEAR, UNSEEN, Condition, limits
+from brow_lib.tool.actions.viewing import CONDITIONS, UNCLEAR, UNSEEN, Condition, View, limits
 from brow_lib.tool.verdicts.model_files import load_model
 from brow_lib.tracking.keeping import cached_track, tracks_through_cache
 
@@ -43,7 +43,7 @@ _SPEECH_KEPT_SHARE = 2 / 3  # a verdict, and the counts of the mouth, rest on kn
 _MIN_OVERLAP = 0.5  # of an event's time, in which it must be found again
 _MIN_STEPS = 2  # between pictures, that it must span: fewer than three pictures cannot show it come and go
 _MIN_TRACKED_SHARE = 0.8  # of an event; one that falls in a gap is known to be unseen without any limit
-_FEWEST_EVENTS = 12  # at full quality; a rarer action gets the limits of its region's actions, or else of all
+_PRIOR_EVENTS = 12  # the worth of a wider pool's share, so that a rare action's limits are not those of a few events
 
 
 def tracks_of(source: Path, work: Path) -> Iterator[tuple[str, str, Track | None]]:
@@ -59,10 +59,9 @@ def tracks_of(source: Path, work: Path) -> Iterator[tuple[str, str, Track | None
                 yield degradation.kind, degradation.name, None
 
 
-def kept_events(source: Path, work: Path) -> pd.DataFrame:
+def kept_events(source: Path, work: Path) -> Iterator[dict[str, Any]]:
     """A row for each event at full quality and each degradation: the conditions there, and whether it was found."""
     limits().update({UNSEEN: {}, UNCLEAR: {}})
-    rows: list[dict[str, Any]] = []
     for kind, name, track in tracks_of(source, work):
         if track is None:
             continue
@@ -76,8 +75,7 @@ def kept_events(source: Path, work: Path) -> pd.DataFrame:
                 row = {"clip": source.stem, "kind": kind, "degradation": name, "action": event.action}
                 row |= {condition.name: np.median(view.condition(condition.name)) for condition in CONDITIONS}
                 is_shown = kind != "rate" or (event.end - event.start) * row[PICTURE_RATE] >= _MIN_STEPS
-                rows.append(row | {"is_kept": is_shown and _is_found(event.action, (event.start, event.end), measured)})
-    return pd.DataFrame(rows)
+                yield row | {"is_kept": is_shown and _is_found(event.action, (event.start, event.end), measured)}
 
 
 def _is_found(code: str, span: tuple[float, float], measured: Measured) -> bool:
@@ -86,29 +84,34 @@ def _is_found(code: str, span: tuple[float, float], measured: Measured) -> bool:
     return seconds_in(common_spans([span], spans)) > _MIN_OVERLAP * seconds_in([span])
 
 
-def limit_of(events: pd.DataFrame, condition: Condition, kept_share: float) -> float:
-    """Where the share that is kept falls to `kept_share`. An action that outlasts every degradation ends with them."""
+def kept_shares(events: pd.DataFrame, code: str) -> pd.Series:
+    """By degradation. The action's own share is drawn towards that of its region, and that towards all actions'."""
+    region = [other for other, action in ACTIONS.items() if action.region == ACTIONS[code].region]
+    shares = events.groupby("degradation")["is_kept"].mean()
+    for pool in (region, [code]):
+        in_pool = events[events["action"].isin(pool)].groupby("degradation")["is_kept"].agg(["sum", "size"])
+        in_pool = in_pool.reindex(shares.index, fill_value=0)
+        shares = (in_pool["sum"] + _PRIOR_EVENTS * shares) / (in_pool["size"] + _PRIOR_EVENTS)
+    return shares
+
+
+def limit_of(events: pd.DataFrame, shares: pd.Series, condition: Condition, needed: float) -> float:
+    """Where the share that is kept falls to what is `needed`. An action that outlasts every step ends with the last."""
     sign = 1 if condition.more_is_better else -1
-    events = events[events["kind"].isin([FULL, KIND_OF[condition.name]])].dropna(subset=condition.name)
-    events = events.assign(goodness=sign * events[condition.name])
-    steps = events.groupby("degradation").agg(
-        goodness=("goodness", "median"), kept=("is_kept", "mean"), events=("kind", "size")
-    )
-    steps = steps.sort_values("goodness")
-    curve = IsotonicRegression().fit_transform(steps["goodness"], steps["kept"], sample_weight=steps["events"])
-    limit = np.interp(kept_share, curve + 1e-6 * np.arange(len(curve)), steps["goodness"])
+    ladder = events[events["kind"].isin([FULL, KIND_OF[condition.name]])]
+    steps = (sign * ladder.groupby("degradation")[condition.name].median()).sort_values()
+    curve = IsotonicRegression().fit_transform(steps, shares[steps.index])
+    limit = np.interp(needed, curve + 1e-6 * np.arange(len(curve)), steps)
     return float(f"{sign * limit:.3g}")
 
 
 def limits_from(events: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
-    regions = events["action"].map(lambda code: ACTIONS[code].region)
     found: dict[str, dict[str, dict[str, float]]] = {level: {} for level in KEPT_SHARES}
-    for code, action in ACTIONS.items():
-        pools = events[events["action"] == code], events[regions == action.region], events
-        chosen = next(pool for pool in pools if (pool["kind"] == FULL).sum() >= _FEWEST_EVENTS)
+    for code in ACTIONS:
+        shares = kept_shares(events, code)
         for level, share in KEPT_SHARES.items():
             needed = max(share, _SPEECH_KEPT_SHARE) if code == "speech" else share
-            found[level][code] = {one.name: limit_of(chosen, one, needed) for one in CONDITIONS}
+            found[level][code] = {one.name: limit_of(events, shares, one, needed) for one in CONDITIONS}
     return found
 
 
@@ -131,9 +134,11 @@ def unseen_rows(source: Path, work: Path) -> Iterator[dict[str, Any]]:
     limits.cache_clear()
     for track in tracks_through_cache(source, TrackSettings(), work / "tracks", everyone=True):
         measured = measure(track)
-        for code in (code for code, action in ACTIONS.items() if action.has_events):
-            hidden = np.concatenate([stretch.view.hides(code) for stretch in measured.stretches if stretch.view])
-            seconds = {"seconds": len(hidden) / SIGNAL_RATE, "unseen": hidden.sum() / SIGNAL_RATE}
+        view = View(np.concatenate([stretch.view.values for stretch in measured.stretches if stretch.view]))
+        hidden = {code: view.hides(code) for code, action in ACTIONS.items() if action.has_events}
+        hidden["any"] = np.any(list(hidden.values()), axis=0)
+        for code, rows in hidden.items():
+            seconds = {"seconds": len(rows) / SIGNAL_RATE, "unseen": rows.sum() / SIGNAL_RATE}
             yield {
                 "clip": source.stem,
                 "action": code,
@@ -170,6 +175,7 @@ def main(shared: Path, work: Path) -> None:
     print(
         pd.DataFrame(found[UNSEEN]).T, pd.DataFrame(found[UNCLEAR]).T, tables["talkers"], tables["unseen"], sep="\n\n"
     )
+    print(unseen.query("action == 'any' and unseen > 0").round(1).to_string(index=False))
     print(unseen.groupby("clip")["quality"].first().value_counts())
 
 

@@ -120,7 +120,7 @@ def test_hdr_gives_the_expressions_of_the_plain_clip(shared, tmp_path, confusing
 def test_a_plain_clip_is_good_and_a_turned_head_is_noted(shared):
     plain = row_of(shared / "natural/clips/c31.mp4")
     assert plain[["quality", "faces", "frontal_share", "picture_rate"]].tolist() == ["good", 1, 1, 30]
-    turned = brow_lib.analyze(shared / "natural/clips/c29.mp4", face=2).recordings.iloc[0]
-    assert turned["frontal_share"] < 0.5
+    turned = brow_lib.analyze(shared / "natural/clips/c10.mp4").recordings.iloc[0]
+    assert turned["frontal_share"] < 0.75
     assert turned["quality"] != "good"
     assert "turned" in turned["message"]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from faces import face
 
@@ -85,7 +86,7 @@ def test_what_a_low_rate_cannot_show_is_empty(failing_inputs, rate):
     assert "cannot show" in row["message"]
     assert row["verdict"] == "undetermined"
     assert counts[["AU45", "speech", "nod"]].isna().all()
-    assert counts["AU1"] > 0
+    assert counts["AU1"] > 0 if rate > 1 else pd.isna(counts["AU1"])
     assert not (result.events["onset_duration"] < 4 / rate).any()
 
 

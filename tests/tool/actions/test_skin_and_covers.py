@@ -98,17 +98,9 @@ def test_a_few_people_without_a_false_call_prove_little():
     assert rates["high"] > 0.3
 
 
-@pytest.mark.parametrize(
-    ("group", "action", "ceiling"),
-    [
-        ("dark or brown", "AU25", 0.46),
-        ("dark or brown", "AU12", 0.12),
-        ("60 and over", "AU4", 0.13),
-        ("60 and over", "AU7", 0.11),
-        ("60 and over", "AU17", 0.05),
-    ],
-)
-def test_false_calls_are_no_more_common_than_documented(group, action, ceiling):
-    """The aim is within 5 points of the others' rate; see docs/validation.md."""
-    rates = pd.read_csv(ROOT / "data/events/groups.csv", index_col=["group", "action"])["false_rate"]
-    assert rates[group, action] <= ceiling
+def test_no_group_has_clearly_more_false_calls_but_as_documented():
+    rates = pd.read_csv(ROOT / "data/events/groups.csv", index_col=["group", "action"])
+    clearly_more = rates.query("difference > 0.05 and low > 0")
+    assert clearly_more.index.tolist() == [("dark or brown", "AU12")]  # the aim is none; see docs/validation.md
+    assert clearly_more["false_rate"].item() < 0.1
+    assert rates.xs("AU25", level="action")["false_rate"].max() <= 0.15

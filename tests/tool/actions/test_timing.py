@@ -15,6 +15,7 @@ from brow_lib.io.points_files import write_points
 from brow_lib.io.video import Video
 from brow_lib.simulate.tracks import pulse
 from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS
+from brow_lib.tool.actions.fitted import calibration
 from brow_lib.tool.actions.measuring import frame_table, measure
 from brow_lib.tool.actions.phases import find_events
 from brow_lib.tool.actions.scores import Activation
@@ -73,7 +74,9 @@ def test_a_faint_look_before_the_movement_is_no_onset():
 
 def test_a_brief_frown_on_a_brow_that_looks_low_has_its_own_phases():
     bounds = (2, 2.15, 2.3, 2.45)
-    low = looking(face([("frown", 0.08, bounds)], 5, **MESH), AU4_appearance=lambda t: 0.4 + 3 * pulse(t, *bounds))
+    fit = calibration("AU4")
+    at_rest = (0.8 - fit.bias) / fit.weights[1]  # the look that scores 0.69 without any movement
+    low = looking(face([("frown", 0.08, bounds)], 5, **MESH), AU4_appearance=lambda t: at_rest + 3 * pulse(t, *bounds))
     assert of_action(low, "AU4")[BOUNDS].to_numpy() == pytest.approx(np.array([bounds]), abs=0.12)
 
 
@@ -179,4 +182,6 @@ def test_a_photo_has_no_event_however_it_is_filmed(failing_inputs, name):
 def test_a_face_too_dim_to_see_has_no_event(failing_inputs):
     measured = measure(brow_lib.track(failing_inputs / "dim.mp4"))
     assert not measured.events["action"].isin([*CORE_ACTIONS, "nod"]).any()
-    assert "could not be seen" in measured.notes[0]
+    assert "speech" in measured.not_measured
+    assert measured.quality.grade == "poor"
+    assert "noisy" in measured.notes[0]
