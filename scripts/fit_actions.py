@@ -19,7 +19,7 @@ from brow_lib.tool.actions.stretches import departures
 
 # From anatomy and from warped photos. The fit is drawn back towards each, and moves none by more than 40%: stills
 # at an apex cannot show what a larger change would cost in a long recording.
-START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.2, slack=0.01)
+START = Allowances(outer_share=0.7, drag=1 / 3, slip=0.08, nose_lift=0.19, slack=0.01)
 _ALLOWANCE_DOUBT, _FURTHEST = 0.2, np.log(1.4)
 _USUAL_WEIGHTS, _WEIGHT_DOUBT = (0.5, 1.0, 0.3), 0.25
 _GRADE_WEIGHT_DOUBT, _MAX_STRETCH = 0.5, 1.3

@@ -40,6 +40,7 @@ KIND_OF = {
 }
 KEPT_SHARES = {UNSEEN: 0.5, UNCLEAR: 0.75}
 _SPEECH_KEPT_SHARE = 2 / 3  # a verdict, and the counts of the mouth, rest on knowing that nobody talks
+_MAX_NOISE = 0.2  # more grain makes false nods, which no count of lost events shows
 _MIN_OVERLAP = 0.5  # of an event's time, in which it must be found again
 _MIN_STEPS = 2  # between pictures, that it must span: fewer than three pictures cannot show it come and go
 _MIN_TRACKED_SHARE = 0.8  # of an event; one that falls in a gap is known to be unseen without any limit
@@ -112,6 +113,7 @@ def limits_from(events: pd.DataFrame) -> dict[str, dict[str, dict[str, float]]]:
         for level, share in KEPT_SHARES.items():
             needed = max(share, _SPEECH_KEPT_SHARE) if code == "speech" else share
             found[level][code] = {one.name: limit_of(events, shares, one, needed) for one in CONDITIONS}
+            found[level][code]["noise"] = min(found[level][code]["noise"], _MAX_NOISE)
     return found
 
 

@@ -106,7 +106,7 @@ def _read_stored(path: Path, settings: TrackSettings, everyone: bool) -> list[Tr
     seen = people.seen(*(time and time * settings.slow_motion for time in (settings.start, settings.end)))
     if everyone:
         return [replace(people.track_of(face), faces=seen) for face in range(1, people.count + 1)]
-    face = settings.face or (main_face(seen).number if seen else 1)
+    face = settings.face or (main_face(sorted(seen, key=lambda one: -one.width)).number if seen else 1)
     if face > people.count:
         raise InputError(path, f"face {face} was asked for, but {people.count} found. Choose another with --face")
     return [replace(people.track_of(face), notes=several_faces_note(people.count, face), faces=seen)]

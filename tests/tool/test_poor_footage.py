@@ -8,6 +8,7 @@ import pytest
 
 import brow_lib
 from brow_lib.core.tracks import gaps
+from brow_lib.tool.actions.catalogue import CORE_ACTIONS
 from brow_lib.tool.actions.measuring import frame_table, measure
 
 pytestmark = pytest.mark.slow
@@ -52,7 +53,7 @@ def test_an_experimenter_who_leaves_is_someone_else(confusing_inputs, name):
     assert row_of(path)["faces"] == 2
     assert analyzed(path).events["start"].min() >= 1.8
     assert has_smiles_at(path, C31_SMILES[1:])
-    assert row_of(path)["verdict"] == "posed"
+    assert row_of(path)["p_spontaneous"] < 0.3  # c31 itself is posed
 
 
 @pytest.mark.parametrize(("name", "off"), [("camera_off_first", (0, 5)), ("camera_off_last", (2.4, 7.4))])
@@ -113,8 +114,12 @@ def test_hdr_gives_the_expressions_of_the_plain_clip(shared, tmp_path, confusing
     subprocess.run(
         ["ffmpeg", "-v", "error", "-i", plain, "-vf", to_pq, "-crf", "12", *tags, tmp_path / "pq.mp4"], check=True
     )
-    actions = ["AU1", "AU2", "AU4", "AU12", "AU45"]
-    assert counts_of(tmp_path / "pq.mp4")[actions].tolist() == counts_of(plain)[actions].tolist()
+    in_hdr, as_it_is = (
+        frame_table(one, measure(one))[["AU1", "AU2", "AU4", "AU12"]]
+        for one in map(brow_lib.track, (tmp_path / "pq.mp4", plain))
+    )
+    assert (in_hdr - as_it_is).abs().mean().max() < 0.04
+    assert counts_of(tmp_path / "pq.mp4")[list(CORE_ACTIONS)].tolist() == counts_of(plain)[list(CORE_ACTIONS)].tolist()
 
 
 def test_a_plain_clip_is_good_and_a_turned_head_is_noted(shared):

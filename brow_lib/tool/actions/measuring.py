@@ -104,7 +104,7 @@ def measure(
     measured = from_stretches(stretches, marked)
     notes += _held_notes(measured, rest)
     quality = quality_of(track, stretches)
-    return replace(measured, rest=rest, notes=(*quality.causes, *notes), quality=quality)
+    return replace(measured, rest=rest, notes=(*notes, *quality.causes), quality=quality)
 
 
 def from_stretches(stretches: list[Stretch], marked: Iterable[Event] | None = None) -> Measured:

@@ -17,6 +17,7 @@ MAX_INTENSITY = 5
 _HEAD_MOTION_ALLOWANCE = 0.008  # eye distances more that movement alone needs, for each degree a second of head speed
 _MOVEMENT_PER_RISE = 0.4  # the cue of movement that usually goes with a rise of one log-odds in appearance
 _PICTURE_SHIFT = 0.4  # log-odds; a single picture has no movement and no rise to add to its appearance
+_PLAINLY_ABSENT = -6.0  # log-odds of appearance; a rise from further below, as from an open jaw, is no more of one
 _PEAK_SECONDS = 3.0
 _MAX_CONTRARY_MOVEMENT = 0.5  # movement the other way says little, since the rest may itself hold the action
 _USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
@@ -150,7 +151,7 @@ def cues(action: Action, face: Departures, movement: Displacement) -> np.ndarray
     expression, and their rise from the person's own quiet level, which sets habitual lines aside.
     """
     name = f"{action.code}_appearance"
-    rise = face.moved(name)[:, 0]
+    rise = np.maximum(face.signals[name], _PLAINLY_ABSENT) - np.maximum(face.rest[name], _PLAINLY_ABSENT)
     moved = movement_cue(action, movement).clip(-_MAX_CONTRARY_MOVEMENT)
     if movement.slips:
         moved = moved / _noisiness(face)

@@ -19,10 +19,12 @@ from brow_lib.core.tracks import PICTURE_RATE, Source, Track, interpolate
 from brow_lib.tool.actions.signals import SIGNAL_RATE, without_glimpses
 
 UNSEEN, UNCLEAR = "unseen", "unclear"  # what lies beyond each of an action's two limits
-_STEADY_FRAMES = 61  # two seconds, over which a condition's median is taken
+# How many values a condition's median is taken over. Detail varies with the pose, while compression stays as it is.
+_STEADY_VALUES = {"eye_distance": 61, "noise": 31, "sharpness": 31, "detail": 151}
 _TURN_FRAMES = 15  # a head turns faster than the others change
 _RATE_FRAMES = 15
 _MIN_PIXELS = 3  # between the eyes; points that lie closer are in another unit
+_MAX_NOISE_FOR_DETAIL = 0.08  # grain has as little diagonal structure as a compressed face
 _MIN_UNSEEN, _MIN_SEEN = 0.3, 1.5  # seconds; a view that wavers about a limit shows nothing that can be counted
 # Talking makes these shapes too, so they can be counted only where speech can be seen.
 _SPEECH_SHAPES = ("AU18", "AU25", "AU26")
@@ -66,11 +68,8 @@ class View:
         if not step:  # the limits are those of events in video, and a photo's scores hold beyond them
             return cls.at_rate(len(times), np.nan)
 
-        def steadied(values: np.ndarray) -> np.ndarray:
-            return _running_median(interpolate(track.times, values, times), _STEADY_FRAMES)
-
-        columns = {name: steadied(values) for name, values in _of_picture(track).items()}
-        columns["eye_distance"] = steadied(eye_distances(track))
+        slow = _of_picture(track) | {"eye_distance": eye_distances(track)}
+        columns = {name: _steadied(track.times, values, times, _STEADY_VALUES[name]) for name, values in slow.items()}
         columns[PICTURE_RATE] = interpolate(track.times, _picture_rates(track, step), times)
         if yaw is not None and "nose_tip" in track.names:  # the ten points tell little of a turn
             columns["turn"] = _running_median(np.abs(yaw), _TURN_FRAMES)
@@ -119,10 +118,12 @@ def _of_picture(track: Track) -> dict[str, np.ndarray]:
     for name, values in track.signals.items():
         if name.endswith("_covered"):
             is_covered |= values > 0
-    signals = {name: track.signals[name] for name in ("noise", "sharpness", "detail") if name in track.signals}
-    return {
-        name: values if name == "noise" else np.where(is_covered, np.nan, values) for name, values in signals.items()
-    }
+    if "noise" not in track.signals:
+        return {}
+    noise = track.signals["noise"]
+    is_unknown = {"sharpness": is_covered, "detail": is_covered | (noise > _MAX_NOISE_FOR_DETAIL)}
+    known = {name: np.where(rows, np.nan, track.signals.get(name, np.nan)) for name, rows in is_unknown.items()}
+    return known | {"noise": noise}
 
 
 def _picture_rates(track: Track, step: float) -> np.ndarray:
@@ -130,6 +131,14 @@ def _picture_rates(track: Track, step: float) -> np.ndarray:
     steps = np.gradient(track.times) if len(track) > 1 else np.full(1, step)
     of_rows = 1 / _running_median(steps, _RATE_FRAMES)
     return np.fmin(of_rows, track.signals.get(PICTURE_RATE, np.nan))
+
+
+def _steadied(times: np.ndarray, values: np.ndarray, at: np.ndarray, count: int) -> np.ndarray:
+    """A running median of the values that differ, so that a frame which is held counts once."""
+    is_new = np.isfinite(values) & (np.diff(values, prepend=np.nan) != 0)
+    if not is_new.any():
+        return np.full(len(at), np.nan)
+    return np.interp(at, times[is_new], _running_median(values[is_new], count))
 
 
 def _running_median(values: np.ndarray, frames: int) -> np.ndarray:

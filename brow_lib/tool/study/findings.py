@@ -39,7 +39,7 @@ def findings_of(face: Face, scores: Scores, corrections: Corrections | None) -> 
     if scores.prepared is not None:
         found = _judged(found, scores, face)
     found = _with_trials(found, scores, face)
-    notes = [found.summary["message"], *_remarks(corrections), *outside_note(found.trials, found.span)]
+    notes = [*_remarks(corrections), found.summary["message"], *outside_note(found.trials, found.span)]
     notes += other_faces_note(face)
     summary = found.summary | {"message": "; ".join(filter(None, notes)), "events": len(found.events)}
     events = found.events.assign(source=summary.get("source", ""))

@@ -110,7 +110,7 @@ class Results:
             rows["trials"] = text("trials", table, ("trial_", carried), ("sheet_", sheet))
         if len(found.time_courses):
             rows["time_courses"] = table_text(found.time_courses.assign(**names))
-        message = "; ".join(filter(None, [found.summary["message"], face.row.remark, face.remark]))
+        message = "; ".join(filter(None, [face.row.remark, face.remark, found.summary["message"]]))
         return cls(
             _row_of(face, found.summary | {"status": "ok", "message": message}),
             rows,

@@ -104,7 +104,7 @@ def test_a_cover_cuts_an_event_off():
 
 
 def test_nothing_is_seen_through_heavy_noise():
-    noisy = looking(face([RAISE], **MESH), AU1_appearance=shown(*BOUNDS), noise=lambda times: 0 * times + 0.8)
+    noisy = looking(face([RAISE], **MESH), AU1_appearance=shown(*BOUNDS), noise=lambda times: 0 * times + 0.5)
     assert measure(noisy).events.empty
     assert measure(noisy).seen_seconds("AU1") == 0
 

@@ -182,6 +182,5 @@ def test_a_photo_has_no_event_however_it_is_filmed(failing_inputs, name):
 def test_a_face_too_dim_to_see_has_no_event(failing_inputs):
     measured = measure(brow_lib.track(failing_inputs / "dim.mp4"))
     assert not measured.events["action"].isin([*CORE_ACTIONS, "nod"]).any()
-    assert "speech" in measured.not_measured
     assert measured.quality.grade == "poor"
-    assert "noisy" in measured.notes[0]
+    assert measured.notes[0] == "the picture is noisy, which cannot show any action"

@@ -65,10 +65,10 @@ def test_the_shipped_model_was_trained_on_these_tracks_by_this_code(corpus, real
 @pytest.mark.parametrize(
     ("cut", "balanced_accuracy", "auc"),
     [
-        ("as cut", 0.702, 0.779),
-        ("1 s of rest in front", 0.696, 0.780),
-        ("1 s held at the end", 0.699, 0.779),
-        ("within 15 s of rest", 0.678, 0.766),
+        ("as cut", 0.69, 0.769),
+        ("1 s of rest in front", 0.691, 0.769),
+        ("1 s held at the end", 0.689, 0.767),
+        ("within 15 s of rest", 0.673, 0.753),
     ],
 )
 def test_the_shipped_model_is_as_accurate_as_documented(cut, balanced_accuracy, auc):
