@@ -35,7 +35,7 @@ def fit_lips(patches: np.ndarray, truths: np.ndarray, grades: np.ndarray, seed: 
         norms.append(torch.nn.BatchNorm2d(units))
         layers += [convolutions[-1], norms[-1], torch.nn.ReLU()]
         channels = units
-    body = torch.nn.Sequential(*layers).to(memory_format=torch.channels_last)
+    body = torch.nn.utils.convert_conv2d_weight_memory_format(torch.nn.Sequential(*layers), torch.channels_last)
     output = torch.nn.Linear(channels * body(pictures[:2]).shape[2], 1)
 
     present = torch.from_numpy(truths).float()
@@ -59,6 +59,7 @@ def fit_lips(patches: np.ndarray, truths: np.ndarray, grades: np.ndarray, seed: 
     head = {"lips_output_weights": output.weight[0], "lips_output_bias": output.bias}
     for number, (convolution, norm) in enumerate(zip(convolutions, norms, strict=True)):
         fused = torch.nn.utils.fuse_conv_bn_eval(convolution.eval(), norm.eval())
+        assert fused.bias is not None  # the norm's shift becomes one
         head[f"lips_weights_{number}"] = fused.weight.flatten(1).T
         head[f"lips_bias_{number}"] = fused.bias
     return {name: values.detach().contiguous().numpy() for name, values in head.items()}
