@@ -86,6 +86,12 @@ def changed(source: Path, change: str, folder: Path) -> Path:
     return encoded(folder / change / f"{source.stem}.mp4", ["-i", source, "-vf", how.filters], how.quality)
 
 
+def raw_input(pictures: np.ndarray, rate: object) -> list[object]:
+    """FFmpeg's arguments for RGB pictures that come through a pipe."""
+    _, height, width, _ = pictures.shape
+    return ["-f", "rawvideo", "-pix_fmt", "rgb24", "-r", rate, "-s", f"{width}x{height}", "-i", "-"]
+
+
 def encoded(target: Path, inputs: list[object], quality: int, pictures: bytes = b"") -> Path:
     if not target.exists():
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -125,7 +131,7 @@ def morphed(source: Path, frames: tuple[int, int], bounds: np.ndarray, folder: P
     }
     rest, apex = (stills[number] for number in frames)
     pictures = np.array(list(_between(rest, apex, pulse(np.arange(0, bounds[-1] + 1, 1 / RATE), *bounds))))
-    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-r", RATE, "-s", "{1}x{0}".format(*rest.shape), "-i", "-"]
+    raw = raw_input(pictures, RATE)
     return encoded(target, [*raw, "-vf", f"{_scaled(1)},noise=c0s=2:c0f=t"], 16, pictures.tobytes())
 
 

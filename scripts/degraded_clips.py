@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
-from changed_clips import encoded, real_clips
+from changed_clips import encoded, raw_input, real_clips
 from scipy.ndimage import gaussian_filter1d
 from training.footage import pictures_of
 
@@ -120,8 +120,7 @@ def _with_head_turned(full: Path, degrees: float, target: Path) -> Path:
     angle = np.radians(degrees) * np.sign(np.mean([mesh.pose[0] for mesh in meshes]))
     steady = gaussian_filter1d([mesh.vertices for mesh in meshes[1:]], 1.5, axis=0)  # or its jitter would be motion
     turned = np.array([_turned(picture, vertices, angle) for picture, vertices in zip(pictures, steady, strict=True)])
-    raw = ["-f", "rawvideo", "-pix_fmt", "rgb24", "-r", rate, "-s", "{1}x{0}".format(*pictures[0].shape), "-i", "-"]
-    return encoded(target, raw, 18, turned.tobytes())
+    return encoded(target, raw_input(turned, rate), 18, turned.tobytes())
 
 
 def _turned(picture: np.ndarray, vertices: np.ndarray, angle: float) -> np.ndarray:

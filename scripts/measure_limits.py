@@ -25,7 +25,8 @@ from brow_lib.io.tables import write_table
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.measuring import Measured, measure, stretch_at
 from brow_lib.tool.actions.signals import SIGNAL_RATE
-from brow_lib.tool.actions.viewing import CONDITIONS, UNCLEAR, UNSEEN, Condition, View, limits
+from brow_lib.tool.actions.stretches import whole_view
+from brow_lib.tool.actions.viewing import CONDITIONS, UNCLEAR, UNSEEN, Condition, limits
 from brow_lib.tool.verdicts.model_files import load_model
 from brow_lib.tracking.keeping import cached_track, tracks_through_cache
 
@@ -136,7 +137,7 @@ def unseen_rows(source: Path, work: Path) -> Iterator[dict[str, Any]]:
     limits.cache_clear()
     for track in tracks_through_cache(source, TrackSettings(), work / "tracks", everyone=True):
         measured = measure(track)
-        view = View(np.concatenate([stretch.view.values for stretch in measured.stretches if stretch.view]))
+        view = whole_view(measured.stretches)
         hidden = {code: view.hides(code) for code, action in ACTIONS.items() if action.has_events}
         hidden["any"] = np.any(list(hidden.values()), axis=0)
         for code, rows in hidden.items():

@@ -13,7 +13,7 @@ import numpy as np
 from brow_lib.core.points import EYE_CORNER_VERTICES, both
 from brow_lib.core.shipped import shipped_file
 from brow_lib.tracking.appearance import HALVES, Head, read_head
-from brow_lib.tracking.mesh import LOG_BRIGHTNESS, Mesh, Sighting
+from brow_lib.tracking.mesh import Mesh, Sighting, standardised
 from brow_lib.tracking.windows import Window, transform
 
 LIDS = both("upper_lid", "lower_lid")
@@ -23,7 +23,6 @@ UPPER_LID, LOWER_LID, IRIS = range(3)
 
 _PATCH_SIZE, _PATCH_WIDTHS = 24, 1.4  # pixels, and eye widths, along the side of an eye's cut-out
 _PATCH_ROWS = slice(4, 19)
-_PLAIN_CONTRAST = 0.05  # in log brightness; a flatter patch is not magnified
 _SITES = np.array(
     [[HALVES[0].tolist().index(vertex) for vertex in eye] for eye in ((159, 145, 33, 133), (386, 374, 263, 362))]
 )
@@ -57,9 +56,7 @@ def eye_windows(mesh: Mesh, widths: float = 1.0) -> list[Window]:
 def eye_inputs(sighting: Sighting, channels: np.ndarray, places: np.ndarray) -> np.ndarray:
     """A row for each eye, in the order of `as_network_saw`."""
     right, left = (eye.grey(sighting.frame, _PATCH_SIZE) for eye in eye_windows(sighting.mesh, _PATCH_WIDTHS))
-    pixels = LOG_BRIGHTNESS[np.stack([right, left[:, ::-1]])[:, _PATCH_ROWS]].reshape(2, -1)
-    pixels -= pixels.mean(axis=1, keepdims=True)
-    pixels /= pixels.std(axis=1, keepdims=True) + _PLAIN_CONTRAST
+    pixels = standardised(np.stack([right, left[:, ::-1]])[:, _PATCH_ROWS]).reshape(2, -1)
     at_sites = (values[0, _SITES].reshape(2, -1) for values in (channels, places))
     return np.hstack([as_network_saw(pixels, sighting.mesh), *at_sites])
 

@@ -9,24 +9,16 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from brow_lib.tracking.appearance import Head
-from brow_lib.tracking.mesh import LOG_BRIGHTNESS, VIEW_SIZE
+from brow_lib.tracking.mesh import VIEW_SIZE, standardised
 
 PATCH_SIZE = (45, 37)  # pixels of the upright view, across and down
 LAYERS = ((5, 2, 12), (3, 2, 24), (3, 1, 32))  # each convolution's kernel size, stride and channels
-_PLAIN_CONTRAST = 0.05  # in log brightness; a flatter patch is not magnified
 
 
 def lips_patch(grey_view: np.ndarray, middle: np.ndarray, mirrored: bool = False) -> np.ndarray:
     """Mirrored when the mesh's picture is, so that a video and its mirror image score alike."""
     patch = cv2.getRectSubPix(grey_view, PATCH_SIZE, middle.clip(0, VIEW_SIZE - 1).tolist())
     return patch[:, ::-1] if mirrored else patch
-
-
-def standardised(patches: np.ndarray) -> np.ndarray:
-    """The same whatever the light, and nearly so whatever the skin."""
-    values = LOG_BRIGHTNESS[patches]
-    values -= values.mean(axis=(1, 2), keepdims=True)
-    return values / (values.std(axis=(1, 2), keepdims=True) + _PLAIN_CONTRAST)
 
 
 def parted_logits(head: Head, patches: np.ndarray) -> np.ndarray:

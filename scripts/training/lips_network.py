@@ -5,8 +5,8 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from brow_lib.io.frames import Frame
-from brow_lib.tracking.lips import LAYERS, lips_patch, standardised
-from brow_lib.tracking.mesh import VIEW_SIZE, Mesh
+from brow_lib.tracking.lips import LAYERS, lips_patch
+from brow_lib.tracking.mesh import VIEW_SIZE, Mesh, standardised
 from brow_lib.tracking.windows import Window, untransform
 from training.portraits import Portrait
 from training.studio import filmed

@@ -8,7 +8,7 @@ import numpy as np
 from brow_lib.core.tracks import PICTURE_RATE, Track
 from brow_lib.tool.actions.catalogue import ACTIONS, CORE_ACTIONS
 from brow_lib.tool.actions.signals import SIGNAL_RATE
-from brow_lib.tool.actions.stretches import Stretch
+from brow_lib.tool.actions.stretches import Stretch, whole_view
 from brow_lib.tool.actions.viewing import CONDITIONS, UNCLEAR, View
 
 GOOD, FAIR, POOR = "good", "fair", "poor"
@@ -33,7 +33,7 @@ class Quality:
 
 
 def quality_of(track: Track, stretches: Sequence[Stretch]) -> Quality:
-    view = View(np.concatenate([stretch.view.values for stretch in stretches if stretch.view]))
+    view = whole_view(stretches)
     codes = [code for code, found in stretches[0].activations.items() if found.gives_events(ACTIONS[code])]
     is_unseen = {code: _is_unseen(stretches, code) for code in codes}
     main_codes = [code for code in _MAIN_ACTIONS if code in codes]

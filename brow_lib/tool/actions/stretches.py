@@ -1,6 +1,6 @@
 """Scoring every action through each stretch of a track, a few minutes at a time so that memory stays flat."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -41,6 +41,11 @@ class Stretch:
         view = self.view_between(start, end)
         rate = np.median(view.condition(PICTURE_RATE)) if view else np.nan
         return float(1 / rate) if rate > 0 else 0.0
+
+
+def whole_view(scored: Iterable[Stretch]) -> View:
+    """Of all their frames, one stretch after another."""
+    return View(np.concatenate([stretch.view.values for stretch in scored if stretch.view]))
 
 
 class _StretchRest(NamedTuple):

@@ -1,7 +1,7 @@
 """The conditions in which a face is seen, and each action's limits in them.
 
 Beyond a limit, half of the action's events are lost, and it counts as unseen. The view is clear where few are.
-`make limits` measures both on degraded clips; see docs/limits.md.
+`make limits` measures both on degraded clips; see docs/quality.md.
 """
 
 import json
@@ -64,7 +64,6 @@ class View:
     @classmethod
     def of(cls, track: Track, times: np.ndarray, step: float, yaw: np.ndarray | None = None) -> Self:
         """`track` is a stretch without a gap, `step` the whole recording's, and `yaw` is given at `times`."""
-
         if not step:  # the limits are those of events in video, and a photo's scores hold beyond them
             return cls.at_rate(len(times), np.nan)
 
@@ -114,12 +113,12 @@ def eye_distances(track: Track) -> np.ndarray:
 
 def _of_picture(track: Track) -> dict[str, np.ndarray]:
     """What the default tracker says of the picture. The flat sides of a cover would pass for blur and compression."""
+    if "noise" not in track.signals:
+        return {}
     is_covered = np.zeros(len(track), bool)
     for name, values in track.signals.items():
         if name.endswith("_covered"):
             is_covered |= values > 0
-    if "noise" not in track.signals:
-        return {}
     noise = track.signals["noise"]
     is_unknown = {"sharpness": is_covered, "detail": is_covered | (noise > _MAX_NOISE_FOR_DETAIL)}
     known = {name: np.where(rows, np.nan, track.signals.get(name, np.nan)) for name, rows in is_unknown.items()}

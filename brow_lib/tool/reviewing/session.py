@@ -28,16 +28,8 @@ from brow_lib.tool.study.tables import Results
 
 Json = dict[str, Any]
 _MAX_OPEN_SOURCES = 3  # each holds a track and two decoders
-_MEASURES = (
-    "action",
-    "start",
-    "end",
-    "event",
-    "apex_start",
-    "apex_end",
-    "score",
-    "intensity",
-)  # no verdict, which would lead the coder
+# No verdict, which would lead the coder.
+_MEASURES = ("action", "start", "end", "event", "apex_start", "apex_end", "score", "intensity")
 _ROUNDING = 0.005  # seconds of a passage that may be left unchecked
 _PAUSE = 0.1  # seconds without an edit before the tables are refreshed
 _log = logging.getLogger(__name__)

@@ -126,9 +126,8 @@ class Coding:
             if is_taken(mark) or overlap_test(add[max(0, number - 1) : number])(mark):
                 raise ConflictError(f"another {mark.action} is marked between {mark.start:.2f} and {mark.end:.2f} s")
         accepted = self.accepted - {(mark.action, mark.start) for mark in edit.remove}
-        confirmed = [
-            mark for mark in edit.add if mark.origin not in (AUTOMATIC, CHANGED)
-        ]  # changing back accepts nothing
+        # Changing back accepts nothing.
+        confirmed = [mark for mark in edit.add if mark.origin not in (AUTOMATIC, CHANGED)]
         accepted |= {(mark.action, mark.start) for mark in confirmed if not self.checked.holds(mark)}
         return replace(
             self,

@@ -7,6 +7,7 @@ import { state } from "./state.js";
 const MAX_OTHERS = 8; // that are shown at first; a slide show has dozens
 
 export const isExcluded = (card) => !card.whyNotInclude || card.usability === "excluded";
+export const isBusy = (job) => job !== undefined && !job.failure;
 export const faceCount = (card) => card.followed.length + card.others.length;
 export const chip = (kind, text = kind) => withUsability(element("span", { className: "chip" }, text), kind);
 
@@ -97,10 +98,9 @@ export function cardElement(card, actions) {
 /** `job` is the pick or exclusion that is under way for the card or has failed, if there is one. */
 export function showJob(node, job) {
   const line = node.querySelector(".job");
-  const isBusy = Boolean(job && !job.failure);
-  node.ariaBusy = isBusy;
+  node.ariaBusy = isBusy(job);
   line.classList.toggle("failed", Boolean(job?.failure));
-  if (!isBusy) return setText(line, job ? `${job.title} failed, and nothing has changed: ${job.failure}` : "");
+  if (!isBusy(job)) return setText(line, job ? `${job.title} failed, and nothing has changed: ${job.failure}` : "");
   if (!line.querySelector("progress")) line.replaceChildren(element("span"), element("progress"));
   setText(line.firstChild, `${job.title}: ${job.stage}, ${formatTime(job.seconds, 0)}`);
 }

@@ -1,7 +1,7 @@
 // The gallery and its stills. A still is a small close-up of the neutral face or of an event's apex.
 // Stills are fetched only when they scroll into view.
 
-import { $, element, formatTime, request, setText } from "./helpers.js";
+import { $, columnCount, element, formatTime, request, setText } from "./helpers.js";
 import { codingOf, codings, isUnchecked } from "./marks.js";
 import { listEvents, select, selectedIndex } from "./navigation.js";
 import { drawFrame } from "./player.js";
@@ -79,7 +79,7 @@ let cards = new Map();
 let highlighted = null;
 let isLoading = false;
 
-export const cardsPerRow = () => getComputedStyle(gallery).gridTemplateColumns.split(" ").length;
+export const cardsPerRow = () => columnCount(gallery);
 
 /** The gallery needs an action. The default is the chosen one, the selected event's, or else the first event's. */
 export function showGallery() {

@@ -102,3 +102,5 @@ export function joinedSpans(spans) {
   }
   return joined;
 }
+
+export const columnCount = (grid) => getComputedStyle(grid).gridTemplateColumns.split(" ").length;

@@ -1,8 +1,8 @@
 // The overview: a card for each recording, on which to see that the right person was measured in usable footage.
 
-import { cardElement, chip, faceCount, isExcluded, showJob } from "./cards.js";
+import { cardElement, chip, faceCount, isBusy, isExcluded, showJob } from "./cards.js";
 import { forgetEdits } from "./edits.js";
-import { $, element, request, setText } from "./helpers.js";
+import { $, columnCount, element, request, setText } from "./helpers.js";
 import { codings } from "./marks.js";
 import { openFace } from "./navigation.js";
 import { forgetPortraits } from "./portraits.js";
@@ -20,7 +20,6 @@ let nodes = new Map(); // by card id
 let shownKind = ""; // "" for all
 let fetched = Promise.resolve();
 
-const isBusy = (job) => job !== undefined && !job.failure;
 const isOfKind = (card, kind) => (kind === "several" ? faceCount(card) > 1 : !kind || card.usability === kind);
 const visibleNodes = () => [...nodes.values()].filter((node) => !node.hidden);
 
@@ -183,7 +182,7 @@ export async function watchStudy() {
 
 function moveFocus(from, key) {
   const visible = visibleNodes();
-  const perRow = getComputedStyle(grid).gridTemplateColumns.split(" ").length;
+  const perRow = columnCount(grid);
   const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -perRow, ArrowDown: perRow }[key];
   visible[from ? visible.indexOf(from) + step : 0]?.focus();
 }
