@@ -10,6 +10,7 @@ from brow_lib.core.tracks import Track
 from brow_lib.core.verdicts import UNDETERMINED, Verdict
 from brow_lib.io.packed_tracks import read_packed
 from brow_lib.tool.actions.agreement import compare_marks
+from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.event_tables import EVENT_COLUMNS, with_company
 from brow_lib.tool.actions.intensities import SCALES
 from brow_lib.tool.actions.measuring import Measured, from_stretches
@@ -32,11 +33,13 @@ _NOT_JUDGED_YET = {"verdict": UNDETERMINED, "reason": "it was marked after the u
 def findings_of(face: Face, scores: Scores, corrections: Corrections | None) -> Findings:
     """`corrections` is None where nobody has changed the face's ELAN file."""
     found = scores.findings
-    if face.corrections != scores.corrections:
+    has_every_mark = face.corrections == scores.corrections and not _has_new_code(corrections, found)
+    if not has_every_mark:
         found = _corrected(scores, corrections)
     if corrections and corrections.is_used:
         found = _with_checked_time(found, corrections.checked, scores.step)
-    if scores.prepared is not None:
+    has_earlier_verdicts = has_every_mark and "verdict" in found.summary
+    if scores.prepared is not None and not has_earlier_verdicts:
         found = _judged(found, scores, face)
     found = _with_trials(found, scores, face)
     notes = [*_remarks(corrections), found.summary["message"], *outside_note(found.trials, found.span)]
@@ -53,6 +56,14 @@ def model_of(face: Face) -> Model:
 
 def read_track(face: Face) -> Track:
     return read_packed(face.row.folder / face.tracked.file, is_input=False)
+
+
+def _has_new_code(corrections: Corrections | None, found: Findings) -> bool:
+    """Whether a tier has come to count, through `--codes`, since an earlier release made these findings."""
+    if corrections is None or not corrections.is_used:
+        return False
+    marked = {mark.action for mark in corrections.to_measure()}
+    return bool(marked - {*ACTIONS, *found.events["action"]})
 
 
 def _remarks(corrections: Corrections | None) -> list[str]:
@@ -148,7 +159,8 @@ def _judged(found: Findings, scores: Scores, face: Face) -> Findings:
     else:
         measured = Measured(scores.stretches, [], found.events, found.segments)
         whole, each = model.judge_prepared(scores.prepared or {}, lambda: read_track(face), measured)
-    notes = [found.summary["message"], *model.notes, FROM_TRAINING if whole.is_from_training else ""]
+    notes = [note for note in found.summary["message"].split("; ") if note != FROM_TRAINING]
+    notes += [*model.notes, FROM_TRAINING if whole.is_from_training else ""]
     summary = found.summary | {
         "message": "; ".join(filter(None, notes)),
         "p_spontaneous": round(whole.p_spontaneous, 4),

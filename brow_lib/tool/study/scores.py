@@ -192,7 +192,7 @@ class Scores:
         poses = split("pose", "lengths") if "pose" in arrays else [None] * len(times)
         if "view" in arrays:
             views = [View(values) for values in split("view", "lengths")]
-        else:  # format 4's first scores
+        else:  # those of release 0.3.0
             views = [View.at_rate(len(at), 1 / (header["step"] or np.nan)) for at in times]
         stretches = [Stretch(at, {}, pose, view) for at, pose, view in zip(times, poses, views, strict=True)]
         for code, about in header["actions"].items():

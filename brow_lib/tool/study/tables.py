@@ -146,7 +146,7 @@ class Results:
         return None
 
     def table(self, name: str) -> pd.DataFrame:
-        return _read(self.rows[name], COLUMNS[name])
+        return read_rows(self.rows[name], COLUMNS[name])
 
 
 class Tables:
@@ -197,7 +197,7 @@ class Tables:
         return self._table("checked")
 
     def _table(self, name: str) -> pd.DataFrame:
-        return _read(self.text(name), COLUMNS[name])
+        return read_rows(self.text(name), COLUMNS[name])
 
     def text(self, name: str) -> str:
         """The content of `<name>.csv`."""
@@ -212,7 +212,7 @@ class Tables:
             columns = (*FACE, "condition", "time")
             joined = _concatenated(parts, columns)
             people = {face.id: face.person for face, _ in self.measured}
-            return table_text(mean_time_courses(_read(joined, _header(joined)), people))
+            return table_text(mean_time_courses(read_rows(joined, _header(joined)), people))
         return _concatenated(parts, COLUMNS[name])
 
     @cached_property
@@ -304,7 +304,7 @@ def _concatenated(parts: Iterable[str], columns: Sequence[str]) -> str:
     return joined.getvalue()
 
 
-def _read(text: str, ours: Sequence[str]) -> pd.DataFrame:
+def read_rows(text: str, ours: Sequence[str]) -> pd.DataFrame:
     """Our numbers as numbers and our text as text, which is "" where it is empty."""
     names = _header(text)
     numbers = [name for name in ours if name not in TEXT_COLUMNS and name != "trial"]

@@ -4,14 +4,16 @@ It has a sheet, trials, two passages of `talk`, the faces of `pair`, those of `s
 checked time from the review and from ELAN, an own code, a second coder and learned calibrations.
 """
 
+import json
 import shutil
 
 import pandas as pd
 import pytest
 from conftest import ROOT
-from studies import add_frown, brow, starts, table
+from studies import add_frown, brow, in_elan, starts, table
 
 import brow_lib
+from brow_lib.io.files import file_digest
 
 THIRD = ROOT / "tests/format3"
 TABLES = ("recordings", "events", "segments", "summary", "trials", "time_courses", "synchrony", "automatic", "checked")
@@ -51,6 +53,29 @@ def test_it_takes_corrections_without_any_recording(study):
     assert brow("analyze", "-o", study) == 0
     assert starts(study, "AU4", "talk_2") == [15]
     assert len(table(study, "events")) == len(table(THIRD / "study", "events")) + 1
+
+
+def test_a_correction_is_judged_by_todays_model_and_the_other_verdicts_stay(study):
+    add_frown(study / "talk_2.eaf", 15.0)
+    assert brow("analyze", "-o", study) == 0
+    then, now = (table(one, "recordings").set_index("recording") for one in (THIRD / "study", study))
+    assert now["p_spontaneous"].drop("talk_2").tolist() == then["p_spontaneous"].drop("talk_2").tolist()
+    assert now.loc["talk_2", "p_spontaneous"] != then.loc["talk_2", "p_spontaneous"]
+    assert table(study, "events").query("recording == 'talk_2'")["model"].eq("ten points").all()
+
+
+def test_a_tier_that_did_not_count_then_can_be_named_now(study):
+    with in_elan(study / "talk.eaf") as document:
+        document.add_tier("yawn")
+        document.add_annotation("yawn", 4000, 5000, "")
+    record = study / "brow-records/talk.record/record.json"
+    stored = json.loads(record.read_text())
+    stored["faces"][0]["corrections"] = file_digest(study / "talk.eaf")  # as if that release had read this file
+    record.write_text(json.dumps(stored))
+    assert brow("analyze", "-o", study) == 0
+    assert starts(study, "yawn", "talk") == []
+    assert brow("analyze", "-o", study, "--codes", "yawn") == 0
+    assert starts(study, "yawn", "talk") == [4]
 
 
 def test_its_recordings_are_analysed_again_with_every_mark_in_place(study):

@@ -15,6 +15,7 @@ from brow_lib.tool.formats.outputs import STUDY_RECORDS, OutputFolder
 from brow_lib.tool.study.baselines import baseline_key, people_among
 from brow_lib.tool.study.belonging import signature_from_places
 from brow_lib.tool.study.faces import signature_file
+from brow_lib.tool.study.findings import FROM_TRAINING
 from brow_lib.tool.study.keeping import not_whole
 from brow_lib.tool.study.records import (
     FRAMES_SUFFIX,
@@ -32,8 +33,13 @@ from brow_lib.tool.study.records import (
     Wish,
     key_of,
 )
+from brow_lib.tool.study.scores import Scores
 from brow_lib.tool.study.signatures import Signature
+from brow_lib.tool.study.summary import FACE
+from brow_lib.tool.study.tables import COLUMNS, read_rows
 from brow_lib.tracking.sources import is_footage
+
+_VERDICT_COLUMNS = ("p_spontaneous", "verdict", "reason", "model")
 
 
 @dataclass(eq=False)
@@ -53,6 +59,7 @@ class ThirdFace:
     corrections: str = ""
     track: str = ""
     scores: str = ""
+    results: str = ""
     failure: str = ""
 
 
@@ -175,7 +182,36 @@ def _converted(old: ThirdRecord) -> Record:
         )
         for face in present
     ]
+    for face in present:
+        if not face.failure:  # its results are then older than its marks
+            with suppress(InputError, OSError, ValueError, KeyError):  # lost results are made again from the scores
+                _keep_results(face, row)
     return Record(row, tuple(faces))
+
+
+def _keep_results(face: ThirdFace, row: Row) -> None:
+    """Put them among the scores, since today's code and shipped model would measure and judge the marks otherwise."""
+    results = json_in(row.folder / face.results)
+    scores = Scores.load(row.folder / face.scores)
+    events, segments, automatic = (
+        read_rows(results["rows"][name], COLUMNS[name]).filter(COLUMNS[name]).drop(columns=FACE)
+        for name in ("events", "segments", "automatic")
+    )
+    summary = scores.findings.summary
+    if scores.prepared is not None and not row.model:  # a lab's own model is kept with the study, and can judge again
+        notes = [summary["message"], FROM_TRAINING if FROM_TRAINING in results["row"]["message"] else ""]
+        summary = summary | {name: results["row"][name] for name in _VERDICT_COLUMNS}
+        summary["message"] = "; ".join(filter(None, notes))
+    findings = replace(
+        scores.findings,
+        summary=summary,
+        events=events,
+        segments=segments,
+        automatic=automatic if results["is_corrected"] else None,
+        rejected=results["rejected"],
+        cards=results["cards"],
+    )
+    replace(scores, findings=findings, corrections=face.corrections).save(row.folder / face.scores)
 
 
 def _wish(face: ThirdFace, which: int | str | None) -> Wish:
