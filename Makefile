@@ -46,7 +46,7 @@ lint: setup
 	$(ENV)/bin/lint-imports --no-logo
 
 lint-js: node_modules/.package-lock.json
-	npx eslint brow_lib
+	npx eslint brow_lib scripts
 
 node_modules/.package-lock.json: package-lock.json
 	npm ci --silent
@@ -77,6 +77,7 @@ tracks: setup
 
 segments: setup
 	$(PY) scripts/find_segments.py
+	$(PY) scripts/draw_event.py
 
 mean-face: setup
 	$(PY) scripts/learn_mean_face.py "$(LONDON)"

@@ -4,13 +4,17 @@ hooks: [scripts/site_pages.py]
 theme:
   name: readthedocs
   highlightjs: false  # it would be fetched from the network
+  search_index_only: true  # the search's own script hangs in a site that is opened from a folder
+extra_css: [scripts/site/tables.css]
+extra_javascript: [scripts/site/search.js]
 validation:
   omitted_files: warn
   absolute_links: warn
   unrecognized_links: warn
   anchors: warn
 markdown_extensions: [tables, pymdownx.superfences, toc]
-plugins:  # without search, which hangs in a site that is opened from a folder
+plugins:
+  - search
   - mkdocstrings:
       handlers:
         python:

@@ -12,6 +12,7 @@ from nbconvert import MarkdownExporter
 ROOT = Path(__file__).parents[1]
 PAGES = ("README.md", "CHANGELOG.md", "data/README.md", "docs/*", "notebooks/[0-9][0-9]_*.ipynb")
 LINKED = ("LICENSE", "CITATION.cff", "results/*/table*.csv", "results/*/claims.csv", "results/*/fig*.png")
+ASSETS = "scripts/site/*"
 
 
 class Notebook(File):
@@ -22,7 +23,7 @@ class Notebook(File):
 def on_files(files: Files, config: MkDocsConfig) -> Files:
     for file in [file for file in files if file.src_dir == config.docs_dir]:
         files.remove(file)
-    for path in (path.relative_to(ROOT) for pattern in (*PAGES, *LINKED) for path in ROOT.glob(pattern)):
+    for path in (path.relative_to(ROOT) for pattern in (*PAGES, *LINKED, ASSETS) for path in ROOT.glob(pattern)):
         if "-Copy" not in path.name:  # JupyterLab's name for someone's own copy
             kind = Notebook if path.suffix == ".ipynb" else File
             files.append(kind(path.as_posix(), str(ROOT), config.site_dir, config.use_directory_urls))
@@ -33,6 +34,14 @@ def on_page_markdown(markdown: str, page: Page, config: MkDocsConfig, files: Fil
     if isinstance(page.file, Notebook):
         return notebook_as_markdown(page.file, config, files)
     return re.sub(r"<!-- every public name of (\S+) -->", lambda found: reference_of(found[1]), markdown)
+
+
+def on_post_build(config: MkDocsConfig) -> None:
+    """A page that is opened from a folder may load a script, but no other file."""
+    index = Path(config.site_dir, "search/search_index.json")
+    script = f"window.searchIndex = {index.read_text(encoding='utf-8')};"
+    index.with_name("index.js").write_text(script, encoding="utf-8")
+    index.unlink()
 
 
 def notebook_as_markdown(notebook: File, config: MkDocsConfig, files: Files) -> str:
