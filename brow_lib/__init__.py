@@ -5,7 +5,7 @@
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 NAMES_BY_MODULE = {
     "core.errors": ["BrowError"],

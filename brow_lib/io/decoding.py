@@ -36,6 +36,8 @@ _REORDER_DEPTH = 16  # H.264 holds back at most this many frames
 _MAX_SLIP_FRAMES = 5  # an MPEG file's stamps now and then go to a neighbouring picture
 
 # Display.
+_TEN_BITS = "yuv420p10le"  # as phones film
+_READ_AS_THEY_ARE = ("yuv420p", "yuvj420p", _TEN_BITS)  # FFmpeg converts the others
 _BLACK_YUV = (16, 128, 128)
 _LUMA_WEIGHTS = {1: BT709, 9: BT2020, 10: BT2020}  # by FFmpeg's number for the colour space; any other is BT.601
 _VIDEO_RANGE, _FULL_RANGE, _PQ_CURVE = 1, 2, 16  # FFmpeg's numbers
@@ -45,14 +47,18 @@ _ASPECT_TOLERANCE = 0.01  # ratios of width to height that differ by less are on
 
 
 @contextmanager
-def open_stream(path: Path) -> Iterator[Any]:
-    """The file's video stream that a player would show: the first that is flagged as the default, or else the first."""
+def open_stream(path: Path, for_pictures: bool = True) -> Iterator[Any]:
+    """The file's video stream that a player would show: the first that is flagged as the default, or else the first.
+
+    To open a file `for_pictures`, FFmpeg decodes one or more, which takes most of the time.
+    """
     if path.stat().st_size == 0:
         raise InputError(path, "the file is empty. Copy or export it again")
     try:
         container = av.open(
             f"file:{path.resolve()}",
             container_options={"format_whitelist": _ALLOWED_FORMATS, "protocol_whitelist": "file"},
+            options={} if for_pictures else {"skip_frame": "all"},
             metadata_errors="replace",
         )
     except PermissionError as error:
@@ -255,15 +261,12 @@ class Screen:
         """In video's range. PyAV's releases differ in when they convert a range, so they are never asked to."""
         is_always_full = picture.format.is_rgb or picture.format.name.startswith(("yuvj", "gray", "pal", "ya", "mono"))
         is_full = is_always_full or picture.color_range == _FULL_RANGE
-        if picture.format.name not in ("yuv420p", "yuvj420p") or (picture.width, picture.height) != (width, height):
+        if picture.format.name not in _READ_AS_THEY_ARE or (picture.width, picture.height) != (width, height):
             name, kept = "yuvj420p" if is_always_full else "yuv420p", _FULL_RANGE if is_full else _VIDEO_RANGE
             picture = self._scaler.reformat(
                 picture, width, height, name, _NO_MATRIX, _NO_MATRIX, src_color_range=kept, dst_color_range=kept
             )
-        planes: list[np.ndarray] = [
-            np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size)[: plane.height, : plane.width]
-            for plane in picture.planes
-        ]
+        planes = [_in_eight_bits(plane, picture.format.name) for plane in picture.planes]
         if is_full:
             tables = _TO_VIDEO_LUMA, _TO_VIDEO_COLOUR, _TO_VIDEO_COLOUR
             planes = [cv2.LUT(plane, table) for plane, table in zip(planes, tables, strict=True)]
@@ -273,10 +276,19 @@ class Screen:
         """The display matrix sends (x, y) to (ax + cy, bx + dy): one of four turns, mirrored or not."""
         (a, b), (c, d) = self._matrix
         if abs(b) > abs(a):
-            plane, a, d = plane.T, c, b
-        elif a >= 0 and d >= 0:
-            return plane
-        return np.ascontiguousarray(plane[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1])
+            plane, a, d = cv2.transpose(plane), c, b
+        if a < 0:
+            plane = cv2.flip(plane, 1)
+        if d < 0:
+            plane = cv2.flip(plane, 0)
+        return plane
+
+
+def _in_eight_bits(plane: Any, format_name: str) -> np.ndarray:
+    is_ten_bits = format_name == _TEN_BITS
+    rows = np.frombuffer(plane, np.uint8).reshape(-1, plane.line_size).view("<u2" if is_ten_bits else np.uint8)
+    shown = rows[: plane.height, : plane.width]
+    return cv2.convertScaleAbs(shown, alpha=1 / 4) if is_ten_bits else shown
 
 
 def _deinterlace(alike: Iterable[Decoded]) -> Iterator[Decoded]:

@@ -18,29 +18,51 @@ _PEAK_NITS = 10_000
 _WHITE_NITS = 203  # of paper in HDR (ITU-R BT.2408)
 _SHOULDER = 0.5  # of white; brighter light is pressed into the rest of the range
 _SCREEN_GAMMA = 2.4
-_COLOUR_GAIN = 2.2  # the slope of the whole mapping at about the brightness of skin
+_GAIN_STEPS = 64  # to a gain of 1, in a table of 8 bits
 # From BT.2020's primaries to BT.709's.
 _TO_NARROW_GAMUT = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 
 
 def tone_mapped(luma: np.ndarray, cb: np.ndarray, cr: np.ndarray) -> list[np.ndarray]:
     """All are 8-bit planes in video's range."""
-    colours = cv2.transform(cv2.merge([cb, cr]), _colour_matrix())
-    return [cv2.LUT(luma, _luma_table()), *cv2.split(colours)]
+    brightness = cv2.resize(luma, cb.shape[::-1], interpolation=cv2.INTER_NEAREST)
+    gains = cv2.LUT(brightness, _colour_gains())
+    colours = []
+    for weights in _gamut_matrix():
+        tint = cv2.addWeighted(cb, weights[0], cr, weights[1], -128 * weights.sum(), dtype=cv2.CV_16S)
+        tint = cv2.multiply(tint, gains, scale=1 / _GAIN_STEPS, dtype=cv2.CV_16S)
+        colours.append((tint + 128).clip(16, 240).astype(np.uint8))
+    return [cv2.LUT(luma, _luma_table()), *colours]
+
+
+def _light() -> np.ndarray:
+    """At each grey level, as a share of white."""
+    root = ((np.arange(256) - 16) / 219).clip(0, 1) ** (1 / _M2)
+    return ((root - _C1).clip(0) / (_C2 - _C3 * root)) ** (1 / _M1) * _PEAK_NITS / _WHITE_NITS
+
+
+def _shown(light: np.ndarray) -> np.ndarray:
+    """From 0 to 1, as an ordinary video would store it."""
+    pressed = _SHOULDER + (1 - _SHOULDER) * np.tanh((light - _SHOULDER) / (1 - _SHOULDER))
+    return np.minimum(light, np.maximum(pressed, _SHOULDER)) ** (1 / _SCREEN_GAMMA)
 
 
 @cache
 def _luma_table() -> np.ndarray:
-    root = ((np.arange(256) - 16) / 219).clip(0, 1) ** (1 / _M2)
-    light = ((root - _C1).clip(0) / (_C2 - _C3 * root)) ** (1 / _M1) * _PEAK_NITS / _WHITE_NITS
-    pressed = _SHOULDER + (1 - _SHOULDER) * np.tanh((light - _SHOULDER) / (1 - _SHOULDER))
-    luma = 16 + 219 * np.minimum(light, np.maximum(pressed, _SHOULDER)) ** (1 / _SCREEN_GAMMA)
-    return luma.round().astype(np.uint8)
+    return (16 + 219 * _shown(_light())).round().astype(np.uint8)
 
 
 @cache
-def _colour_matrix() -> np.ndarray:
-    """The 2 x 3 affine map of Cb and Cr. It is exact only for pale colours, as those of skin are."""
+def _colour_gains() -> np.ndarray:
+    """A pale colour, as that of skin is, grows by the curve's slope at its grey level. The shoulder keeps colours."""
+    light = _light()
+    unpressed = light ** (1 / _SCREEN_GAMMA)
+    slope = 219 * np.gradient(unpressed) * _shown(light) / (unpressed + 1e-9)
+    return (_GAIN_STEPS * slope).round().clip(0, 255).astype(np.uint8)
+
+
+@cache
+def _gamut_matrix() -> np.ndarray:
+    """The 2 x 2 map of Cb and Cr."""
     to_ycbcr = ycbcr_matrix(*BT2020)[:, :3]
-    linear = _COLOUR_GAIN * (to_ycbcr @ _TO_NARROW_GAMUT @ np.linalg.inv(to_ycbcr))[1:, 1:]
-    return np.column_stack([linear, 128 - linear @ (128, 128)])
+    return (to_ycbcr @ _TO_NARROW_GAMUT @ np.linalg.inv(to_ycbcr))[1:, 1:]

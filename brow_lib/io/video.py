@@ -122,7 +122,7 @@ _SOUND_PIECE = 60  # seconds that are read at once
 
 def read_sound(path: Path, start: float, seconds: float) -> np.ndarray:
     """16-bit mono samples, which are silent wherever the sound cannot be decoded. Without sound there are none."""
-    with open_stream(path) as video:
+    with open_stream(path, for_pictures=False) as video:
         container, origin = video.container, start_of(video) + start
         if not container.streams.audio or container.streams.audio[0].codec_context is None:
             return np.zeros(0, np.int16)
@@ -202,7 +202,7 @@ def pictures_digest(path: Path) -> str:
     if path.suffix.lower() in PICTURE_SUFFIXES:
         return file_digest(path)
     digest = hashlib.sha256()
-    with open_stream(path) as stream:
+    with open_stream(path, for_pictures=False) as stream:
         for packet in Decoder(stream).packets():
             digest.update(packet)
     return digest.hexdigest()

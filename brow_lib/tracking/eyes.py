@@ -5,7 +5,6 @@ Google's iris network, which takes twenty times as long. See docs/appearance.md.
 """
 
 import math
-from collections.abc import Mapping
 from functools import cache
 
 import numpy as np
@@ -13,7 +12,8 @@ import numpy as np
 from brow_lib.core.points import EYE_CORNER_VERTICES, both
 from brow_lib.core.shipped import shipped_file
 from brow_lib.tracking.appearance import HALVES, Head, read_head
-from brow_lib.tracking.mesh import Mesh, Sighting, standardised
+from brow_lib.tracking.convolutions import convolved
+from brow_lib.tracking.mesh import Mesh, Sighting
 from brow_lib.tracking.windows import Window, transform
 
 LIDS = both("upper_lid", "lower_lid")
@@ -21,13 +21,13 @@ GAZE_SIGNALS = ("gaze_x", "gaze_y")
 # The outputs for one eye, in eye widths from the middle of its corners, with x towards the nose and y down.
 UPPER_LID, LOWER_LID, IRIS = range(3)
 
-_PATCH_SIZE, _PATCH_WIDTHS = 24, 1.4  # pixels, and eye widths, along the side of an eye's cut-out
-_PATCH_ROWS = slice(4, 19)
+LAYERS = ((5, 2, 16), (3, 1, 24), (3, 1, 24))
+
+_PATCH_SIZE, _PATCH_WIDTHS = 32, 1.5  # pixels, and eye widths, along the side of an eye's cut-out
+_PATCH_ROWS = slice(5, 26)
 _SITES = np.array(
     [[HALVES[0].tolist().index(vertex) for vertex in eye] for eye in ((159, 145, 33, 133), (386, 374, 263, 362))]
 )
-# The head leaves shut eyes ajar. So a gap under this many eye widths is narrowed by this share of what it lacks.
-_NARROW_GAP, _SHUTTING = 0.2, 0.5
 _TOWARDS_NOSE = np.array([(1, 1), (-1, 1)])  # for the right eye and the left, from the upright picture's axes
 
 
@@ -36,7 +36,7 @@ def measure_eyes(sighting: Sighting, channels: np.ndarray, places: np.ndarray) -
 
     `channels` and `places` are from `read_sites`.
     """
-    found = apply_eye_head(shipped_eye_head(), eye_inputs(sighting, channels, places))
+    found = apply_eye_head(shipped_eye_head(), *eye_inputs(sighting, channels, places))
     upright = as_network_saw(found, sighting.mesh) * _TOWARDS_NOSE[:, None]
     lids = [
         transform(of_eye[:IRIS], eye.matrix(1)) for of_eye, eye in zip(upright, eye_windows(sighting.mesh), strict=True)
@@ -53,12 +53,12 @@ def eye_windows(mesh: Mesh, widths: float = 1.0) -> list[Window]:
     return windows
 
 
-def eye_inputs(sighting: Sighting, channels: np.ndarray, places: np.ndarray) -> np.ndarray:
-    """A row for each eye, in the order of `as_network_saw`."""
+def eye_inputs(sighting: Sighting, channels: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each eye's patch, and a row of what the mesh network saw around it, in the order of `as_network_saw`."""
     right, left = (eye.grey(sighting.frame, _PATCH_SIZE) for eye in eye_windows(sighting.mesh, _PATCH_WIDTHS))
-    pixels = standardised(np.stack([right, left[:, ::-1]])[:, _PATCH_ROWS]).reshape(2, -1)
-    at_sites = (values[0, _SITES].reshape(2, -1) for values in (channels, places))
-    return np.hstack([as_network_saw(pixels, sighting.mesh), *at_sites])
+    patches = np.stack([right, left[:, ::-1]])[:, _PATCH_ROWS]
+    at_sites = np.hstack([values[0, _SITES].reshape(2, -1) for values in (channels, places)])
+    return as_network_saw(patches, sighting.mesh), at_sites
 
 
 def as_network_saw(of_eyes: np.ndarray, mesh: Mesh) -> np.ndarray:
@@ -66,14 +66,13 @@ def as_network_saw(of_eyes: np.ndarray, mesh: Mesh) -> np.ndarray:
     return of_eyes[::-1] if mesh.mirrored else of_eyes
 
 
-def apply_eye_head(head: Mapping[str, np.ndarray], inputs: np.ndarray) -> np.ndarray:
-    """As (eyes, outputs, x and y). Each eye has weights of its own, since the mesh network is not symmetric."""
-    first = np.maximum(inputs[:, None] @ head["first_weights"] + head["first_bias"], 0)
+def apply_eye_head(head: Head, patches: np.ndarray, at_sites: np.ndarray) -> np.ndarray:
+    """As (eyes, outputs, x and y). Each eye reads its sites with its own weights: the mesh network is not symmetric."""
+    from_pixels = convolved(patches, LAYERS, head, "eye").reshape(2, -1) @ head["pixel_weights"]
+    from_sites = (at_sites[:, None] @ head["site_weights"] + head["site_bias"])[:, 0]
+    first = np.maximum(from_pixels + from_sites, 0)
     second = np.maximum(first @ head["second_weights"] + head["second_bias"], 0)
-    outputs = (second @ head["output_weights"] + head["output_bias"]).reshape(2, -1, 2)
-    gaps = outputs[:, LOWER_LID, 1] - outputs[:, UPPER_LID, 1]
-    outputs[:, UPPER_LID, 1] += np.minimum(_SHUTTING * (_NARROW_GAP - gaps), gaps).clip(0)
-    return outputs
+    return (second @ head["output_weights"] + head["output_bias"]).reshape(2, -1, 2)
 
 
 @cache

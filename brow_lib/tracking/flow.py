@@ -52,7 +52,8 @@ def texture(view: np.ndarray) -> np.ndarray:
     contrast = local_contrast(view.astype(np.float32), view)
     usual = cv2.blur(np.abs(contrast), _SURROUND)
     usual += cv2.mean(usual[_MID_FACE])[0] + 1e-3  # so that the noise of plain skin is not made into texture
-    return cv2.addWeighted(contrast / usual, _GAIN, usual, 0, _NO_CONTRAST, dtype=cv2.CV_8U)
+    contrast /= usual
+    return cv2.addWeighted(contrast, _GAIN, usual, 0, _NO_CONTRAST, dtype=cv2.CV_8U)
 
 
 def local_contrast(values: np.ndarray, view: np.ndarray) -> np.ndarray:

@@ -6,13 +6,13 @@ which its layers then show too. A small convolutional network, stored with the a
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from brow_lib.tracking.appearance import Head
-from brow_lib.tracking.mesh import VIEW_SIZE, standardised
+from brow_lib.tracking.convolutions import convolved
+from brow_lib.tracking.mesh import VIEW_SIZE
 
 PATCH_SIZE = (45, 37)  # pixels of the upright view, across and down
-LAYERS = ((5, 2, 12), (3, 2, 24), (3, 1, 32))  # each convolution's kernel size, stride and channels
+LAYERS = ((5, 2, 12), (3, 2, 24), (3, 1, 32))
 
 
 def lips_patch(grey_view: np.ndarray, middle: np.ndarray, mirrored: bool = False) -> np.ndarray:
@@ -23,11 +23,5 @@ def lips_patch(grey_view: np.ndarray, middle: np.ndarray, mirrored: bool = False
 
 def parted_logits(head: Head, patches: np.ndarray) -> np.ndarray:
     """One for each patch."""
-    values = standardised(patches)[..., None]
-    for number, (size, stride, _) in enumerate(LAYERS):
-        windows = sliding_window_view(values, (size, size), axis=(1, 2))[:, ::stride, ::stride]
-        weights = head[f"lips_weights_{number}"]
-        sums = windows.reshape(-1, len(weights)) @ weights + head[f"lips_bias_{number}"]
-        values = np.maximum(sums, 0).reshape(*windows.shape[:3], -1)
-    rows = values.mean(axis=2).reshape(len(values), -1)
+    rows = convolved(patches, LAYERS, head, "lips").mean(axis=2).reshape(len(patches), -1)
     return rows @ head["lips_output_weights"] + head["lips_output_bias"]

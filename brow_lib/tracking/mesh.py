@@ -27,7 +27,6 @@ VIEW_EYE_DISTANCES = 3.0  # the view's width, in eye distances
 VIEW_EYE_DISTANCE = VIEW_SIZE / VIEW_EYE_DISTANCES  # one eye distance, in the view's pixels
 # Video's black is 16. The 8 keeps the noise of dark pixels from swamping their logarithm.
 LOG_BRIGHTNESS = np.log((np.arange(256, dtype=np.float32) - 16).clip(0) + 8)
-_PLAIN_CONTRAST = 0.05  # in log brightness; a flatter patch is not magnified
 
 MESH_SIZE = 192  # pixels of the mesh network's input
 _WINDOW_MARGIN = 1.5  # the network was trained on windows this many times the face
@@ -203,10 +202,3 @@ def _no_native_log() -> Iterator[None]:
     finally:
         os.dup2(saved, 2)
         os.close(saved)
-
-
-def standardised(patches: np.ndarray) -> np.ndarray:
-    """Grey patches, the same whatever the light, and nearly so whatever the skin."""
-    values = LOG_BRIGHTNESS[patches]
-    values -= values.mean(axis=(1, 2), keepdims=True)
-    return values / (values.std(axis=(1, 2), keepdims=True) + _PLAIN_CONTRAST)

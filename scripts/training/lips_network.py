@@ -5,9 +5,11 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from brow_lib.io.frames import Frame
+from brow_lib.tracking.convolutions import standardised
 from brow_lib.tracking.lips import LAYERS, lips_patch
-from brow_lib.tracking.mesh import VIEW_SIZE, Mesh, standardised
+from brow_lib.tracking.mesh import VIEW_SIZE, Mesh
 from brow_lib.tracking.windows import Window, untransform
+from training.convolutions import trainable, weights_of
 from training.portraits import Portrait
 from training.studio import filmed
 
@@ -29,14 +31,9 @@ def fit_lips(patches: np.ndarray, truths: np.ndarray, grades: np.ndarray, seed: 
     """`truths` run from 0 to 1, and `grades` from 0 to 5 or are NaN."""
     torch.manual_seed(seed)
     pictures = torch.from_numpy(standardised(patches))[:, None]
-    convolutions, norms, layers, channels = [], [], [], 1
-    for size, stride, units in LAYERS:
-        convolutions.append(torch.nn.Conv2d(channels, units, size, stride, bias=False))
-        norms.append(torch.nn.BatchNorm2d(units))
-        layers += [convolutions[-1], norms[-1], torch.nn.ReLU()]
-        channels = units
-    body = torch.nn.utils.convert_conv2d_weight_memory_format(torch.nn.Sequential(*layers), torch.channels_last)
-    output = torch.nn.Linear(channels * body(pictures[:2]).shape[2], 1)
+    body = trainable(LAYERS)
+    _, channels, rows, _ = body(pictures[:2]).shape
+    output = torch.nn.Linear(channels * rows, 1)
 
     present = torch.from_numpy(truths).float()
     reaches = (torch.from_numpy(grades).float()[:, None] - _GRADE_STEPS + 1).clip(0, 1)
@@ -56,10 +53,5 @@ def fit_lips(patches: np.ndarray, truths: np.ndarray, grades: np.ndarray, seed: 
         optimiser.step()
         schedule.step()
 
-    head = {"lips_output_weights": output.weight[0], "lips_output_bias": output.bias}
-    for number, (convolution, norm) in enumerate(zip(convolutions, norms, strict=True)):
-        fused = torch.nn.utils.fuse_conv_bn_eval(convolution.eval(), norm.eval())
-        assert fused.bias is not None  # the norm's shift becomes one
-        head[f"lips_weights_{number}"] = fused.weight.flatten(1).T
-        head[f"lips_bias_{number}"] = fused.bias
+    head = weights_of(body, "lips") | {"lips_output_weights": output.weight[0], "lips_output_bias": output.bias}
     return {name: values.detach().contiguous().numpy() for name, values in head.items()}

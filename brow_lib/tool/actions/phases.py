@@ -16,6 +16,7 @@ import numpy as np
 from brow_lib.core.phases import PHASES
 from brow_lib.core.tracks import runs
 from brow_lib.tool.actions.catalogue import Action
+from brow_lib.tool.actions.rhythms import frames_to_lowest
 from brow_lib.tool.actions.scores import Activation
 from brow_lib.tool.actions.signals import SIGNAL_RATE, smooth
 from brow_lib.tool.events import Phase
@@ -279,17 +280,20 @@ class _Curves:
 
 def _apexes(course: np.ndarray) -> np.ndarray:
     """The highest frame, and each other peak that a real dip parts from all higher ones."""
-    from scipy.signal import find_peaks  # slow to import, and a correction needs none of it
-
     tilted = course + 1e-9 * np.arange(len(course))  # or peaks of equal height would each count as the highest
     padded = np.pad(tilted, 1, constant_values=-np.inf)  # so that a first or last frame can be a peak
-    padded_peaks, properties = find_peaks(padded, prominence=0)
-    peaks = padded_peaks - 1
+    peaks = np.flatnonzero((tilted > padded[:-2]) & (tilted > padded[2:]))
     heights = course[peaks]
-    dips = properties["prominences"]
+    valleys = [max(_lowest_before_higher(padded[peak::-1]), _lowest_before_higher(padded[peak:])) for peak in peaks + 1]
+    dips = heights - valleys
     is_highest = np.isinf(dips)
     stands_apart = np.minimum(dips, heights) > np.maximum(SETTINGS.apex_dip * heights, SETTINGS.min_dip)
     return peaks[is_highest | stands_apart]
+
+
+def _lowest_before_higher(from_peak: np.ndarray) -> float:
+    """One side of a peak's prominence. SciPy's `signal` has it too, but takes longer to import than a clip to score."""
+    return from_peak[frames_to_lowest(from_peak)]
 
 
 def _advance(curve: np.ndarray) -> np.ndarray:

@@ -216,10 +216,10 @@ def _dips(closure: np.ndarray, reach: int) -> Iterator[_Dip]:
     for peak in peaks.tolist():
         backwards = closure[max(0, peak - reach) : peak + 1][::-1]
         forwards = closure[peak : peak + reach + 1]
-        yield _Dip(peak - _frames_to_lowest(backwards), peak, peak + _frames_to_lowest(forwards))
+        yield _Dip(peak - frames_to_lowest(backwards), peak, peak + frames_to_lowest(forwards))
 
 
-def _frames_to_lowest(from_peak: np.ndarray) -> int:
+def frames_to_lowest(from_peak: np.ndarray) -> int:
     """From the peak in the first frame to the lowest frame before a higher one comes."""
     is_before_higher = np.maximum.accumulate(from_peak) <= from_peak[0]
     return int(from_peak[is_before_higher].argmin())
