@@ -29,8 +29,8 @@ _NATURAL_FRAMES = 40  # of each clip
 _PHOTO_SHARE = 0.6  # of the sittings
 _SHUT_WEIGHT = 3  # how much more often a frame with shut eyes sits
 Change = Callable[[Portrait, np.random.Generator], Portrait]
-_EYE_MOVEMENTS = {glances.with_glance: 0.4, glances.with_lowered_lids: 0.2}
-_TRAITS = {traits.with_glasses: 0.15, traits.with_darker_skin: 0.2, traits.with_make_up: 0.15}
+_EYE_MOVEMENTS: dict[Change, float] = {glances.with_glance: 0.4, glances.with_lowered_lids: 0.2}
+_TRAITS: dict[Change, float] = {traits.with_glasses: 0.15, traits.with_darker_skin: 0.2, traits.with_make_up: 0.15}
 
 _IRIS_INPUT_SIZE, _IRIS_WIDTHS = 64, 2.3  # pixels and eye widths of the windows that the iris network was trained on
 _OUTER_END, _INNER_END, _TOP, _BOTTOM = 0, 8, 12, 4  # indices in its eye contour
