@@ -108,7 +108,7 @@ def test_the_readme_gives_the_committed_figures():
     designs.append("two sources, both posed")
     expected = [f"{table[figure][name]:.0%}" for name in designs for table in (brows, smiles) if name in table.index]
     needed = effect_needed(pd.read_csv(ROOT / "results/brows/table_planted.csv"), brows[figure]["published"])
-    assert f"a planted d of {needed:.1f}" in text
+    assert f"a Cohen's d of {needed:.1f}" in text
     expected.append(f"{readings[figure][readings['kind'] == 'measured'].max():.0%}")
     expected.append(f"{load_model().cards['whole face'][figure]:.0%}")
     expected += [f"{methods[figure][method]:.0%}" for method in ("one rater", "the first frame alone")]

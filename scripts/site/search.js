@@ -2,6 +2,7 @@
 
 const SHOWN = 40;
 const TITLE_WEIGHT = 10;
+const NOTEBOOK_WEIGHT = 0.2; // their code and tables repeat words that the manual explains
 const CONTEXT = 110; // characters on either side of the first match
 
 function count(text, word) {
@@ -15,7 +16,8 @@ function matches(sections, words) {
     const mentions = words.map((word) => TITLE_WEIGHT * count(section.title, word) + count(section.text, word));
     if (mentions.every(Boolean)) {
       const total = mentions.reduce((sum, one) => sum + one);
-      found.push({ section, score: total / Math.sqrt(section.text.length + 10 * CONTEXT) });
+      const weight = section.location.startsWith("notebooks/") ? NOTEBOOK_WEIGHT : 1;
+      found.push({ section, score: (weight * total) / Math.sqrt(section.text.length + 10 * CONTEXT) });
     }
   }
   return found.sort((one, other) => other.score - one.score).map((match) => match.section);

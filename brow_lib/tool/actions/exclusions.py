@@ -20,7 +20,7 @@ _MIN_SILENT_OPENING = 1.5  # seconds
 _OPENINGS = ("AU25", "AU26")
 _LID_ACTIONS = ("AU5", "AU7")
 _WHILE_SHUT = 0.4  # the share of a lid's action in which the eyes are shut, above which it is only that
-_SURELY_SHUT = 1.5  # log-odds; eyes that are lowered, or narrowed in a laugh, stay between even odds and this
+_SURELY_SHUT = 2.5  # log-odds; eyes that are lowered, or narrowed in a laugh, stay between even odds and this
 _MIN_SCORE_CHANGE = 2.5  # log-odds; the score of a filmed photo wanders by under 1, and by 2 if it is turned
 _GLIMPSE = 1.0  # seconds; a face that is seen no longer has had no time to change
 

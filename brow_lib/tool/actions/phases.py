@@ -34,6 +34,7 @@ class PhaseSettings:
     min_evidence: float = 0.5  # the share of the action's shortest time for which a sure score must last
     min_level: float = 0.5  # below this the face has hardly moved, and the score counts for less,
     unmoved_weight: float = 0.3  # down to this share
+    plain_log_odds: tuple[float, float] = (2.0, 4.0)  # but between these it regains its weight, moved or not
     level_per_log_odds: float = 0.15  # the score's worth in level, so that an action that moves no point is timed too
     clear_rise: float = 3.0  # in a phase in which the level moves by this much, the score has half that say
     apex_dip: float = 0.3  # the share of a peak by which the level must dip for that peak to be an apex of its own
@@ -191,7 +192,9 @@ class _Curves:
         if not self._action.has_phases:  # its own rule has weighed the whole of it
             return self._log_odds >= 0
         sureness = np.tanh(self._log_odds / (2 * self._action.clear_log_odds)).clip(0)
-        return sureness * np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
+        by_movement = np.interp(self._level, (0, SETTINGS.min_level), (SETTINGS.unmoved_weight, 1))
+        by_score = np.interp(self._log_odds, SETTINGS.plain_log_odds, (SETTINGS.unmoved_weight, 1))
+        return sureness * np.maximum(by_movement, by_score)
 
     def _is_one_movement(self, one: _Candidate, following: _Candidate) -> bool:
         """Whether the score only dipped for a moment, in which the face did not turn back."""

@@ -76,7 +76,9 @@ def _limit_notes(view: View, is_unseen: dict[str, np.ndarray], main_codes: list[
             value = _median(view.values[rows, column])
             when = "" if rows.all() else f" for {rows.sum() / SIGNAL_RATE:.1f} s"
             complaint = "the picture never changes" if value == 0 else condition.complaint.format(value)
-            yield f"{complaint}{when}, which cannot show {_listed(list(hidden), len(is_unseen))}"
+            is_all_at_once = np.all(list(hidden.values()), axis=0).sum() >= (1 - _NOTED_SHARE) * rows.sum()
+            which = "which" if is_all_at_once else "which at times"
+            yield f"{complaint}{when}, {which} cannot show {_listed(list(hidden), len(is_unseen))}"
         elif unclear[:, column].mean() > _UNCLEAR_SHARE:
             value = _median(view.values[unclear[:, column], column])
             yield f"{condition.complaint.format(value)}, so some events are missed"

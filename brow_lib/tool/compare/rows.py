@@ -139,7 +139,10 @@ def _notes(test: Test, measure: str, reliability: float) -> list[str]:
 
     cut_off = _shares_cut_off(test)
     if measure != RATE and abs(cut_off[1] - cut_off[0]) > _NOTED_GAP:
-        notes.append(f"it was cut off in {cut_off[0]:.0%} and {cut_off[1]:.0%} of the groups' events")
+        first, second = test.sample.groups
+        notes.append(
+            f"this measure was cut off in {cut_off[1]:.0%} of the events for {second} and {cut_off[0]:.0%} for {first}"
+        )
     under_way = len(test.sample.events) - test.events.sum()
     if measure == RATE and under_way:
         notes.append(f"events whose start was not seen ({under_way:.0f}) did not count")

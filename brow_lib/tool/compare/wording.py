@@ -70,7 +70,7 @@ def results_paragraph(table: pd.DataFrame, units: Mapping[str, str]) -> str:
     if found.empty:
         return (
             f"No difference was significant after Holm's adjustment ({len(tested)} tested), which does not show that "
-            f"the groups are alike. The smallest p was for this one. {_finding(tested.iloc[0], units)}"
+            f"the groups are alike. The next finding had the smallest p. {_finding(tested.iloc[0], units)}"
         )
     sentences = [
         f"Of the differences tested ({len(tested)}), {len(found)} remained significant after Holm's adjustment."

@@ -102,7 +102,7 @@ def methods_paragraph(measured: Measured, actions: Collection[str] = tuple(ACTIO
         _picks(faces),
         _footage(of_faces),
         _settings(faces),
-        f"The resting face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
+        f"The neutral face was {_with_counts(Counter(_BASELINES[results.baseline] for results in of_faces))}.",
         "An action was taken as present where its score stayed above 0.5 for long enough, and its onset and offset "
         "were timed by the equivalent width of the movement's speed. Time in which an action could not be seen was "
         "left out of its rates, and phases that were cut off were given no duration.",

@@ -74,7 +74,7 @@ function drawHeader() {
   const share = state.study.coder ? `${marks.length} marked` : `${checked} of ${marks.length} checked`;
   setText($("#checked span"), listedAction() ? `${listedAction()}: ${share}` : share);
   const ofTime = secondsIn(face.coding.checkedFor(state.filter)) / secondsIn([face.coding.span]);
-  setText($("#checked-time"), `${percent(ofTime)} of the time`);
+  setText($("#checked-time"), `${percent(ofTime)} of this recording`);
   setText($("#check-for"), state.filter || "all actions");
 
   const tables = tablesTrouble
