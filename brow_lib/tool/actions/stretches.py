@@ -12,7 +12,7 @@ from brow_lib.tool.actions.baseline import RestingFace, find_rest
 from brow_lib.tool.actions.catalogue import ACTIONS
 from brow_lib.tool.actions.movements import Departures
 from brow_lib.tool.actions.rest_sharing import with_given_rest
-from brow_lib.tool.actions.scores import Activation, activation_of
+from brow_lib.tool.actions.scores import Activation, activation_of, smile_in_talk
 from brow_lib.tool.actions.signals import SIGNAL_RATE, action_signals, is_covered, smooth
 from brow_lib.tool.actions.viewing import CONDITIONS, View
 
@@ -100,6 +100,8 @@ def _score_piece(track: Track, given: RestingFace | None) -> tuple[list[Stretch]
             action.code: activation_of(action, face, covered[action.region] | view.hides(action.code))
             for action in actions
         }
+        if "speech" in activations:
+            activations["AU12"] = smile_in_talk(activations["AU12"], activations["speech"], ACTIONS["AU12"].threshold)
         pose = table.reindex(columns=POSE).to_numpy(np.float32, copy=True)
         if "AU43" in activations:  # shut or hidden eyes show no gaze
             is_open = activations["AU43"].log_odds < 0

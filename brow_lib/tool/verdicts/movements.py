@@ -12,6 +12,7 @@ from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 from brow_lib.core.tracks import Track
 from brow_lib.tool.actions.measuring import Measured, stretch_at
 from brow_lib.tool.actions.signals import SIGNAL_RATE
+from brow_lib.tool.actions.viewing import UNCLEAR
 from brow_lib.tool.verdicts.channels import Channels
 
 
@@ -37,6 +38,7 @@ TALKING = "it was made while talking, and the model learned from people who were
 HIDDEN = "part of the face cannot be seen"
 POOR_TRACKING = "tracking is poor"
 POOR_VIEW = "the face is seen too poorly to tell whether the person talks"
+UNCLEAR_VIEW = "the face is seen too poorly to be sure that the person does not talk"
 _NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
 # A movement's kind is which of these set in during it. Lips that part make no kind, since speech and breath part them.
 _KINDS = {
@@ -163,6 +165,7 @@ class Movement:
     doubt: str  # why no model can judge it, or empty
     is_talking: bool
     kind: str = ""  # such as "frown + smile"; empty if no expression sets in
+    may_hide_talk: bool = False
 
 
 def kind_of(actions: Collection[str]) -> str:
@@ -211,7 +214,8 @@ def movement_in(bout: Bout, track: Track, measured: Measured) -> Movement:
     """The movement without its events, which a correction may change."""
     start, end = bout.times[[0, -1]]
     doubt = _doubt(track, measured, start, end)
-    return Movement(bout, events=(), doubt=doubt, is_talking=_is_talking(measured, start, end))
+    is_talking = _is_talking(measured, start, end)
+    return Movement(bout, (), doubt, is_talking, may_hide_talk=_may_hide_talk(measured, start, end))
 
 
 def _during(bout: Bout, times: np.ndarray) -> np.ndarray:
@@ -254,6 +258,12 @@ def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
             if is_seen.mean() < _MIN_VISIBLE_SHARE:
                 return HIDDEN
     return ""
+
+
+def _may_hide_talk(measured: Measured, start: float, end: float) -> bool:
+    """Whether the footage is so poor that a quarter of speech is missed in it."""
+    view = stretch_at(measured.stretches, start, end).view_between(start, end)
+    return bool(view and view.beyond("speech", UNCLEAR).any(axis=1).mean() > 1 - _MIN_VISIBLE_SHARE)
 
 
 def _is_talking(measured: Measured, start: float, end: float) -> bool:

@@ -14,7 +14,7 @@ from brow_lib.io.frames import Frame
 from brow_lib.io.video import Video
 from brow_lib.simulate.tracks import pulse
 from brow_lib.tool.actions.catalogue import CORE_ACTIONS
-from brow_lib.tool.actions.measuring import measure
+from brow_lib.tool.actions.measuring import frame_table, measure
 from brow_lib.tracking.flow_tracker import FlowTracker
 from brow_lib.tracking.people import follow_face
 
@@ -195,6 +195,11 @@ def test_lids_that_sink_between_two_stares_do_not_blink(shared, change):
 def test_eyes_that_are_lowered_in_a_laugh_are_not_shut(shared, clip, is_shut):
     found = events(track(shared / f"pedfe/clips/{clip}.avi"))
     assert ("AU43" in set(found["action"])) == is_shut
+
+
+def test_vowels_on_full_lips_are_no_smiles(shared):
+    talker = natural(shared, "c40")
+    assert frame_table(talker, measure(talker))["AU12"][[9, 34, 78, 103]].max() < 0.5
 
 
 def test_sad_brows_held_from_the_first_frame(shared):

@@ -97,7 +97,7 @@ def test_sound_without_this_persons_voice_does_not_overrule_the_lips(loud):
 def test_the_shipped_limits_keep_their_promise_on_people_kept_aside():
     talkers = pd.read_csv(ROOT / "data/limits/talkers.csv").query("kind != 'full quality'")
     assert talkers["zero"].sum() <= 0.1 * talkers["clips"].sum()
-    assert talkers["verdicts"].sum() <= 1  # the aim is none; see docs/quality.md
+    assert talkers["verdicts"].sum() == 0
     unseen = pd.read_csv(ROOT / "data/limits/unseen.csv", index_col="action")["share"]
     assert unseen.drop(["AU18", "any"]).max() <= 0.05
     assert unseen["any"] <= 0.075  # the aim is 0.05; see docs/quality.md

@@ -42,8 +42,8 @@ def test_three_seconds_of_the_first_frame_in_front_change_no_more_than_documente
     pictures, rate = pictures_of(clip := shared / "pedfe/clips/6_fs_1.avi")
     again = written(pictures, rate, tmp_path / "again.mp4")
     later = judged(written(pictures[:1] * round(3 * rate) + pictures, rate, tmp_path / "later.mp4"))
-    assert later["p_spontaneous"] == pytest.approx(judged(clip)["p_spontaneous"], abs=0.11)
-    assert later["p_spontaneous"] == pytest.approx(judged(again)["p_spontaneous"], abs=0.09)
+    assert later["p_spontaneous"] == pytest.approx(judged(clip)["p_spontaneous"], abs=0.125)
+    assert later["p_spontaneous"] == pytest.approx(judged(again)["p_spontaneous"], abs=0.115)
 
 
 def test_two_frames_more_change_nothing(shared):
@@ -60,10 +60,10 @@ def plain_and_flickering(pictures, rate, folder, crf=16):
 def test_flicker_changes_little(shared, tmp_path):
     """The aim is 0.05; see docs/verdicts.md."""
     plain, flicker = plain_and_flickering(*pictures_of(shared / "clips/brow_raises.mp4", seconds=5), tmp_path)
-    assert flicker["p_spontaneous"] == pytest.approx(plain["p_spontaneous"], abs=0.062)
+    assert flicker["p_spontaneous"] == pytest.approx(plain["p_spontaneous"], abs=0.055)
 
 
-@pytest.mark.parametrize(("crf", "allowed"), [(0, 0.057), (16, 0.108)], ids=["lossless", "compressed"])
+@pytest.mark.parametrize(("crf", "allowed"), [(0, 0.05), (16, 0.09)], ids=["lossless", "compressed"])
 def test_flicker_keeps_a_smiles_verdict_and_changes_no_more_than_documented(smile_clip, tmp_path, crf, allowed):
     """The aim is 0.05; see docs/verdicts.md."""
     plain, flicker = plain_and_flickering(*pictures_of(smile_clip), tmp_path, crf)

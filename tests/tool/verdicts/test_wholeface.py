@@ -11,11 +11,12 @@ from brow_lib.core.points import LANDMARKS_68, TEN_POINTS
 from brow_lib.core.verdicts import MOSTLY_UNJUDGED, SURE, UNSURE, Verdict, pooled
 from brow_lib.io.packed_tracks import read_packed
 from brow_lib.tool.actions.measuring import measure
+from brow_lib.tool.actions.viewing import UNCLEAR, UNSEEN, limits
 from brow_lib.tool.evaluation.cross_validation import RECUTS
 from brow_lib.tool.study.findings import FROM_TRAINING
 from brow_lib.tool.verdicts.channels import TIERS, WHOLE_FACE
 from brow_lib.tool.verdicts.model_files import save_model
-from brow_lib.tool.verdicts.movements import HIDDEN, POOR_TRACKING, TALKING
+from brow_lib.tool.verdicts.movements import HIDDEN, POOR_TRACKING, POOR_VIEW, TALKING, UNCLEAR_VIEW
 from brow_lib.tool.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, UNKNOWN_KIND, WholeFaceModel
 
 SLIGHT = "1_dg_1"  # a clip whose face moves less than twice as far as a resting one
@@ -65,10 +66,10 @@ def test_the_shipped_model_was_trained_on_these_tracks_by_this_code(corpus, real
 @pytest.mark.parametrize(
     ("cut", "balanced_accuracy", "auc"),
     [
-        ("as cut", 0.69, 0.769),
-        ("1 s of rest in front", 0.691, 0.769),
-        ("1 s held at the end", 0.689, 0.767),
-        ("within 15 s of rest", 0.673, 0.753),
+        ("as cut", 0.692, 0.769),
+        ("1 s of rest in front", 0.691, 0.77),
+        ("1 s held at the end", 0.692, 0.77),
+        ("within 15 s of rest", 0.673, 0.755),
     ],
 )
 def test_the_shipped_model_is_as_accurate_as_documented(cut, balanced_accuracy, auc):
@@ -93,6 +94,15 @@ def test_the_cut_is_not_seen(real_tracks, cut):
     changes = [abs(probability(RECUTS[cut](track)) - probability(track)) for track in real_tracks.values()]
     assert np.nanmedian(changes) < 0.02
     assert np.isfinite(changes).sum() > 8
+
+
+@pytest.mark.parametrize(("level", "reason"), [(UNCLEAR, UNCLEAR_VIEW), (UNSEEN, POOR_VIEW)])
+def test_footage_in_which_talk_can_be_missed_gets_no_verdict(real_tracks, level, reason):
+    track = next(track for track in real_tracks.values() if not judge(track)[0].reason)
+    just_beyond = np.full(len(track), limits()[level]["speech"]["detail"] - 0.002, np.float32)
+    verdict, _ = judge(replace(track, signals={**track.signals, "detail": just_beyond}))
+    assert verdict.reason == reason
+    assert np.isnan(verdict.p_spontaneous) == (level == UNSEEN)
 
 
 def test_side_size_place_and_roll_of_the_head_are_not_seen(real_tracks):
