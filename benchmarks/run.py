@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory, TemporaryFile, mkdtemp
 import numpy as np
 import pandas as pd
 from corrections import simulated_track
-from videos import SIZES, encode_cycle, repeat
+from videos import PHONE, encode_cycle, repeat
 
 from brow_lib.io.downloads import face_model, sample_clip
 from brow_lib.io.packed_tracks import write_packed
@@ -66,8 +66,13 @@ class Bench:
             )
 
     def video(self) -> Iterator[Figure]:
-        for size in SIZES:
+        for size in ("480p", "1080p"):
             yield from self._beside_peers(f"one long recording, {size}", self._video(size, self._seconds))
+
+    def phone(self) -> Iterator[Figure]:
+        for size in ("1080p", "4K"):
+            cycle = encode_cycle(self._clip, size, self._scratch / f"phone_{size}.mp4", codec=PHONE)
+            yield from self._beside_peers(f"ten-bit HEVC, {size}", cycle)
 
     def _beside_peers(self, name: str, *videos: Path) -> Iterator[Figure]:
         ours, peers = self._brow("analyze", *videos, "--jobs", 1).cpu, {"FaceMesh's points": self._mediapipe(*videos)}

@@ -7,18 +7,23 @@ from pathlib import Path
 import av
 import numpy as np
 
-SIZES = {"480p": (640, 480), "1080p": (1920, 1080)}
+SIZES = {"480p": (640, 480), "1080p": (1920, 1080), "4K": (3840, 2160)}
+# Each has its encoder, its pixels and its options.
+H264 = "libx264", "yuv420p", {"preset": "veryfast"}
+PHONE = "libx265", "yuv420p10le", {"preset": "ultrafast", "crf": "20", "x265-params": "log-level=none"}
+Codec = tuple[str, str, dict[str, str]]
 
 
-def encode_cycle(clip: Path, size: str, target: Path, copies: int = 1) -> Path:
-    """The clip as H.264, scaled to fit and padded, forwards and then backwards so that it repeats without a cut.
+def encode_cycle(clip: Path, size: str, target: Path, copies: int = 1, codec: Codec = H264) -> Path:
+    """The clip scaled to fit and padded, forwards and then backwards so that it repeats without a cut.
 
     `copies` stand side by side, each in a picture of that size.
     """
     width, height = SIZES[size]
     with av.open(clip) as source, av.open(target, "w") as container:
         pictures, rate = list(source.decode(video=0)), round(source.streams.video[0].average_rate)
-        stream = container.add_stream("libx264", rate, {"preset": "veryfast"}, width=copies * width, height=height)
+        encoder, pixels, options = codec
+        stream = container.add_stream(encoder, rate, options, width=copies * width, height=height, pix_fmt=pixels)
         graph = av.filter.Graph()
         graph.link_nodes(
             graph.add_buffer(template=source.streams.video[0]),
