@@ -22,6 +22,7 @@ _PEAK_SECONDS = 3.0
 _MAX_CONTRARY_MOVEMENT = 0.5  # movement the other way says little, since the rest may itself hold the action
 _USUAL_NOISE = 0.04  # pixel noise, as a share of the face's contrast, that ordinary video stays under
 _APPEARANCE_PENALTY = 3.0  # log-odds taken from movement alone for each that the appearance falls short by
+_SILENT_SCORE = expit(-MOTION_SLOPE)  # of speech, on lips that are still
 _UNMOVED_PENALTY = 3.0  # log-odds taken from a smile in talk, if the lip corners have not moved at all
 
 
@@ -101,7 +102,8 @@ def smile_in_talk(smile: Activation, speech: Activation, threshold: float) -> Ac
     if not smile.with_appearance:
         return smile
     shortfall = (1 - smile.level / threshold).clip(0, 1)
-    return replace(smile, log_odds=smile.log_odds - _UNMOVED_PENALTY * np.nan_to_num(speech.score) * shortfall)
+    talk = np.interp(np.nan_to_num(speech.score), (_SILENT_SCORE, 1), (0, 1)).astype(np.float32)
+    return replace(smile, log_odds=smile.log_odds - _UNMOVED_PENALTY * talk * shortfall)
 
 
 def _joint_log_odds(action: Action, face: Departures, movement: Displacement, fitted: Calibration) -> np.ndarray:

@@ -100,7 +100,7 @@ class MarksFiles:
             remarks = []
             own_name = f"{face.files.stem}.eaf"
             if face.elan != own_name and own_name in self._loose[None] and self._folder.may_replace(face.elan):
-                remarks.append(f"{own_name} holds marks that are not this face's, and is kept. Correct {face.elan}")
+                remarks.append(f"{own_name} is not this face's, so it was left as it is: correct {face.elan}")
             unused = self.unused(record) if face is record.measured[0] else []
             if unused:
                 remarks.append(f"not used: {', '.join(unused)}. To use the marks in an ELAN file, give it as the input")

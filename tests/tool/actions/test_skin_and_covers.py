@@ -107,9 +107,7 @@ def test_a_few_people_without_a_false_call_prove_little():
     assert rates["high"] > 0.3
 
 
-def test_no_group_has_clearly_more_false_calls_but_as_documented():
+def test_no_group_has_clearly_more_false_calls():
     rates = pd.read_csv(ROOT / "data/events/groups.csv", index_col=["group", "action"])
-    clearly_more = rates.query("difference > 0.05 and low > 0")
-    assert clearly_more.index.tolist() == [("dark or brown", "AU12")]  # the aim is none; see docs/validation.md
-    assert clearly_more["false_rate"].item() < 0.1
+    assert rates.query("difference > 0.05 and low > 0").empty
     assert rates.xs("AU25", level="action")["false_rate"].max() <= 0.15
