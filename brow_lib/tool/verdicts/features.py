@@ -262,7 +262,7 @@ class Description:
             "movements": np.array([number_of[movement.bout] for movement in self.movements], int),
             "doubts": np.array([movement.doubt for movement in self.movements]),
             "talking": np.array([movement.is_talking for movement in self.movements]),
-            "unclear": np.array([movement.may_hide_talk for movement in self.movements]),
+            "silence": np.array([movement.doubt_of_silence for movement in self.movements]),
             "measures": self.measures,
         }
 
@@ -272,10 +272,10 @@ class Description:
         rows = arrays["bouts"].tolist()
         bouts = [Bout(int(stretch), start, end, size, int(frames)) for stretch, start, end, size, frames in rows]
         movements = []
-        unclear = arrays.get("unclear", np.zeros(len(arrays["movements"]), bool))  # release 0.3.0 did not tell
-        columns = (column.tolist() for column in (arrays["movements"], arrays["doubts"], arrays["talking"], unclear))
-        for number, doubt, is_talking, may_hide_talk in zip(*columns, strict=True):
-            movements.append(Movement(bouts[number], (), doubt, is_talking, may_hide_talk=may_hide_talk))
+        silence = arrays.get("silence", np.full(len(arrays["movements"]), ""))  # release 0.3.0 did not tell
+        columns = (column.tolist() for column in (arrays["movements"], arrays["doubts"], arrays["talking"], silence))
+        for number, doubt, is_talking, doubt_of_silence in zip(*columns, strict=True):
+            movements.append(Movement(bouts[number], (), doubt, is_talking, doubt_of_silence=doubt_of_silence))
         names = tuple(arrays["names"].tolist())
         return cls(str(arrays["tier"]), bouts, names, movements, arrays["measures"])
 

@@ -39,6 +39,7 @@ HIDDEN = "part of the face cannot be seen"
 POOR_TRACKING = "tracking is poor"
 POOR_VIEW = "the face is seen too poorly to tell whether the person talks"
 UNCLEAR_VIEW = "the face is seen too poorly to be sure that the person does not talk"
+NEAR_TALK = "the person may be talking, since the lips move much as in speech, then or close by"
 _NOT_JUDGED = ("AU43", "AU45", "nod", "shake", "speech")  # they go with a movement, but do not make one
 # A movement's kind is which of these set in during it. Lips that part make no kind, since speech and breath part them.
 _KINDS = {
@@ -49,9 +50,10 @@ _KINDS = {
 }
 _EYELIDS = ("AU5", "AU7")  # a kind only by themselves
 _CLEAR_BOUT_SIZE = 0.75  # a bout's size: twice what nine in ten of BUHMAP's neutral faces reach
-_SPEECH_REACH = 2.0  # seconds; a shorter pause may be talk that was missed
-_TALKING_SHARE = 0.1  # of a movement's time, with that reach
-_MIN_TALKING_LOG_ODDS = -1.0  # a calm talker falls just short of being found
+_SPEECH_REACH = 0.5  # seconds; the mouth moves this long before and after the words
+_MISSED_SPEECH_REACH = 2.0  # seconds; a shorter pause may be talk that was missed
+_MISSED_SPEECH_LOG_ODDS = -1.0  # a calm talker falls just short of being found
+_TALKING_SHARE = 0.1  # of a movement's time, with its reach
 _MIN_VISIBLE_SHARE = 0.7  # of a movement's time
 _MIN_CONFIDENCE = 0.4  # the tracker's median
 _REGION_ACTIONS = ("AU1", "AU5", "AU12")  # their scores tell whether the brows, the eyes and the mouth are seen
@@ -165,7 +167,7 @@ class Movement:
     doubt: str  # why no model can judge it, or empty
     is_talking: bool
     kind: str = ""  # such as "frown + smile"; empty if no expression sets in
-    may_hide_talk: bool = False
+    doubt_of_silence: str = ""  # why the person may be talking although no speech was found, or empty
 
 
 def kind_of(actions: Collection[str]) -> str:
@@ -214,8 +216,8 @@ def movement_in(bout: Bout, track: Track, measured: Measured) -> Movement:
     """The movement without its events, which a correction may change."""
     start, end = bout.times[[0, -1]]
     doubt = _doubt(track, measured, start, end)
-    is_talking = _is_talking(measured, start, end)
-    return Movement(bout, (), doubt, is_talking, may_hide_talk=_may_hide_talk(measured, start, end))
+    is_talking = _speech_share(measured, start - _SPEECH_REACH, end + _SPEECH_REACH, 0) > _TALKING_SHARE
+    return Movement(bout, (), doubt, is_talking, doubt_of_silence=_doubt_of_silence(measured, start, end))
 
 
 def _during(bout: Bout, times: np.ndarray) -> np.ndarray:
@@ -260,17 +262,21 @@ def _doubt(track: Track, measured: Measured, start: float, end: float) -> str:
     return ""
 
 
-def _may_hide_talk(measured: Measured, start: float, end: float) -> bool:
-    """Whether the footage is so poor that a quarter of speech is missed in it."""
+def _doubt_of_silence(measured: Measured, start: float, end: float) -> str:
     view = stretch_at(measured.stretches, start, end).view_between(start, end)
-    return bool(view and view.beyond("speech", UNCLEAR).any(axis=1).mean() > 1 - _MIN_VISIBLE_SHARE)
+    if view and view.beyond("speech", UNCLEAR).any(axis=1).mean() > 1 - _MIN_VISIBLE_SHARE:
+        return UNCLEAR_VIEW
+    first, last = start - _MISSED_SPEECH_REACH, end + _MISSED_SPEECH_REACH
+    if _speech_share(measured, first, last, _MISSED_SPEECH_LOG_ODDS) > _TALKING_SHARE:
+        return NEAR_TALK
+    return ""
 
 
-def _is_talking(measured: Measured, start: float, end: float) -> bool:
-    first, last = start - _SPEECH_REACH, end + _SPEECH_REACH
+def _speech_share(measured: Measured, start: float, end: float, min_log_odds: float) -> float:
+    """The share of the tracked frames of this time in which speech has these log-odds."""
     nearby = [
-        stretch.activations["speech"].between(first, last).log_odds
+        stretch.activations["speech"].between(start, end).log_odds
         for stretch in measured.stretches
-        if "speech" in stretch.activations and stretch.times[0] <= last and stretch.times[-1] >= first
+        if "speech" in stretch.activations and stretch.times[0] <= end and stretch.times[-1] >= start
     ]
-    return bool(nearby and (np.concatenate(nearby) > _MIN_TALKING_LOG_ODDS).mean() > _TALKING_SHARE)
+    return float((np.concatenate(nearby) >= min_log_odds).mean()) if nearby else 0.0

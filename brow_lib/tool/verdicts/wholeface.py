@@ -24,7 +24,7 @@ from brow_lib.tool.verdicts.features import (
     part_and_kind,
 )
 from brow_lib.tool.verdicts.model import Recipe, machine_arrays
-from brow_lib.tool.verdicts.movements import TALKING, UNCLEAR_VIEW, Movement, why_not_judged
+from brow_lib.tool.verdicts.movements import TALKING, Movement, why_not_judged
 
 UNFAMILIAR = "the movement is unlike the training data"
 UNKNOWN_KIND = "the model has not learned from this kind of movement ({})"
@@ -275,8 +275,8 @@ class WholeFaceModel(Recipe):
                 verdict = Verdict(np.nan, why_unknown, described.tier)
             elif looks_unchanged[row]:
                 verdict = Verdict(np.nan, UNCHANGED, described.tier)
-            elif movement.may_hide_talk and not classifier.judges_speech:
-                verdict = replace(verdict, reason=UNCLEAR_VIEW)
+            elif movement.doubt_of_silence and not classifier.judges_speech:
+                verdict = replace(verdict, reason=movement.doubt_of_silence)
             elif distances[row] > 1:
                 verdict = replace(verdict, reason=UNFAMILIAR)
             elif not movement.kind:

@@ -16,7 +16,7 @@ from brow_lib.tool.evaluation.cross_validation import RECUTS
 from brow_lib.tool.study.findings import FROM_TRAINING
 from brow_lib.tool.verdicts.channels import TIERS, WHOLE_FACE
 from brow_lib.tool.verdicts.model_files import save_model
-from brow_lib.tool.verdicts.movements import HIDDEN, POOR_TRACKING, POOR_VIEW, TALKING, UNCLEAR_VIEW
+from brow_lib.tool.verdicts.movements import HIDDEN, NEAR_TALK, POOR_TRACKING, POOR_VIEW, TALKING, UNCLEAR_VIEW
 from brow_lib.tool.verdicts.wholeface import NO_ACTION, STILL, UNFAMILIAR, UNKNOWN_KIND, WholeFaceModel
 
 SLIGHT = "1_dg_1"  # a clip whose face moves less than twice as far as a resting one
@@ -134,6 +134,15 @@ def test_where_nothing_is_known_there_is_no_probability(real_tracks):
         whole, events = judge(track)
         assert (whole.label, whole.reason) == ("undetermined", reason)
         assert np.isnan([own.p_spontaneous for own in (whole, *events)]).all()
+
+
+def test_a_person_is_said_to_talk_only_where_speech_was_found(corpus):
+    """The lips of this silent smile tremble nearly as much as in speech."""
+    track = read_packed(Path(corpus.set_index("recording").loc["1_fs_2", "path"]))
+    whole, _ = judge(track)
+    assert "speech" not in set(measure(track).events["action"])
+    assert (whole.label, whole.reason) == ("undetermined", NEAR_TALK)
+    assert 0 < whole.p_spontaneous < 1
 
 
 def test_an_unfamiliar_movement_gets_no_verdict():
