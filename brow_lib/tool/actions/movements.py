@@ -176,9 +176,10 @@ def lip_press(face: Departures) -> Displacement:
 
 
 def lips_part(face: Departures) -> Displacement:
-    """From closed lips, whatever the person's rest."""
+    """From closed lips, whatever the person's rest. The level is as if the lips were of the usual fullness."""
     gap = face.signals["mouth_opening"]
-    return Displacement(gap[:, None], gap - _JITTER_GAP * face.signals["jitter"])
+    level = (gap - face.signals["extra_gap"]).clip(0)
+    return Displacement(level[:, None], gap - _JITTER_GAP * face.signals["jitter"])
 
 
 def jaw_drop(face: Departures) -> Displacement:

@@ -20,6 +20,9 @@ OPENINGS = {
 EYE_SPAN = float(np.ptp(mean_shape(both("eye_outer"))[:, 0]))  # eye distances between the outer corners
 _STEADY_JITTER = 0.003  # eye distances; OpenFace has less
 _USUAL_JITTER = 0.01  # eye distances; noisier points are smoothed more, up to three times as widely
+_USUAL_CLOSED_GAP = 0.025  # eye distances between closed lips, as the default tracker sees them
+_HALF_TRUSTED_SECONDS = 0.1  # of closed lips, from which half of a person's own gap is believed
+_CLOSED_PERCENTILE = 25  # of their gaps; in talk the gap lags behind lips that meet for a moment
 _GLIMPSE = 0.2  # seconds; a shorter cover is a flicker of the detector, and a shorter view is of no use
 _GAZE_GAINS = (2.5, 2.5)  # across and up: an eye is about 2.5 times as wide as the eyeball's radius
 _LEVEL_GAZE = -0.07  # at a level gaze the iris lies above the eye's corners
@@ -46,7 +49,8 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     """The same places, with all else that actions are read from: roll, the openings, gaze, appearance, cover and noise.
 
     `head_speed` is in degrees a second, over the second around each moment. `jitter` is how much more noise than
-    a good tracker's the openings have, in eye distances.
+    a good tracker's the openings have, and `extra_gap` how much further than usual the closed lips seem apart. Both are
+    in eye distances.
     """
     frontal = undo_pose(track)
     places = _places(track, frontal) | {"roll": frontal.angles[:, 2]}
@@ -64,10 +68,25 @@ def action_signals(track: Track) -> list[pd.DataFrame]:
     tables = _tables(track, places | from_picture | openings, smoothing)
 
     extra_jitter = 0 if "eye_opening" in track.signals else max(jitter - _STEADY_JITTER, 0)
+    extra_gap = _extra_gap(track)
     for table in tables:
         table["head_speed"] = _head_speed(table)
         table["jitter"] = np.float32(extra_jitter)
+        table["extra_gap"] = np.float32(extra_gap)
     return tables
+
+
+def _extra_gap(track: Track) -> float:
+    """The mesh parts closed lips, and the further the fuller they are. Only their appearance tells when they meet."""
+    if not {"mouth_opening", "AU25_appearance", "mouth_covered"} <= set(track.signals):
+        return 0.0
+    is_closed = (track.signals["AU25_appearance"] < 0) & (track.signals["mouth_covered"] < 0)
+    gaps = track.signals["mouth_opening"][is_closed]
+    if not len(gaps):
+        return 0.0
+    seconds = len(gaps) * track.step
+    trust = seconds / (seconds + _HALF_TRUSTED_SECONDS)
+    return trust * float(np.percentile(gaps, _CLOSED_PERCENTILE) - _USUAL_CLOSED_GAP)
 
 
 def _head_speed(table: pd.DataFrame) -> np.ndarray:

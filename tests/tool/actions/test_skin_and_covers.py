@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -82,6 +83,16 @@ def test_closed_full_lips_are_closed(shared, clip, closed):
     parted = frames_of(track(shared / f"natural/clips/{clip}.mp4"))["AU25"]
     assert parted[closed].max() < 0.5
     assert (parted > 0.9).mean() > 0.1
+
+
+@pytest.mark.slow
+def test_how_far_the_lips_part_does_not_depend_on_how_full_they_are(shared):
+    talker = track(shared / "natural/clips/c13.mp4")
+    gap = talker.signals["mouth_opening"]
+    level = frames_of(talker)["AU25_level"]
+    assert level.max() > 0.1
+    fuller = replace(talker, signals={**talker.signals, "mouth_opening": gap + 0.04})
+    assert frames_of(fuller)["AU25_level"].tolist() == pytest.approx(level.tolist(), abs=0.002)
 
 
 @pytest.mark.slow

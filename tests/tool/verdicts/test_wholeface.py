@@ -66,10 +66,10 @@ def test_the_shipped_model_was_trained_on_these_tracks_by_this_code(corpus, real
 @pytest.mark.parametrize(
     ("cut", "balanced_accuracy", "auc"),
     [
-        ("as cut", 0.692, 0.769),
-        ("1 s of rest in front", 0.691, 0.77),
-        ("1 s held at the end", 0.692, 0.77),
-        ("within 15 s of rest", 0.673, 0.755),
+        ("as cut", 0.693, 0.771),
+        ("1 s of rest in front", 0.692, 0.772),
+        ("1 s held at the end", 0.694, 0.772),
+        ("within 15 s of rest", 0.681, 0.765),
     ],
 )
 def test_the_shipped_model_is_as_accurate_as_documented(cut, balanced_accuracy, auc):
