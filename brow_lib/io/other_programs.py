@@ -349,4 +349,11 @@ _EXPECTED = "time and <point>_x, <point>_y, or the landmarks or AUs of OpenFace,
 
 
 def open_face_table(path: Path) -> Table:
-    return open_table(path, {*TEN_COLUMNS, *OTHERS_COLUMNS}, _EXPECTED)
+    table = open_table(path, {*TEN_COLUMNS, *OTHERS_COLUMNS}, _EXPECTED)
+    return replace(table, columns=tuple(map(_as_py_feat_writes, table.columns)))
+
+
+def _as_py_feat_writes(name: str) -> str:
+    """Tools that tidy names, such as R's janitor, make face_score of FaceScore."""
+    joined = name.replace("_", "")
+    return joined if joined in (*_PY_FEAT_BOX, "facescore") else name

@@ -197,6 +197,12 @@ def test_py_feat_with_two_faces_in_changing_order(tmp_path, scheme, count):
     assert measure(track(path, fps=60, face=1)).events.empty
 
 
+def test_py_feats_confidence_outlasts_names_that_were_split_into_words(tmp_path):
+    rows = landmark_table(face([RAISE], names=LANDMARKS_68), LANDMARKS_68, 68)
+    rows = pd.concat([rows, pd.DataFrame({"frame": rows.index, "face_score": 0.8})], axis=1)
+    assert track(saved(tmp_path, rows), fps=30).confidence == pytest.approx(0.8)
+
+
 @pytest.mark.parametrize(
     ("name", "frames", "last"),
     [
